@@ -1,0 +1,62 @@
+// Package workload measures the workloads of a node. A Sampler asks a Source which cgroups they are, reads
+// them at every step, and publishes an immutable Snapshot.
+package workload
+
+import (
+	"time"
+
+	"github.com/go-kit/log"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// A Signal is a group of values that is switched on or off as a whole. Its value is the collector's name.
+type Signal string
+
+// The signals.
+const (
+	EruSignal        Signal = "eru"
+	InfoSignal       Signal = "info"
+	CPUSignal        Signal = "cpu"
+	MemorySignal     Signal = "memory"
+	PressureSignal   Signal = "pressure"
+	PIDsSignal       Signal = "pids"
+	NetworkSignal    Signal = "network"
+	IOSignal         Signal = "io"
+	LifecycleSignal  Signal = "lifecycle"
+	WatermarksSignal Signal = "watermarks"
+	NodeSignal       Signal = "node"
+	HistogramsSignal Signal = "histograms"
+	CAdvisorSignal   Signal = "cadvisor"
+	// ExporterSignal is the sampler's account of itself.
+	ExporterSignal Signal = "exporter"
+)
+
+// Config is what a Sampler needs.
+type Config struct {
+	Paths    procfs.Paths
+	Source   Source
+	Hostname string
+	Step     time.Duration
+	// Signals are the values wanted. A file that none of them needs is not read.
+	Signals []Signal
+	// HeldFiles is how many cgroup files may stay open between steps. Each saves CPU and pins kernel memory.
+	// The descriptor limit lowers it.
+	HeldFiles int
+
+	// LifecycleHold is how long a new app's counters stay at zero, so that a scraper sees them rise.
+	LifecycleHold time.Duration
+	// LifecycleRetention is how long an app's counters outlive its last workload.
+	LifecycleRetention time.Duration
+	// WatermarkHold is how long a reading counts towards the watermarks.
+	WatermarkHold time.Duration
+	// WatermarkInterval, if above zero and below Step, adds readings for the watermarks between steps.
+	WatermarkInterval time.Duration
+	// HistogramBounds are the rising bounds of each workload's histogram, in cores.
+	HistogramBounds []float64
+
+	// OnStep, if set, is called with each new snapshot. It must return at once.
+	OnStep func(*Snapshot)
+	// Logger may be nil.
+	Logger log.Logger
+}

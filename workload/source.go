@@ -1,0 +1,131 @@
+package workload
+
+import (
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// A Source says which cgroups are workloads, and what they are called.
+type Source interface {
+	// Discover is called once a step, from one goroutine. It must not wait for a daemon.
+	Discover() Discovery
+}
+
+// Discovery is what a Source knows at one step. The sampler keeps none of its slices past the step.
+type Discovery struct {
+	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that hold no process.
+	Targets []*Target
+	// Events are those since the last call, oldest first.
+	Events   []Event
+	Statuses []SourceStatus
+	// Refusals are totals since the start.
+	Refusals []Refusal
+}
+
+// Kind is the broad sort of a workload.
+type Kind string
+
+// The kinds of workload.
+const (
+	Container Kind = "container"
+	Process   Kind = "process"
+	VM        Kind = "vm"
+)
+
+// App is what a workload is an instance of. It outlives its workloads.
+type App struct {
+	Appname, Entrypoint, Orchestrator string
+}
+
+// Label is one of a workload's own labels.
+type Label struct {
+	Key, Value string
+}
+
+// A Target is a cgroup to measure, and its names. Its strings may hold any bytes.
+//
+// A Target never changes once a Source has returned it. Whatever is derived from it is kept for as long as the
+// Source returns the same pointer.
+type Target struct {
+	App
+	ID   string
+	Kind Kind
+	// Cgroup is the path below the cgroup root, with a leading slash.
+	Cgroup string
+	// Name, Image and Namespace are the runtime's, where it has them.
+	Name, Image, Namespace string
+	// Labels are in the bytewise order of "key=value".
+	Labels []Label
+	// Health is the result of the runtime's check: "starting", "healthy" or "unhealthy". Empty: no check.
+	Health string
+	// Pending keeps a workload out of the snapshot while its name is being asked for.
+	Pending bool
+	// Stopped says that the runtime holds the workload to be down, though its cgroup may be populated.
+	Stopped bool
+	Attachment
+}
+
+// Attachment says where a workload's network counters are. The zero value means every interface in the
+// namespace of one of its own processes.
+type Attachment struct {
+	// PID, if not zero, is a process of the host whose namespace is read instead.
+	PID int
+	// PIDTime is when PID was recorded. A stranger that started after it has only inherited the number.
+	PIDTime time.Time
+	// Payload is the child cgroup that has the workload's own processes, where a supervisor runs beside them.
+	Payload string
+	// Interfaces narrows the workload to these. With no PID they are the host's.
+	Interfaces []string
+	// Mirrored swaps the directions: what a tap receives, its guest sent.
+	Mirrored bool
+	// Sandbox makes this workload the owner of a namespace that it shares.
+	Sandbox bool
+	// Unbooted says that there are no counters to read yet.
+	Unbooted bool
+}
+
+// EventKind is what a runtime says has happened.
+type EventKind int
+
+// The kinds of event.
+const (
+	Started EventKind = iota + 1
+	OutOfMemory
+	Exited
+)
+
+// An Event is a runtime's word on a workload, which may have come and gone between two steps.
+type Event struct {
+	Kind EventKind
+	// ID and App are those that the workload's Target has, or would have had.
+	ID string
+	App
+	// Cgroup is where the workload was. Empty: not known.
+	Cgroup   string
+	ExitCode procfs.Maybe[int]
+}
+
+// SourceState is how far one source of names works.
+type SourceState string
+
+// The states of a source.
+const (
+	SourceUp     SourceState = "up"
+	SourceAbsent SourceState = "absent" // No sign of the runtime on this node, which is no fault.
+	SourceDown   SourceState = "down"
+)
+
+// SourceStatus is the state of one source of names.
+type SourceStatus struct {
+	Name  string
+	State SourceState
+	// Reason and Cure say why it is not up, and what to do.
+	Reason, Cure string
+}
+
+// Refusal counts how often something was turned away for passing a limit.
+type Refusal struct {
+	Limit string
+	Count uint64
+}
