@@ -1,0 +1,90 @@
+# docs/testing.md describes the test targets.
+
+GO       ?= go
+FUZZTIME ?= 30s
+BENCH    ?= .
+
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT         ?= $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# The same five values as in .promu.yml. The date is the commit's, so that a build can be repeated.
+VERSION    := $(shell cat VERSION)
+REVISION   ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
+BRANCH     ?= $(shell git rev-parse --abbrev-ref HEAD 2>/dev/null || echo unknown)
+BUILD_USER ?= $(shell id -un)@$(shell uname -n)
+BUILD_DATE ?= $(shell TZ=UTC git log -1 --format=%cd --date=format-local:%Y%m%d-%H:%M:%S 2>/dev/null || date -u +%Y%m%d-%H:%M:%S)
+STAMP      := -X github.com/prometheus/common/version
+LDFLAGS     = -s -w $(STAMP).Version=$(VERSION) $(STAMP).Revision=$(REVISION) $(STAMP).Branch=$(BRANCH) \
+              $(STAMP).BuildUser=$(BUILD_USER) $(STAMP).BuildDate=$(BUILD_DATE)
+GO_BUILD    = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '$(LDFLAGS)'
+
+# The race detector needs cgo, which Go turns off where it finds no C compiler.
+RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+LISTEN   ?= localhost:9753
+CGROUPFS ?= /sys/fs/cgroup
+
+export E2E_BINARY := $(CURDIR)/workload_exporter
+export RUN TAGS OUT
+
+.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-host e2e-guest e2e-full soak clean
+.NOTPARALLEL:
+
+build:
+	$(GO_BUILD) -o workload_exporter .
+
+run: build
+	@if [ -e $(CGROUPFS)/cgroup.controllers ]; then \
+	  node=--path.cgroupfs=$(CGROUPFS); \
+	else \
+	  echo "This machine has no cgroup v2 at $(CGROUPFS), so there is nothing to measure. Serving a simulated node (--demo)."; \
+	  node=--demo; \
+	fi; \
+	echo "Open http://$(LISTEN)/"; \
+	exec ./workload_exporter $$node --web.listen-address=$(LISTEN) $(ARGS)
+
+test:
+	$(GO) test $(RACE) ./...
+
+lint: $(GOLANGCI_LINT)
+	$(GO) vet ./...
+	$(GOLANGCI_LINT) run ./...
+	cd e2e && $(GO) vet -tags guest,full,soak,cadvisor ./...
+	cd e2e && $(GOLANGCI_LINT) run --build-tags guest,full,soak,cadvisor ./...
+
+$(CURDIR)/.tools/golangci-lint-%/golangci-lint:
+	CGO_ENABLED=0 GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+
+# One package at a time, so that benchmarks do not compete for the cores.
+bench:
+	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem ./...
+
+# Go fuzzes one target a call.
+fuzz:
+	@set -e; for package in $$($(GO) list ./...); do \
+	  targets=$$($(GO) test -list '^Fuzz' $$package); \
+	  for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+	    echo "$$package $$target"; \
+	    $(GO) test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+	  done; \
+	done
+
+e2e: e2e-host e2e-guest
+
+e2e-tools:
+	e2e/need prometheus=prometheus chromium=chromium
+
+e2e-host: build e2e-tools
+	cd e2e && $(GO) test -count=1 -timeout 20m -tags "$$TAGS" -run "$$RUN" ./...
+
+e2e-guest: build e2e-tools
+	e2e/run-suites $(SUITE)
+
+e2e-full:
+	GUEST_S=3600 $(MAKE) e2e TAGS=full
+
+soak:
+	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak
+
+clean:
+	rm -rf workload_exporter dist .tools

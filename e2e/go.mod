@@ -1,0 +1,12 @@
+module github.com/workloadexporter/workload_exporter/e2e
+
+go 1.26.8
+
+require github.com/prometheus/common v0.74.0
+
+require (
+	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
+	github.com/pandatix/go-abnf v0.5.5 // indirect
+	github.com/prometheus/client_model v0.6.3 // indirect
+	google.golang.org/protobuf v1.36.12 // indirect
+)
