@@ -1,0 +1,92 @@
+package procfs
+
+import (
+	"bytes"
+	"errors"
+)
+
+// CPUStat is cpu.stat. Times are in microseconds. The last three are there only with the cpu controller.
+//
+//	usage_usec 16673501
+//	user_usec 15669455
+//	system_usec 1004046
+//	nr_periods 330
+//	nr_throttled 318
+//	throttled_usec 13647383
+type CPUStat struct {
+	Usage, User, System                      Maybe[uint64]
+	Periods, ThrottledPeriods, ThrottledTime Maybe[uint64]
+}
+
+var cpuStatKeys = [...]key{
+	{name: "usage_usec"}, {name: "user_usec"}, {name: "system_usec"},
+	{name: "nr_periods", optional: true}, {name: "nr_throttled", optional: true}, {name: "throttled_usec", optional: true},
+}
+
+// CPUStat reads cpu.stat.
+func (c *Cgroup) CPUStat() (CPUStat, error) {
+	return parseCgroupFile(c, cpuStatFile, parseCPUStat)
+}
+
+func parseCPUStat(text []byte) (CPUStat, error) {
+	var v [len(cpuStatKeys)]Maybe[uint64]
+	err := parseKeyed(text, cpuStatKeys[:], v[:])
+	return CPUStat{Usage: v[0], User: v[1], System: v[2], Periods: v[3], ThrottledPeriods: v[4], ThrottledTime: v[5]}, err
+}
+
+// CPUMax is cpu.max, in microseconds. Quota may be Unlimited.
+//
+//	50000 100000
+type CPUMax struct {
+	Quota, Period uint64
+}
+
+var errCPUMax = errors.New("not a quota and a period")
+
+// CPUMax reads cpu.max.
+func (c *Cgroup) CPUMax() (Maybe[CPUMax], error) {
+	return parseCgroupFile(c, cpuMaxFile, parseCPUMax)
+}
+
+func parseCPUMax(text []byte) (Maybe[CPUMax], error) {
+	first, rest := nextField(text)
+	quota, _ := parseLimit(first)
+	period := number(onlyField(rest))
+	if quota.Value == 0 || period.Value == 0 {
+		return Maybe[CPUMax]{}, errCPUMax
+	}
+	return Some(CPUMax{Quota: quota.Value, Period: period.Value}), nil
+}
+
+var errCPUList = errors.New("not a list of CPUs")
+
+// CPUSetSize counts the CPUs in cpuset.cpus.effective. It is zero for a cgroup that has given all of its CPUs
+// to partitions below it.
+//
+//	0-3,8,10-11
+func (c *Cgroup) CPUSetSize() (Maybe[uint64], error) {
+	return parseCgroupFile(c, cpusetFile, parseCPUList)
+}
+
+func parseCPUList(text []byte) (Maybe[uint64], error) {
+	const maxCPU = 1 << 20
+	if len(text) == 0 {
+		return Maybe[uint64]{}, errEmpty
+	}
+	var size, next uint64
+	for list := bytes.TrimSpace(text); len(list) > 0; {
+		var item []byte
+		item, list, _ = bytes.Cut(list, []byte{','})
+		from, to, isRange := bytes.Cut(item, []byte{'-'})
+		if !isRange {
+			to = from
+		}
+		first, last := number(from), number(to)
+		if !first.OK || !last.OK || first.Value < next || last.Value < first.Value || last.Value > maxCPU {
+			return Maybe[uint64]{}, errCPUList
+		}
+		size += last.Value - first.Value + 1
+		next = last.Value + 1
+	}
+	return Some(size), nil
+}

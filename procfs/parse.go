@@ -1,0 +1,127 @@
+package procfs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Parse errors never quote the text, so that a file that stays garbled keeps giving the same one.
+var (
+	errEmpty     = errors.New("the file is empty")
+	errNotNumber = errors.New("not a number")
+	errBadLine   = errors.New("a line is garbled")
+)
+
+// nextLine cuts off the first line, without its line end.
+func nextLine(text []byte) (line, rest []byte) {
+	if i := bytes.IndexByte(text, '\n'); i >= 0 {
+		return text[:i], text[i+1:]
+	}
+	return text, nil
+}
+
+// nextField cuts off the first run of bytes that are not blanks. The field is empty at the end of text.
+func nextField(text []byte) (field, rest []byte) {
+	start := 0
+	for start < len(text) && isBlank(text[start]) {
+		start++
+	}
+	end := start
+	for end < len(text) && !isBlank(text[end]) {
+		end++
+	}
+	return text[start:end], text[end:]
+}
+
+func isBlank(c byte) bool {
+	return c == ' ' || c == '\n' || c == '\t'
+}
+
+// number parses decimal digits and nothing else.
+func number(digits []byte) Maybe[uint64] {
+	var n uint64
+	for _, c := range digits {
+		digit := uint64(c - '0')
+		if digit > 9 || n > math.MaxUint64/10 || n*10 > math.MaxUint64-digit {
+			return Maybe[uint64]{}
+		}
+		n = n*10 + digit
+	}
+	return Maybe[uint64]{Value: n, OK: len(digits) > 0}
+}
+
+// numbers fills into from the first fields of text, and reports whether they all were numbers.
+func numbers(text []byte, into []uint64) bool {
+	for i := range into {
+		var field []byte
+		field, text = nextField(text)
+		n := number(field)
+		if !n.OK {
+			return false
+		}
+		into[i] = n.Value
+	}
+	return true
+}
+
+// onlyField returns the one field of text, or nothing if there are more.
+func onlyField(text []byte) []byte {
+	field, rest := nextField(text)
+	if extra, _ := nextField(rest); len(extra) > 0 {
+		return nil
+	}
+	return field
+}
+
+// parseCount parses a file that holds one number.
+func parseCount(text []byte) (Maybe[uint64], error) {
+	if len(text) == 0 {
+		return Maybe[uint64]{}, errEmpty
+	}
+	n := number(onlyField(text))
+	if !n.OK {
+		return n, errNotNumber
+	}
+	return n, nil
+}
+
+// parseLimit parses a file that holds one number or "max".
+func parseLimit(text []byte) (Maybe[uint64], error) {
+	if string(onlyField(text)) == "max" {
+		return Some(Unlimited), nil
+	}
+	return parseCount(text)
+}
+
+// A key names a line of a flat keyed file. An optional one may be missing without error.
+type key struct {
+	name     string
+	optional bool
+}
+
+// parseKeyed sets values[i] from the "key value" line of keys[i]. It leaves other lines unparsed.
+func parseKeyed(text []byte, keys []key, values []Maybe[uint64]) error {
+	if len(text) == 0 {
+		return errEmpty
+	}
+	var seen, all uint64 = 0, 1<<len(keys) - 1
+	for len(text) > 0 && seen != all {
+		var line []byte
+		line, text = nextLine(text)
+		for i, k := range keys {
+			if n := len(k.name); len(line) > n && line[n] == ' ' && string(line[:n]) == k.name {
+				values[i] = number(onlyField(line[n:]))
+				seen |= 1 << i
+				break
+			}
+		}
+	}
+	for i, k := range keys {
+		if !values[i].OK && (!k.optional || seen&(1<<i) != 0) {
+			return fmt.Errorf("no number for %s", k.name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package procfs
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+var (
+	errHidden      = errors.New("this procfs does not show the node's processes")
+	errProcessStat = errors.New("no number for the start time")
+)
+
+// processView is how the caller stands to the procfs that it reads.
+type processView struct {
+	// samePIDs says that the pids in cgroup.procs, which are the caller's, are also those of the procfs.
+	samePIDs bool
+	// confined says that the procfs is a container's, whose PID 1 is not the host's.
+	confined      bool
+	inHostNetwork bool
+	kernel        bool
+}
+
+func (f *FS) processView() processView {
+	if f.view.OK {
+		return f.view.Value
+	}
+	self, err := os.Readlink(f.proc("self"))
+	view := processView{
+		samePIDs: err != nil || self == strconv.Itoa(os.Getpid()),
+		kernel:   isFileSystem(f.paths.Proc, unix.PROC_SUPER_MAGIC),
+	}
+	// The root cgroup holds the kernel's threads, which are listed as 0 to a reader in a pid namespace.
+	rootPIDs, err := f.listedPIDs("/")
+	view.confined = view.kernel && view.samePIDs && slices.Contains(rootPIDs, 0)
+	own, ownErr := inodeOf(f.proc("self/net/dev"))
+	host, hostErr := f.Namespace(1)
+	view.inHostNetwork = !view.kernel || !view.confined && ownErr == nil && hostErr == nil && own == host
+	f.view = Maybe[processView]{Value: view, OK: err == nil || errors.Is(err, fs.ErrNotExist)}
+	return view
+}
+
+// HostNamespace identifies the network namespace of the host's PID 1, and fails where the node's processes
+// cannot be seen. It is zero for a plain directory without a PID 1.
+func (f *FS) HostNamespace() (uint64, error) {
+	view := f.processView()
+	if view.confined {
+		return 0, readError(f.paths.Proc, errHidden)
+	}
+	namespace, err := f.Namespace(1)
+	if !view.kernel && errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	return namespace, err
+}
+
+// ProcessStart reads when a process started, in ticks since boot. With its pid that identifies it for good.
+//
+//	517 (a name) with) S 496 517 517 0 -1 4194560 1085 0 1 0 1566 100 0 0 20 0 1 0 4242 2506752 224
+func (f *FS) ProcessStart(pid int) (Maybe[uint64], error) {
+	return parseFile(f, f.processFile(pid, "stat"), smallFile, parseProcessStart)
+}
+
+func parseProcessStart(text []byte) (Maybe[uint64], error) {
+	const fieldsAfterName = 20
+	// The name is the process's own choice, and can hold blanks, line ends and parentheses.
+	end := bytes.LastIndexByte(text, ')')
+	var field []byte
+	rest := text[end+1:]
+	for range fieldsAfterName {
+		field, rest = nextField(rest)
+	}
+	if start := number(field); end >= 0 && start.OK {
+		return start, nil
+	}
+	return Maybe[uint64]{}, errProcessStat
+}
+
+// Processes returns some pids from the highest level, at or below a cgroup, that has any. It looks at a few
+// cgroups only, and finds nothing from inside a pid namespace: ScanProcesses is for those cases.
+func (f *FS) Processes(cgroup string) []int {
+	const maxCgroups, maxPIDs = 64, 64
+	if !f.processView().samePIDs {
+		return nil
+	}
+	var pids []int
+	for level, room := []string{cgroup}, maxCgroups; len(level) > 0; {
+		for _, dir := range level {
+			// A threaded cgroup refuses the read. Its processes are listed in its parent.
+			listed, _ := f.listedPIDs(dir)
+			listed = slices.DeleteFunc(listed, func(pid int) bool { return pid == 0 })
+			pids = append(pids, listed[:min(len(listed), maxPIDs)]...)
+		}
+		if len(pids) > 0 {
+			return pids
+		}
+		var below []string
+		for _, dir := range level {
+			children, _ := f.Children(dir, room)
+			below, room = append(below, children...), room-len(children)
+		}
+		level = below
+	}
+	return nil
+}
+
+// listedPIDs reads the start of cgroup.procs, which lists processes in the order in which they joined.
+func (f *FS) listedPIDs(cgroup string) ([]int, error) {
+	text, err := f.readFile(filepath.Join(f.paths.Cgroup, cgroup, "cgroup.procs"), reading{limit: 4 << 10})
+	if errors.Is(err, ErrTooLarge) {
+		text, err = text[:bytes.LastIndexByte(text, '\n')+1], nil
+	}
+	return parsePIDs(text), err
+}
+
+func parsePIDs(text []byte) []int {
+	var pids []int
+	for field, rest := nextField(text); len(field) > 0; field, rest = nextField(rest) {
+		if pid := number(field); pid.OK && pid.Value <= math.MaxInt32 {
+			pids = append(pids, int(pid.Value))
+		}
+	}
+	return pids
+}
+
+func (f *FS) processFile(pid int, name string) string {
+	return f.paths.Proc + "/" + strconv.Itoa(pid) + "/" + name
+}
