@@ -1,0 +1,158 @@
+package demo
+
+import (
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+const (
+	cpus = 8
+	// uptime is how long the node has run when the demo begins. Times here are in seconds.
+	uptime = 9 * day
+	// tick is the longest stretch over which a load is taken to be constant.
+	tick = 0.25
+	// unaccountedCores is what the kernel's own threads use.
+	unaccountedCores = 0.08
+)
+
+// machine runs the roles on a simulated node, and is the workload.Source for them.
+type machine struct {
+	files *simnode.Node
+	began time.Time
+	// now is how far the simulation has come since began.
+	now   float64
+	roles []role
+	// running has an entry for each role, nil between its runs.
+	running []*instance
+	slices  map[string]simnode.Cgroup
+	lastPID int
+	// user and system are the node's cpu seconds since began.
+	user, system float64
+	events       []workload.Event
+}
+
+func newMachine(files *simnode.Node, began time.Time) *machine {
+	m := &machine{files: files, began: began, roles: roles(), slices: slices(), lastPID: 1000}
+	m.running = make([]*instance, len(m.roles))
+	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
+	files.WriteDevice(disk.major, disk.minor, disk.name)
+	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
+	m.followSchedules()
+	m.events = nil // These workloads were there before the exporter.
+	m.write()
+	return m
+}
+
+// Discover moves the node on to the present.
+func (m *machine) Discover() workload.Discovery {
+	for present := time.Since(m.began).Seconds(); m.now < present; {
+		m.advance(min(m.now+tick, present))
+	}
+	m.write()
+
+	found := workload.Discovery{
+		Events:   m.events,
+		Statuses: []workload.SourceStatus{{Name: Orchestrator, State: workload.SourceUp}},
+	}
+	m.events = nil
+	for _, in := range m.running {
+		if in != nil {
+			found.Targets = append(found.Targets, in.target)
+		}
+	}
+	return found
+}
+
+func (m *machine) advance(until float64) {
+	elapsed := until - m.now
+	m.now = until
+	m.system += unaccountedCores * elapsed
+	m.followSchedules()
+	for _, in := range m.running {
+		if in != nil {
+			cpuSeconds := in.work(m.now, elapsed)
+			m.user += cpuSeconds * userShare
+			m.system += cpuSeconds * (1 - userShare)
+		}
+	}
+}
+
+// followSchedules ends the runs that are over and starts those that are due.
+func (m *machine) followSchedules() {
+	for i := range m.roles {
+		run, age, due := m.roles[i].schedule.at(m.now)
+		if in := m.running[i]; in != nil && !due {
+			m.end(in)
+			m.running[i] = nil
+		} else if in == nil && due {
+			m.running[i] = m.start(&m.roles[i], run, age)
+		}
+	}
+}
+
+func (m *machine) start(r *role, run int, age float64) *instance {
+	m.lastPID++
+	in := newInstance(r, run, m.lastPID, m.now-age)
+	in.work(m.now, age)
+	in.write(m.files)
+	m.files.WriteProcess(simnode.Process{
+		PID: in.pid, Started: hundredths(uptime + in.born), Cgroup: in.target.Cgroup, Namespace: r.network,
+	})
+	m.announce(in, workload.Started, procfs.Maybe[int]{})
+	return in
+}
+
+func (m *machine) end(in *instance) {
+	m.files.RemoveProcess(in.pid)
+	m.files.RemoveCgroup(in.target.Cgroup)
+	if !in.role.leaks {
+		m.announce(in, workload.Exited, procfs.Some(0))
+		return
+	}
+	// As on a real node, the cgroup is gone before the next step and only its slice remembers the kill.
+	parent := path.Dir(in.target.Cgroup)
+	slice := m.slices[parent]
+	slice.OOMs++
+	slice.OOMKills++
+	m.slices[parent] = slice
+	m.announce(in, workload.OutOfMemory, procfs.Maybe[int]{})
+	m.announce(in, workload.Exited, procfs.Some(137))
+}
+
+// announce gives the runtime's word on a container. Units and VMs come and go without one.
+func (m *machine) announce(in *instance, kind workload.EventKind, exitCode procfs.Maybe[int]) {
+	if t := in.target; t.Kind == workload.Container {
+		m.events = append(m.events, workload.Event{Kind: kind, ID: t.ID, App: t.App, Cgroup: t.Cgroup, ExitCode: exitCode})
+	}
+}
+
+func (m *machine) write() {
+	for dir, slice := range m.slices {
+		m.files.WriteCgroup(dir, slice)
+	}
+	for _, in := range m.running {
+		if in != nil {
+			in.write(m.files)
+		}
+	}
+	m.files.WriteStat(simnode.Stat{
+		CPUs:     cpus,
+		User:     hundredths(m.user),
+		System:   hundredths(m.system),
+		Idle:     hundredths(cpus*(uptime+m.now) - m.user - m.system),
+		BootTime: m.began.Unix() - uptime,
+	})
+}
+
+func hundredths(seconds float64) uint64 {
+	return uint64(seconds * 100)
+}
+
+func microseconds(seconds float64) uint64 {
+	return uint64(seconds * 1e6)
+}
