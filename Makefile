@@ -26,6 +26,11 @@ CGROUPFS ?= /sys/fs/cgroup
 
 export E2E_BINARY := $(CURDIR)/workload_exporter
 export RUN TAGS OUT
+ifdef CADVISOR
+override CADVISOR := $(abspath $(CADVISOR))
+override TAGS += cadvisor
+export CADVISOR
+endif
 
 .PHONY: build run test lint bench fuzz e2e e2e-tools e2e-host e2e-guest e2e-full soak clean
 .NOTPARALLEL:

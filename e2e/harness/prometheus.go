@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/common/model"
@@ -21,15 +22,12 @@ type Prometheus struct {
 // ScrapeConfig returns a Prometheus configuration with one job, which scrapes the address every second.
 // Each setting is a line of that job, such as "scheme: https".
 func ScrapeConfig(address string, settings ...string) string {
-	config := fmt.Sprintf(`global: {scrape_interval: 1s}
+	return fmt.Sprintf(`global: {scrape_interval: 1s}
 scrape_configs:
 - job_name: workload_exporter
   static_configs: [{targets: [%q]}]
-`, address)
-	for _, setting := range settings {
-		config += "  " + setting + "\n"
-	}
-	return config
+  %s
+`, address, strings.Join(settings, "\n  "))
 }
 
 // StartPrometheus starts the prometheus on the PATH with the given configuration, and waits until it is ready.
