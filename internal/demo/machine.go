@@ -37,7 +37,7 @@ type machine struct {
 }
 
 func newMachine(files *simnode.Node, began time.Time) *machine {
-	m := &machine{files: files, began: began, roles: roles(), slices: slices(), lastPID: 1000}
+	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), lastPID: 1000}
 	m.running = make([]*instance, len(m.roles))
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
 	files.WriteDevice(disk.major, disk.minor, disk.name)

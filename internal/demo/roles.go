@@ -26,8 +26,8 @@ var (
 	mediaLabels = []workload.Label{{Key: "env", Value: "production"}, {Key: "team", Value: "media"}}
 )
 
-// slices are the workloads' parents. The batch units have no limits but their slice's.
-func slices() map[string]simnode.Cgroup {
+// parentSlices are the workloads' parents. The batch units have no limits but their slice's.
+func parentSlices() map[string]simnode.Cgroup {
 	return map[string]simnode.Cgroup{
 		systemSlice:  {},
 		machineSlice: {},

@@ -1,0 +1,96 @@
+// Everything about one workload, in a dialog that follows it while it is open.
+
+import {byId, html, patch} from './dom.js';
+import {UNKNOWN, bytes, count, duration, percent} from './format.js';
+import {cpuGauge, memoryGauge} from './gauges.js';
+import {gapNotice, notice} from './notices.js';
+
+export class Details {
+  #dialog = byId('details');
+  // The row as last seen, which stays on show if its workload stops.
+  #row;
+
+  constructor(onClose) {
+    this.#dialog.addEventListener('close', onClose);
+    this.#dialog.addEventListener('click', ({target}) => {
+      // The content fills the dialog, so only a click on the backdrop has the dialog as its target.
+      if (target === this.#dialog || target.closest('.close')) this.#dialog.close();
+    });
+  }
+
+  show(id, picture, stale) {
+    if (!id) return;
+    const row = picture.rows.find((candidate) => candidate.id === id);
+    if (row || this.#row?.id !== id) this.#row = row;
+    patch(this.#dialog, html('article', {},
+      html('header', {},
+        html('h2', {id: 'details-title'}, this.#row?.title ?? id),
+        html('button', {class: 'close', 'aria-label': 'Close'}, '×')),
+      html('div', {},
+        stale && notice('bad', 'Stale data', 'These figures are no longer updated'),
+        !row && notice('warn', 'Not running', this.#row ? 'These are its last figures' : 'The node has no such workload now')),
+      this.#row && html('div', {class: row && !stale ? null : 'outdated'}, sections(this.#row, picture))));
+    if (!this.#dialog.open) this.#dialog.showModal();
+  }
+}
+
+function sections(row, {state: {node}, rows}) {
+  const {workload, app} = row;
+  const {values} = workload;
+  const missing = [networkNotice(workload, rows), workload.gaps.concat(node.gaps).map((gap) => gapNotice('warn', gap))].flat();
+  return [
+    section('CPU', cpuGauge(row, node), facts(
+      ['Throttled periods', percent(row.throttled)],
+      ['Time stalled', percent(row.stalls.cpu)],
+      ['Tasks', count(values.workload_pids) + (values.workload_pids_limit ? ` of ${count(values.workload_pids_limit)}` : '')])),
+    section('Memory', memoryGauge(row, node), facts(
+      ...(values.workload_memory_bytes ?? []).map(({type, value}) => [type, bytes(value)]),
+      ['Time stalled', percent(row.stalls.memory)],
+      ['OOM kills here', count(values.workload_memory_events_total?.find(({event}) => event === 'oom_kill')?.value)])),
+    missing.some(Boolean) && section('What is missing', missing),
+    totals('Network, since its start', values, (series) => series.nic, [
+      ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
+      ['Drops in', 'workload_network_receive_drops_total', count], ['Drops out', 'workload_network_transmit_drops_total', count]]),
+    totals('Disk, since its start', values, (series) => series.dev + (series.stacked === 'true' ? ' (stacked)' : ''), [
+      ['Read', 'workload_io_read_bytes_total', bytes], ['Written', 'workload_io_written_bytes_total', bytes],
+      ['Reads', 'workload_io_reads_total', count], ['Writes', 'workload_io_writes_total', count]],
+    facts(['Time stalled', percent(row.stalls.io)])),
+    app && section(`App ${app.title}`, facts(
+      ['Starts', count(app.starts)], ['Exits', count(app.exits)], ['Last exit code', count(app.exitCode)],
+      ['OOM kills', count(app.kills)], ['Last OOM kill', app.killAge == null ? UNKNOWN : `${duration(app.killAge)} ago`])),
+    section('Identity', names(
+      ['Kind', `${workload.kind} (${workload.orchestrator})`], ['Running for', row.age != null && duration(row.age)],
+      ['Health', workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
+      ['Id', workload.id], ['Cgroup', workload.cgroup])),
+    Object.keys(workload.labels).length > 0 &&
+      section('Labels', names(...Object.entries(workload.labels).map(([key, value]) => [key, value || '""']))),
+  ];
+}
+
+// Another's network is no fault, so it has no gap to explain it.
+function networkNotice({network, gaps}, rows) {
+  if (!network || network === 'own' || gaps.some(({subject}) => subject === 'network')) return null;
+  if (network === 'host') return notice('', 'network', 'It uses the host’s network, whose counters are the whole node’s');
+  const owner = rows.find((row) => row.id === network)?.title ?? network;
+  return notice('', 'network', `It shares the network of ${owner}, which reports it`);
+}
+
+const section = (title, ...content) => html('section', {}, html('h3', {}, title), content);
+
+const list = (className, entries) =>
+  html('dl', {class: className}, entries.filter(([, value]) => value).map(([term, value]) =>
+    html('div', {}, html('dt', {}, term), html('dd', {}, value))));
+
+const facts = (...entries) => list('facts', entries);
+
+const names = (...entries) => list('names', entries);
+
+// A table with a line for each interface or device, and a column for each [heading, metric, format].
+function totals(title, values, nameOf, columns, after) {
+  const lines = (values[columns[0][1]] ?? []).map(nameOf);
+  const cell = (name, [, metric, format]) => format(values[metric]?.find((series) => nameOf(series) === name)?.value);
+  return lines.length > 0 && section(title, html('table', {},
+    html('tr', {}, html('td', {}), columns.map(([heading]) => html('th', {scope: 'col'}, heading))),
+    lines.map((name) => html('tr', {}, html('th', {scope: 'row'}, name), columns.map((column) => html('td', {}, cell(name, column)))))),
+  after);
+}

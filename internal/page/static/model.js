@@ -1,0 +1,58 @@
+// Turns a /state document into what the page shows. Unknown stays null throughout.
+
+const RECENT_KILL_SECONDS = 15 * 60;
+
+// The sum of the figures that are known, or null if none is.
+export const total = (figures) => figures.reduce((sum, n) => (n == null ? sum : (sum ?? 0) + n), null);
+
+export const share = (part, whole) => (part == null || !whole ? null : part / whole);
+
+export function toPicture(state) {
+  const now = Date.parse(state.time) / 1000;
+  const apps = new Map(state.apps.map((app) => [appKey(app), toApp(app, now)]));
+  const rows = state.workloads.map((workload) => toRow(workload, apps.get(appKey(workload)), state.node, now));
+  return {state, now, apps: [...apps.values()], rows};
+}
+
+const appKey = (app) => JSON.stringify([app.appname, app.entrypoint, app.orchestrator]);
+
+const appTitle = (app) => [app.appname, app.entrypoint].filter(Boolean).join('/');
+
+function toApp(app, now) {
+  const killAge = app.last_oom_kill && now - Date.parse(app.last_oom_kill) / 1000;
+  return {
+    title: appTitle(app) || 'an unnamed workload',
+    starts: app.values.workload_starts_total,
+    exits: app.values.workload_exits_total,
+    exitCode: app.values.workload_last_exit_code,
+    kills: app.values.workload_oom_kills_total,
+    killAge,
+    recentlyKilled: killAge != null && killAge < RECENT_KILL_SECONDS,
+  };
+}
+
+function toRow(workload, app, node, now) {
+  const {rates, values} = workload;
+  const stalls = {cpu: rates.cpu_stall_share, memory: rates.memory_stall_share, io: rates.io_stall_share};
+  const [stalledOn, stall] = Object.entries(stalls).filter(([, n]) => n != null).sort((a, b) => b[1] - a[1])[0] ?? [];
+  const started = values.workload_start_time_seconds;
+  return {
+    id: workload.id,
+    workload,
+    app,
+    // A name such as a bare id says less than the app's does.
+    title: workload.name && workload.name.includes(workload.appname) ? workload.name : appTitle(workload) || workload.id,
+    age: started == null ? null : now - started,
+    cpu: rates.cpu_cores,
+    // The cpu limit of a workload that has none is the node's size.
+    cpuLimit: values.workload_cpu_limit_cores === node.cpus ? null : values.workload_cpu_limit_cores,
+    memory: values.workload_memory_working_set_bytes,
+    memoryLimit: values.workload_memory_limit_bytes,
+    throttled: rates.throttled_share,
+    stalls,
+    stall,
+    stalledOn,
+    network: total([rates.network_receive_bytes, rates.network_transmit_bytes]),
+    disk: total([rates.io_read_bytes, rates.io_written_bytes]),
+  };
+}
