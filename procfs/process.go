@@ -39,7 +39,9 @@ func (f *FS) processView() processView {
 	}
 	// The root cgroup holds the kernel's threads, which are listed as 0 to a reader in a pid namespace.
 	rootPIDs, err := f.listedPIDs("/")
-	view.confined = view.kernel && view.samePIDs && slices.Contains(rootPIDs, 0)
+	// A node can be nested in one, as under WSL, and then its PID 1 is systemd.
+	initCgroup, _ := parseFile(f, f.processFile(1, "cgroup"), smallFile, parseProcessCgroup)
+	view.confined = view.kernel && view.samePIDs && slices.Contains(rootPIDs, 0) && filepath.Base(initCgroup) != "init.scope"
 	own, ownErr := inodeOf(f.proc("self/net/dev"))
 	host, hostErr := f.Namespace(1)
 	view.inHostNetwork = !view.kernel || !view.confined && ownErr == nil && hostErr == nil && own == host

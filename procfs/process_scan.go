@@ -47,11 +47,20 @@ func (f *FS) ScanProcesses(cgroups []string) (map[string][]int, error) {
 //
 //	0::/../docker-4f6c.scope
 func (f *FS) ProcessCgroup(pid int) (string, error) {
+	return f.cgroupIn(f.processFile(pid, "cgroup"))
+}
+
+// OwnCgroup returns the path of the caller's cgroup, below the cgroup root.
+func (f *FS) OwnCgroup() (string, error) {
+	return f.cgroupIn(f.proc("self/cgroup"))
+}
+
+func (f *FS) cgroupIn(file string) (string, error) {
 	root, err := f.namespaceRoot()
 	if err != nil {
 		return "", err
 	}
-	relative, err := parseFile(f, f.processFile(pid, "cgroup"), smallFile, parseProcessCgroup)
+	relative, err := parseFile(f, file, smallFile, parseProcessCgroup)
 	if err != nil {
 		return "", err
 	}

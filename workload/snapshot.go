@@ -119,8 +119,8 @@ type Workload struct {
 	*Target
 	// Inode tells a cgroup from an earlier one of the same path.
 	Inode uint64
-	// ReadTime is when the cgroup's counters were read.
-	ReadTime time.Time
+	// ReadTime is when the cgroup's counters were read, and NICReadTime when those of NICs were.
+	ReadTime, NICReadTime time.Time
 	// StartTime is when the oldest process started, in seconds since 1970.
 	StartTime procfs.Maybe[float64]
 
@@ -130,6 +130,7 @@ type Workload struct {
 	PIDs     PIDs
 	// Network is OwnNetwork, HostNetwork, or the id of the workload that reports the namespace. Empty: unknown.
 	Network string
+	// NICs and Devices are in the order of their names.
 	NICs    []NIC
 	Devices []Device
 
@@ -146,7 +147,7 @@ const (
 // CPU is a workload's use of processors. The throttling counters are known only under a quota of its own.
 type CPU struct {
 	procfs.CPUStat
-	// Max is the workload's own quota.
+	// Max is the workload's own quota. Its Period is zero without the cpu controller.
 	Max procfs.Maybe[procfs.CPUMax]
 	// LimitCores is the least of the quotas at and above the workload, its cpuset and the online CPUs.
 	LimitCores procfs.Maybe[float64]

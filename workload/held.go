@@ -1,0 +1,43 @@
+package workload
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+const (
+	// reservedDescriptors are left for connections, sockets and the files that are opened at each read.
+	reservedDescriptors = 192
+	// heldFileBytes is the kernel memory that one held file pins: a page of buffer, and its inode and such.
+	heldFileBytes = 6 << 10
+)
+
+// heldFileAllowance lowers Config.HeldFiles to what the process's limits on descriptors and memory allow.
+func heldFileAllowance(config Config) int {
+	var descriptors unix.Rlimit
+	if config.HeldFiles <= 0 || unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors) != nil {
+		return 0
+	}
+	byDescriptors := descriptors.Cur - min(descriptors.Cur, max(reservedDescriptors, descriptors.Cur/4))
+	byMemory := ownMemoryLimit(config.Paths) / 4 / heldFileBytes
+	return int(min(uint64(config.HeldFiles), byDescriptors, byMemory)) //nolint:gosec // It is at most HeldFiles.
+}
+
+// ownMemoryLimit is the memory.max of the exporter's own cgroup, to which the kernel charges what it pins.
+func ownMemoryLimit(paths procfs.Paths) uint64 {
+	fs := procfs.New(paths, 0)
+	path, err := fs.OwnCgroup()
+	if err != nil {
+		return procfs.Unlimited
+	}
+	cgroup, err := fs.Cgroup(path)
+	if err != nil {
+		return procfs.Unlimited
+	}
+	defer cgroup.Close()
+	if limit, _ := cgroup.MemoryMax(); limit.OK {
+		return limit.Value
+	}
+	return procfs.Unlimited
+}
