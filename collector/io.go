@@ -1,0 +1,36 @@
+package collector
+
+import (
+	"strconv"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+func ioRows() []row {
+	const once = ` Sum over stacked="false" to count each once.`
+	by := []string{"dev", "stacked"}
+	return []row{
+		deviceTotal(row{name: "workload_io_read_bytes_total", kind: counter, by: by, help: "Bytes read." + once}, readBytes),
+		deviceTotal(row{name: "workload_io_written_bytes_total", kind: counter, by: by, help: "Bytes written." + once}, writtenBytes),
+		deviceTotal(row{name: "workload_io_reads_total", kind: counter, by: by, help: "Read requests." + once}, reads),
+		deviceTotal(row{name: "workload_io_writes_total", kind: counter, by: by, help: "Write requests." + once}, writes),
+	}
+}
+
+// deviceTotal completes a row whose first label is the device, and whose second, if any, is stacked.
+func deviceTotal(r row, pick func(*procfs.IO[uint64]) uint64) row {
+	r.ofWorkload = func(e *emitter, w *workload.Workload) {
+		for i := range w.Devices {
+			device := &w.Devices[i]
+			values := [...]string{device.Name, strconv.FormatBool(device.Stacked)}
+			e.number(float64(pick(&device.Total)), values[:len(r.by)]...)
+		}
+	}
+	return r
+}
+
+func readBytes[T any](io *procfs.IO[T]) T    { return io.ReadBytes }
+func writtenBytes[T any](io *procfs.IO[T]) T { return io.WrittenBytes }
+func reads[T any](io *procfs.IO[T]) T        { return io.Reads }
+func writes[T any](io *procfs.IO[T]) T       { return io.Writes }
