@@ -1,0 +1,72 @@
+package statsd
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"hash/fnv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+const shortIDLength = 7
+
+// networkNames are the gauges that the Eru agent spells differently for statsd.
+var networkNames = map[string]string{
+	"bytes_send": "bytes.sent", "bytes_recv": "bytes.recv",
+	"packets_send": "packets.sent", "packets_recv": "packets.recv",
+	"err_in": "err.in", "err_out": "err.out",
+	"drop_in": "drop.in", "drop_out": "drop.out",
+}
+
+// appendPrefix appends what all keys of a workload begin with.
+func appendPrefix(key []byte, target *workload.Target, hostname string) []byte {
+	key = append(key, "ERU."...)
+	for _, part := range [...]string{text.Valid(target.Appname), text.Valid(target.Entrypoint), text.Valid(hostname), shortID(target)} {
+		key = appendPart(key, part)
+	}
+	return key
+}
+
+// appendPart appends valid UTF-8 as one level of a key, and the dot that ends it.
+func appendPart(key []byte, part string) []byte {
+	if part == "" {
+		part = "none"
+	}
+	for _, r := range part {
+		if r == '.' || r == ':' || r == '|' || r == '@' || r == '#' || unicode.IsSpace(r) || unicode.IsControl(r) {
+			r = '-'
+		}
+		key = utf8.AppendRune(key, r)
+	}
+	return append(key, '.')
+}
+
+// shortID is the end of a container's id. Other ids are names, whose ends are alike (".service"), and are hashed.
+func shortID(target *workload.Target) string {
+	if target.Orchestrator != "ERU" && target.Orchestrator != "containerd" && !isDigest(target.ID) {
+		sum := sha256.Sum256([]byte(target.ID))
+		return hex.EncodeToString(sum[:4])[:shortIDLength]
+	}
+	id := text.Valid(target.ID)
+	start := len(id)
+	for range shortIDLength {
+		_, size := utf8.DecodeLastRuneInString(id[:start])
+		start -= size
+	}
+	return id[start:]
+}
+
+func isDigest(id string) bool {
+	return len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+// shardOf picks a workload's endpoint as the Eru agent does, so that no key moves to another server.
+func shardOf(id string, shards int) int {
+	hash := fnv.New32a()
+	hash.Write([]byte(id))
+	return int(uint64(hash.Sum32()) % uint64(shards))
+}
