@@ -1,0 +1,117 @@
+package web
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	bufferBytes = 32 << 10
+	// zstdWindow need only reach back over a few lines, and is most of an encoder's memory.
+	zstdWindow = 128 << 10
+)
+
+// A compressor is a gzip or zstd writer.
+type compressor interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+// uncompressed is the compressor of the identity coding.
+type uncompressed struct{ io.Writer }
+
+func (u *uncompressed) Reset(w io.Writer) { u.Writer = w }
+func (*uncompressed) Close() error        { return nil }
+
+// A pipeline is the memory that one reply passes through.
+type pipeline struct {
+	plain      *bufio.Writer
+	compressor compressor
+	// packed gathers the compressor's small writes.
+	packed *bufio.Writer
+}
+
+// codings are the content codings on offer, each with its idle pipelines.
+type codings struct {
+	offers []variant
+	pools  []*sync.Pool
+}
+
+func newCodings() *codings {
+	c := &codings{}
+	add := func(name string, build func() compressor) {
+		c.offers = append(c.offers, variant{name: name})
+		c.pools = append(c.pools, &sync.Pool{New: func() any {
+			return &pipeline{bufio.NewWriterSize(nil, bufferBytes), build(), bufio.NewWriterSize(nil, bufferBytes)}
+		}})
+	}
+	// The constructors fail only on options that are out of range.
+	add("gzip", func() compressor {
+		w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
+		return w
+	})
+	add("zstd", func() compressor {
+		w, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstdWindow))
+		return w
+	})
+	add("identity", func() compressor { return &uncompressed{} })
+	return c
+}
+
+// stream sends what write produces, in the coding that the request prefers.
+func (c *codings) stream(w http.ResponseWriter, r *http.Request, write func(*bufio.Writer) error) error {
+	identity := len(c.offers) - 1
+	chosen := negotiate(strings.Join(r.Header.Values("Accept-Encoding"), ","), c.offers)
+	if chosen < 0 {
+		chosen = identity
+	}
+	if chosen != identity {
+		w.Header().Set("Content-Encoding", c.offers[chosen].name)
+	}
+	if r.Method == http.MethodHead {
+		return nil
+	}
+
+	p := c.pools[chosen].Get().(*pipeline)
+	defer c.pools[chosen].Put(p)
+	p.packed.Reset(&impatientWriter{w, http.NewResponseController(w), time.Now().Add(writeTimeout)})
+	defer p.packed.Reset(nil)
+	p.compressor.Reset(p.packed)
+	p.plain.Reset(p.compressor)
+	if err := write(p.plain); err != nil {
+		return err
+	}
+	if err := p.plain.Flush(); err != nil {
+		return err
+	}
+	if err := p.compressor.Close(); err != nil {
+		return err
+	}
+	return p.packed.Flush()
+}
+
+// impatientWriter gives up on a client that has stopped reading, long before the whole reply's time is over.
+type impatientWriter struct {
+	out      io.Writer
+	control  *http.ResponseController
+	deadline time.Time
+}
+
+func (w *impatientWriter) Write(p []byte) (int, error) {
+	// Setting a deadline fails only where there is no connection to wait for.
+	if time.Until(w.deadline) > stallTimeout {
+		_ = w.control.SetWriteDeadline(time.Now().Add(stallTimeout))
+	}
+	n, err := w.out.Write(p)
+	if err == nil {
+		_ = w.control.SetWriteDeadline(w.deadline)
+	}
+	return n, err
+}

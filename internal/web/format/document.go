@@ -1,0 +1,191 @@
+package format
+
+import (
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// The objects of /state, less their lists of other objects and their values. Their fields are promised for good.
+
+type stateHead struct {
+	Version     string        `json:"version"`
+	Demo        bool          `json:"demo"`
+	MetricsPath string        `json:"metrics_path"`
+	Time        string        `json:"time"`
+	AgeSeconds  float64       `json:"age_seconds"`
+	StepSeconds float64       `json:"step_seconds"`
+	Stale       bool          `json:"stale"`
+	Exporter    stateExporter `json:"exporter"`
+	Sources     []stateSource `json:"sources"`
+}
+
+type stateExporter struct {
+	OpenFiles     *uint64 `json:"open_files"`
+	ResidentBytes *uint64 `json:"resident_bytes"`
+}
+
+type stateSource struct {
+	Name   string               `json:"name"`
+	State  workload.SourceState `json:"state"`
+	Reason string               `json:"reason"`
+	Cure   string               `json:"cure"`
+}
+
+type stateGap struct {
+	Subject workload.Subject `json:"subject"`
+	Reason  string           `json:"reason"`
+	Cure    string           `json:"cure"`
+}
+
+type stateNode struct {
+	Hostname         string     `json:"hostname"`
+	CgroupV2         bool       `json:"cgroup_v2"`
+	PSI              bool       `json:"psi"`
+	ProcessesVisible bool       `json:"processes_visible"`
+	Controllers      []string   `json:"controllers"`
+	CPUs             *uint64    `json:"cpus"`
+	MemoryBytes      *uint64    `json:"memory_bytes"`
+	Containers       *uint64    `json:"containers"`
+	Processes        *uint64    `json:"processes"`
+	VMs              *uint64    `json:"vms"`
+	Throttled        *uint64    `json:"throttled"`
+	NearMemoryLimit  *uint64    `json:"near_memory_limit"`
+	CPUCores         *float64   `json:"cpu_cores"`
+	WorkingSetBytes  *float64   `json:"working_set_bytes"`
+	Gaps             []stateGap `json:"gaps"`
+}
+
+type stateApp struct {
+	Appname      string `json:"appname"`
+	Entrypoint   string `json:"entrypoint"`
+	Orchestrator string `json:"orchestrator"`
+}
+
+type stateWorkload struct {
+	ID string `json:"id"`
+	stateApp
+	Kind      workload.Kind     `json:"kind"`
+	Name      string            `json:"name"`
+	Image     string            `json:"image"`
+	Namespace string            `json:"namespace"`
+	Cgroup    string            `json:"cgroup"`
+	Labels    map[string]string `json:"labels"`
+	Network   *string           `json:"network"`
+	Health    *string           `json:"health"`
+	Rates     stateRates        `json:"rates"`
+	Gaps      []stateGap        `json:"gaps"`
+}
+
+type stateRates struct {
+	CPUCores             *float64 `json:"cpu_cores"`
+	ThrottledShare       *float64 `json:"throttled_share"`
+	NetworkReceiveBytes  *float64 `json:"network_receive_bytes"`
+	NetworkTransmitBytes *float64 `json:"network_transmit_bytes"`
+	IOReadBytes          *float64 `json:"io_read_bytes"`
+	IOWrittenBytes       *float64 `json:"io_written_bytes"`
+}
+
+func describeSources(statuses []workload.SourceStatus) []stateSource {
+	sources := make([]stateSource, len(statuses))
+	for i, s := range statuses {
+		sources[i] = stateSource{s.Name, s.State, text.Valid(s.Reason), text.Valid(s.Cure)}
+	}
+	return sources
+}
+
+func describeGaps(gaps []workload.Gap) []stateGap {
+	described := make([]stateGap, len(gaps))
+	for i, gap := range gaps {
+		described[i] = stateGap{gap.Subject, text.Valid(gap.Reason), text.Valid(gap.Cure)}
+	}
+	return described
+}
+
+func describeNode(n *workload.Node, stale bool) stateNode {
+	node := stateNode{
+		Hostname: text.Valid(n.Hostname), CgroupV2: n.CgroupV2, PSI: n.PSI, ProcessesVisible: n.ProcessesVisible,
+		Controllers: append([]string{}, n.Controllers...), Gaps: describeGaps(n.Gaps),
+	}
+	if stale {
+		return node
+	}
+	node.CPUs, node.MemoryBytes = orNull(&n.CPUs), orNull(&n.MemoryBytes)
+	if s := n.Summary; s != nil {
+		node.Containers, node.Processes, node.VMs = &s.Containers, &s.Processes, &s.VMs
+		node.Throttled, node.NearMemoryLimit = orNull(&s.Throttled), orNull(&s.NearMemoryLimit)
+		if s.CPU.Latest.N > 0 {
+			node.CPUCores = &s.CPU.Latest.Sum
+		}
+		if s.WorkingSet.Latest.N > 0 {
+			node.WorkingSetBytes = &s.WorkingSet.Latest.Sum
+		}
+	}
+	return node
+}
+
+func describeApp(app workload.App) stateApp {
+	return stateApp{text.Valid(app.Appname), text.Valid(app.Entrypoint), text.Valid(app.Orchestrator)}
+}
+
+func describeWorkload(w *workload.Workload) stateWorkload {
+	labels := make(map[string]string, len(w.Labels))
+	for _, label := range w.Labels {
+		labels[text.Valid(label.Key)] = text.Valid(label.Value)
+	}
+	return stateWorkload{
+		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
+		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Cgroup: text.Valid(w.Cgroup),
+		Labels: labels, Network: textOrNull(w.Network), Health: textOrNull(w.Health),
+		Rates: describeRates(w), Gaps: describeGaps(w.Gaps),
+	}
+}
+
+func describeRates(w *workload.Workload) stateRates {
+	var network, disks pairSum
+	for _, nic := range w.NICs {
+		if nic.Name != "lo" {
+			network.add(nic.PerSecond.Value.Received.Bytes, nic.PerSecond.Value.Sent.Bytes, nic.PerSecond.OK)
+		}
+	}
+	for _, device := range w.Devices {
+		if !device.Stacked {
+			disks.add(device.PerSecond.Value.ReadBytes, device.PerSecond.Value.WrittenBytes, device.PerSecond.OK)
+		}
+	}
+	rates := stateRates{CPUCores: orNull(&w.CPU.Rates.Cores), ThrottledShare: orNull(&w.CPU.Rates.Throttled)}
+	rates.NetworkReceiveBytes, rates.NetworkTransmitBytes = network.orNull()
+	rates.IOReadBytes, rates.IOWrittenBytes = disks.orNull()
+	return rates
+}
+
+// A pairSum adds up two directions. It is known if it has parts, and all of them are.
+type pairSum struct {
+	in, out       float64
+	some, partial bool
+}
+
+func (s *pairSum) add(in, out float64, known bool) {
+	*s = pairSum{s.in + in, s.out + out, true, s.partial || !known}
+}
+
+func (s *pairSum) orNull() (in, out *float64) {
+	if !s.some || s.partial {
+		return nil, nil
+	}
+	return &s.in, &s.out
+}
+
+func orNull[T any](m *procfs.Maybe[T]) *T {
+	if !m.OK {
+		return nil
+	}
+	return &m.Value
+}
+
+func textOrNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return new(text.Valid(s))
+}

@@ -1,0 +1,59 @@
+// Package format encodes metric families as they come, so that no reply is ever whole in memory.
+//
+// A bufio.Writer keeps its first error. The encoders look at it between families, and the caller's Flush reports it.
+package format
+
+import (
+	"bufio"
+	"encoding/binary"
+	"iter"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"google.golang.org/protobuf/proto"
+)
+
+// Families yields families, none of them empty, with the time of their values. Each is valid until the next.
+type Families = iter.Seq2[*dto.MetricFamily, time.Time]
+
+// An Encoder writes a whole reply.
+type Encoder func(*bufio.Writer, Families) error
+
+// Text writes Prometheus' text format. It does without expfmt.NewEncoder, whose extra pass over every label
+// looks for names to escape, and ours need none.
+func Text(w *bufio.Writer, families Families) error {
+	for family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OpenMetrics writes OpenMetrics' text format.
+func OpenMetrics(w *bufio.Writer, families Families) error {
+	for family := range families {
+		if _, err := expfmt.MetricFamilyToOpenMetrics(w, family); err != nil {
+			return err
+		}
+	}
+	_, err := expfmt.FinalizeOpenMetrics(w)
+	return err
+}
+
+// Protobuf writes each family after its length. Unlike expfmt's encoder, it uses one buffer for them all.
+func Protobuf(w *bufio.Writer, families Families) error {
+	var message []byte
+	for family := range families {
+		var err error
+		if message, err = (proto.MarshalOptions{}).MarshalAppend(message[:0], family); err != nil {
+			return err
+		}
+		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(message))))
+		if _, err := w.Write(message); err != nil {
+			return err
+		}
+	}
+	return nil
+}

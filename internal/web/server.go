@@ -1,0 +1,145 @@
+// Package web serves the snapshot over HTTP.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	stdlog "log"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+	"github.com/prometheus/client_golang/prometheus"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"golang.org/x/time/rate"
+
+	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
+	"github.com/workloadexporter/workload_exporter/internal/web/token"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// What one client may hold, and for how long.
+const (
+	maxHeaderBytes = 32 << 10
+	maxConnections = 512
+	readTimeout    = 10 * time.Second
+	stallTimeout   = 10 * time.Second
+	writeTimeout   = time.Minute
+	idleTimeout    = 2 * time.Minute
+	// drainTimeout is what replies in flight get at shutdown.
+	drainTimeout = 3500 * time.Millisecond
+)
+
+// Content is what a Server serves.
+type Content struct {
+	// Latest returns nil before the first step.
+	Latest func() *workload.Snapshot
+	Step   time.Duration
+	Demo   bool
+	// Collector has the metrics of the snapshot, and Own the exporter's others.
+	Collector *collector.Collector
+	Own       []prometheus.Collector
+	// Signals are the collectors that are on, out of Groups.
+	Signals []workload.Signal
+}
+
+// A Server answers requests. It is an http.Handler, less what the web config adds.
+type Server struct {
+	config  Config
+	content Content
+	logger  log.Logger
+	started time.Time
+
+	routes map[string]route
+	// tokens is nil when none is asked for.
+	tokens     *token.Keeper
+	registries map[workload.Signal]*prometheus.Registry
+	meter      *meter
+	codings    *codings
+	// scrapes has an element for each reply with data that is being written.
+	scrapes chan struct{}
+}
+
+// New returns a server for a valid config. It opens no port.
+func New(config Config, content Content, logger log.Logger) (*Server, error) {
+	s := &Server{
+		config: config, content: content, logger: logger, started: time.Now(),
+		meter:   newMeter(config.Breakdown),
+		codings: newCodings(),
+		scrapes: make(chan struct{}, config.MaxRequests),
+	}
+	s.routes = s.newRoutes()
+	s.registries = s.newRegistries()
+	if config.Tokens.KeyFile != "" {
+		var err error
+		if s.tokens, err = token.Open(config.Tokens, logger); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Run listens and serves until ctx ends, and then lets the replies in flight finish.
+func (s *Server) Run(ctx context.Context) error {
+	server := s.httpServer(connectionLimit())
+	failed := make(chan error, 1)
+	go func() {
+		failed <- toolkit.ListenAndServe(server, &toolkit.FlagConfig{
+			WebListenAddresses: &s.config.ListenAddresses,
+			WebSystemdSocket:   &s.config.SystemdSocket,
+			WebConfigFile:      &s.config.ConfigFile,
+		}, logging.Slog(s.logger))
+	}()
+	select {
+	case err := <-failed:
+		if s.config.SystemdSocket {
+			return fmt.Errorf("--web.systemd-socket: %w", err)
+		}
+		return fmt.Errorf("--web.listen-address: %w", err)
+	case <-ctx.Done():
+		s.drain(server)
+		return nil
+	}
+}
+
+func (s *Server) drain(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
+		level.Warn(s.logger).Log("msg", "Cutting off replies that did not finish in time")
+		_ = server.Close()
+	}
+}
+
+func (s *Server) httpServer(connectionLimit int) *http.Server {
+	open := &connections{limit: connectionLimit, refused: s.meter.refusedConnections.Inc, waitingSince: map[net.Conn]time.Time{}}
+	server := &http.Server{
+		Handler:                      s,
+		MaxHeaderBytes:               maxHeaderBytes,
+		ReadHeaderTimeout:            readTimeout,
+		ReadTimeout:                  readTimeout,
+		WriteTimeout:                 writeTimeout,
+		IdleTimeout:                  idleTimeout,
+		ConnState:                    open.track,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     stdlog.New(&errorLog{s.logger, rate.Sometimes{First: 10, Interval: time.Minute}}, "", 0),
+	}
+	server.RegisterOnShutdown(open.dropWaiting)
+	return server
+}
+
+// errorLog passes on net/http's complaints, sparingly: any stranger can cause one with a failed TLS handshake.
+type errorLog struct {
+	logger    log.Logger
+	sometimes rate.Sometimes
+}
+
+func (l *errorLog) Write(line []byte) (int, error) {
+	l.sometimes.Do(func() { level.Warn(l.logger).Log("msg", strings.TrimSpace(string(line))) })
+	return len(line), nil
+}
