@@ -1,0 +1,69 @@
+// Command workload_exporter tells Prometheus what every container, systemd unit and virtual machine on a Linux node uses.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/go-kit/log"
+	"github.com/prometheus/common/version"
+
+	"github.com/workloadexporter/workload_exporter/internal/config"
+	"github.com/workloadexporter/workload_exporter/internal/exporter"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
+	"github.com/workloadexporter/workload_exporter/internal/web/token"
+)
+
+func main() {
+	// `go install` stamps no version, but records the module's.
+	if build, ok := debug.ReadBuildInfo(); ok && version.Version == "" {
+		version.Version = strings.TrimPrefix(build.Main.Version, "v")
+	}
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintf(logging.Harmless(os.Stderr), "%s: error: %v\n", config.Program, err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	line, err := config.Parse(args)
+	if err != nil {
+		return err
+	}
+	if line.Command == config.Token {
+		return printToken(line)
+	}
+	settings, err := line.Config(config.ThisSystem())
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	if line.Command == config.Check {
+		return settings.Web.Validate()
+	}
+	return exporter.Serve(ctx, settings, logging.New(os.Stderr, settings.Log))
+}
+
+func printToken(line *config.CommandLine) error {
+	tokens, lifetime, err := line.TokenRequest()
+	if err != nil {
+		return err
+	}
+	keeper, err := token.Open(tokens, log.NewNopLogger())
+	if err != nil {
+		return err
+	}
+	signed, err := keeper.Issue(lifetime)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Println(signed)
+	return err
+}
