@@ -87,6 +87,10 @@ func (l *ledger) claimable(s *slice) uint64 {
 	if !s.readable {
 		return procfs.Unlimited
 	}
+	return l.unclaimedIn(s)
+}
+
+func (l *ledger) unclaimedIn(s *slice) uint64 {
 	var kills uint64
 	for _, b := range l.unclaimed {
 		if b.slice == s {
