@@ -125,7 +125,7 @@ func (l *lifecycle) bookKills(t *track, kills uint64) {
 }
 
 // finish takes in the runtimes' events, books all that has happened to apps, and returns their counters.
-func (l *lifecycle) finish(events []Event, running []*track, now time.Duration, killsCounted bool) []Lifecycle {
+func (l *lifecycle) finish(events []Event, running []*track, now instant, killsCounted bool) []Lifecycle {
 	if !l.continued {
 		events = nil
 	}
@@ -147,7 +147,7 @@ func (l *lifecycle) finish(events []Event, running []*track, now time.Duration, 
 	for _, h := range l.histories {
 		h.reviewSuspects(l.step, l.grace+1)
 	}
-	l.apps.get(App{}).kills += l.ledger.attribute(l.histories, l.step, l.grace)
+	l.apps.addKills(l.apps.get(App{}), l.ledger.attribute(l.histories, l.step, l.grace))
 
 	for id, h := range l.histories {
 		if h.named || l.step > h.begunAt+l.grace {

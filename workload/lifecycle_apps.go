@@ -20,7 +20,8 @@ type apps struct {
 	ordered []*app
 	evicted uint64
 
-	now time.Duration
+	now  time.Duration
+	wall time.Time
 	// killsCounted says that the node has the memory controller.
 	killsCounted bool
 }
@@ -29,14 +30,21 @@ type app struct {
 	name                 App
 	born, active         time.Duration
 	starts, exits, kills uint64
+	lastKill             time.Time
 	exitCode             procfs.Maybe[int]
 	// running says that it has a workload in this step, and blind that none of its workloads has a count of kills.
 	running, blind bool
 	dropped        bool
 }
 
-func (a *apps) begin(now time.Duration, killsCounted bool) {
-	a.now, a.killsCounted = now, killsCounted
+func (a *apps) begin(now instant, killsCounted bool) {
+	a.now, a.wall, a.killsCounted = now.uptime, now.wall, killsCounted
+}
+
+func (a *apps) addKills(one *app, kills uint64) {
+	if kills > 0 {
+		one.kills, one.lastKill = one.kills+kills, a.wall
+	}
 }
 
 // get returns an app, marked as active.
@@ -114,6 +122,7 @@ func (a *apps) counters(one *app) Lifecycle {
 		Exits:        served(one.exits, named),
 		OOMKills:     served(one.kills, one.kills > 0 || a.killsCounted && !one.blind),
 		LastExitCode: procfs.Maybe[int]{Value: one.exitCode.Value, OK: one.exitCode.OK && named},
+		LastOOMKill:  one.lastKill,
 	}
 }
 

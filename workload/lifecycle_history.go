@@ -119,7 +119,8 @@ func (h *history) book(to *apps) {
 		return
 	}
 	a := to.get(h.app)
-	a.starts, a.exits, a.kills = a.starts+starts, a.exits+exits, a.kills+h.kills
+	a.starts, a.exits = a.starts+starts, a.exits+exits
+	to.addKills(a, h.kills)
 	if h.exitCode.OK {
 		a.exitCode = h.exitCode
 	}

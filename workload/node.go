@@ -25,11 +25,9 @@ func (n *nodeReading) has(controller string) bool {
 	return slices.Contains(n.controllers, controller)
 }
 
-func (s *Sampler) readNode() Node {
+func (s *Sampler) readControllers() {
 	n := &s.node
 	n.problems.reset()
-	node := Node{Hostname: s.config.Hostname}
-
 	switch controllers, err := s.fs.Controllers(); {
 	case err == nil:
 		n.cgroupV2, n.controllers = true, controllers
@@ -39,6 +37,12 @@ func (s *Sampler) readNode() Node {
 	default:
 		n.problems.add(NodeSubject, err)
 	}
+}
+
+// readNode follows readControllers.
+func (s *Sampler) readNode() Node {
+	n := &s.node
+	node := Node{Hostname: s.config.Hostname}
 	if n.cgroupV2 && s.step == 1 {
 		n.psi = s.fs.PressureOffered() // It is settled at boot.
 	}

@@ -15,7 +15,9 @@ type reading struct {
 	at      procfs.Maybe[time.Duration]
 	cpu     procfs.CPUStat
 	devices []Device
-	network networkReading
+	// pressure is read a moment after cpu.
+	pressure Pressure
+	network  networkReading
 
 	node   procfs.Stat
 	nodeAt procfs.Maybe[time.Duration]
@@ -50,7 +52,18 @@ func setRates(w *Workload, previous, current *reading) *notice {
 		now.PerSecond = procfs.Some(ioRate(before.Total, now.Total, seconds))
 	}
 	w.CPU.Rates = cpuRates(previous, current, w.CPU.Max, seconds)
+	w.Pressure.Rates = pressureRates(&previous.pressure, &current.pressure, seconds)
 	return nil
+}
+
+func pressureRates(previous, current *Pressure, seconds float64) PressureRates {
+	share := func(before, now procfs.Pressure) procfs.Maybe[float64] {
+		if now.Some.Value < before.Some.Value {
+			return procfs.Maybe[float64]{}
+		}
+		return ratio(growth(before.Some, now.Some), procfs.Some(seconds*1e6))
+	}
+	return PressureRates{share(previous.CPU, current.CPU), share(previous.Memory, current.Memory), share(previous.IO, current.IO)}
 }
 
 func cpuRates(previous, current *reading, quota procfs.Maybe[procfs.CPUMax], seconds float64) CPURates {

@@ -91,10 +91,11 @@ func (s *Sampler) Step() *Snapshot {
 	s.step++
 	s.began = s.clock.now()
 
-	snapshot := &Snapshot{Step: s.config.Step, Node: s.readNode()}
-	if snapshot.Node.CgroupV2 {
+	snapshot := &Snapshot{Step: s.config.Step}
+	if s.readControllers(); s.node.cgroupV2 {
 		s.sampleWorkloads(snapshot)
 	} else {
+		snapshot.Node = s.readNode()
 		for _, t := range s.tracks {
 			t.previous = reading{}
 		}
@@ -123,6 +124,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 		s.lifecycle.begin(s.step, s.fs)
 	}
 	discovery := s.discover()
+	snapshot.Node = s.readNode() // After the walk, so that its cpu times are read with the workloads'.
 	snapshot.Sources, snapshot.Refusals = slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
 	s.reconcile(discovery.Targets)
 
@@ -143,7 +145,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 		}
 	}
 	if s.needs.has(needLifecycle) {
-		snapshot.Apps = s.lifecycle.finish(discovery.Events, s.running, s.began.uptime, s.node.has("memory"))
+		snapshot.Apps = s.lifecycle.finish(discovery.Events, s.running, s.began, s.node.has("memory"))
 	}
 	if s.needs.has(needSummary) {
 		snapshot.Node.Summary = s.summary.add(snapshot.Workloads, s.began.wall)
@@ -154,6 +156,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 func (s *Sampler) derive(t *track) {
 	w := &t.workload
 	t.current.cpu, t.current.devices, t.current.network.nics = w.CPU.CPUStat, w.Devices, w.NICs
+	t.current.pressure = w.Pressure
 	if reason := setRates(w, &t.previous, &t.current); reason != nil {
 		t.problems.add(RatesSubject, reason)
 	}

@@ -112,6 +112,8 @@ type Lifecycle struct {
 	App
 	Starts, Exits, OOMKills procfs.Maybe[uint64]
 	LastExitCode            procfs.Maybe[int]
+	// LastOOMKill is the step that counted the latest kill, even while the counters are held. Zero: none.
+	LastOOMKill time.Time
 }
 
 // Workload is one running Target at one step.
@@ -191,6 +193,12 @@ type Memory struct {
 // Pressure is how long a workload has waited for each resource.
 type Pressure struct {
 	CPU, Memory, IO procfs.Pressure
+	Rates           PressureRates
+}
+
+// PressureRates are the shares of the time since the previous step in which some task waited.
+type PressureRates struct {
+	CPU, Memory, IO procfs.Maybe[float64]
 }
 
 // PIDs counts a workload's tasks. Limit is the least at and above it, and may be procfs.Unlimited.
