@@ -37,7 +37,7 @@ export class Details {
 function sections(row, {state: {node}, rows}) {
   const {workload, app} = row;
   const {values} = workload;
-  const missing = [networkNotice(workload, rows), workload.gaps.concat(node.gaps).map((gap) => gapNotice('warn', gap))].flat();
+  const networkOwner = rows.find(({id}) => id === workload.network)?.title;
   return [
     section('CPU', cpuGauge(row, node), facts(
       ['Throttled periods', percent(row.throttled)],
@@ -47,7 +47,7 @@ function sections(row, {state: {node}, rows}) {
       ...(values.workload_memory_bytes ?? []).map(({type, value}) => [type, bytes(value)]),
       ['Time stalled', percent(row.stalls.memory)],
       ['OOM kills here', count(values.workload_memory_events_total?.find(({event}) => event === 'oom_kill')?.value)])),
-    missing.some(Boolean) && section('What is missing', missing),
+    workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
     totals('Network, since its start', values, (series) => series.nic, [
       ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
       ['Drops in', 'workload_network_receive_drops_total', count], ['Drops out', 'workload_network_transmit_drops_total', count]]),
@@ -61,18 +61,10 @@ function sections(row, {state: {node}, rows}) {
     section('Identity', names(
       ['Kind', `${workload.kind} (${workload.orchestrator})`], ['Running for', row.age != null && duration(row.age)],
       ['Health', workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
-      ['Id', workload.id], ['Cgroup', workload.cgroup])),
+      ['Network of', networkOwner], ['Id', workload.id], ['Cgroup', workload.cgroup])),
     Object.keys(workload.labels).length > 0 &&
       section('Labels', names(...Object.entries(workload.labels).map(([key, value]) => [key, value || '""']))),
   ];
-}
-
-// Another's network is no fault, so it has no gap to explain it.
-function networkNotice({network, gaps}, rows) {
-  if (!network || network === 'own' || gaps.some(({subject}) => subject === 'network')) return null;
-  if (network === 'host') return notice('', 'network', 'It uses the host’s network, whose counters are the whole node’s');
-  const owner = rows.find((row) => row.id === network)?.title ?? network;
-  return notice('', 'network', `It shares the network of ${owner}, which reports it`);
 }
 
 const section = (title, ...content) => html('section', {}, html('h3', {}, title), content);

@@ -19,10 +19,11 @@ export const memoryGauge = (row, node) => gauge({
 // With no limit, the bar is grey and stands for the whole node.
 function gauge({used, limit, capacity, format, formatLimit, tone, trail}) {
   if (used == null) return html('span', {class: 'muted'}, format(used));
+  const limited = Number.isFinite(limit);
   return html('div', {class: 'gauge'},
     html('div', {class: 'reading'},
       html('span', {}, format(used)), ' ',
-      html('span', {class: 'muted'}, limit == null ? 'no limit' : `of ${formatLimit(limit)}`)),
-    bar({share: share(used, limit ?? capacity), tone: limit == null ? 'rest' : tone}),
+      html('span', {class: 'muted'}, limit === Infinity ? 'no limit' : `of ${formatLimit(limit)}`)),
+    bar(limited ? {share: share(used, limit), tone} : {share: share(used, capacity), tone: 'rest'}),
     trail);
 }

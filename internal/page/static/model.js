@@ -44,10 +44,10 @@ function toRow(workload, app, node, now) {
     title: workload.name && workload.name.includes(workload.appname) ? workload.name : appTitle(workload) || workload.id,
     age: started == null ? null : now - started,
     cpu: rates.cpu_cores,
-    // The cpu limit of a workload that has none is the node's size.
-    cpuLimit: values.workload_cpu_limit_cores === node.cpus ? null : values.workload_cpu_limit_cores,
+    // No limit is Infinity. The cpu limit of a workload that has none is the node's size.
+    cpuLimit: values.workload_cpu_limit_cores === (node.cpus ?? NaN) ? Infinity : values.workload_cpu_limit_cores,
     memory: values.workload_memory_working_set_bytes,
-    memoryLimit: values.workload_memory_limit_bytes,
+    memoryLimit: values.workload_memory_limit_bytes ?? (workload.gaps.some(({reason}) => reason.includes('memory.max')) ? null : Infinity),
     throttled: rates.throttled_share,
     stalls,
     stall,

@@ -17,7 +17,7 @@ export function showNotices({state, failure, shownTime}) {
   patch(byId('notices'), notices);
 }
 
-export const gapNotice = (tone, {subject, reason, cure}) => notice(tone, subject, reason, cure);
+export const gapNotice = ({subject, reason, cure}) => notice(cure ? 'warn' : '', subject, reason, cure);
 
 function nodeNotices({node, sources, workloads, collectors}) {
   const off = COLLECTORS.filter((name) => !collectors.includes(name));
@@ -26,7 +26,7 @@ function nodeNotices({node, sources, workloads, collectors}) {
       ? notice('warn', 'No workloads', 'No container, unit or VM was found, or the --workload.* flags leave them all out',
         'In a container, mount the host’s /sys/fs/cgroup. “workload_exporter check”, with the same flags, tells which it is.')
       : notice('bad', 'No workloads', 'Nothing can be measured without cgroup v2', 'To look around, start the exporter with --demo.')),
-    node.gaps.map((gap) => gapNotice('warn', gap)),
+    node.gaps.map(gapNotice),
     sources.filter(({state}) => state === 'down').map(({name, reason, cure}) => notice('warn', `No names from ${name}`, reason, cure)),
     off.length > 0 && notice('', 'Collectors off', off.join(', '), 'Their figures are missing here. --collector.NAME switches one on.'),
   ];

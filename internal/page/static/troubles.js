@@ -16,7 +16,7 @@ export const TROUBLES = {
     label: 'Near memory limit',
     tone: 'warn',
     threshold: 0.9,
-    measure: (row) => (row.memory == null ? null : share(row.memory, row.memoryLimit) ?? 0),
+    measure: (row) => share(row.memory, row.memoryLimit),
     describe: (row) => percent(share(row.memory, row.memoryLimit)),
   },
   throttled: {

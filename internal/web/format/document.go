@@ -9,15 +9,16 @@ import (
 // The objects of /state, less their lists of other objects and their values. Their fields are promised for good.
 
 type stateHead struct {
-	Version     string        `json:"version"`
-	Demo        bool          `json:"demo"`
-	MetricsPath string        `json:"metrics_path"`
-	Time        string        `json:"time"`
-	AgeSeconds  float64       `json:"age_seconds"`
-	StepSeconds float64       `json:"step_seconds"`
-	Stale       bool          `json:"stale"`
-	Exporter    stateExporter `json:"exporter"`
-	Sources     []stateSource `json:"sources"`
+	Version     string            `json:"version"`
+	Demo        bool              `json:"demo"`
+	MetricsPath string            `json:"metrics_path"`
+	Collectors  []workload.Signal `json:"collectors"`
+	Time        string            `json:"time"`
+	AgeSeconds  float64           `json:"age_seconds"`
+	StepSeconds float64           `json:"step_seconds"`
+	Stale       bool              `json:"stale"`
+	Exporter    stateExporter     `json:"exporter"`
+	Sources     []stateSource     `json:"sources"`
 }
 
 type stateExporter struct {
@@ -62,6 +63,11 @@ type stateApp struct {
 	Orchestrator string `json:"orchestrator"`
 }
 
+type stateLifecycle struct {
+	stateApp
+	LastOOMKill *string `json:"last_oom_kill"`
+}
+
 type stateWorkload struct {
 	ID string `json:"id"`
 	stateApp
@@ -80,6 +86,9 @@ type stateWorkload struct {
 type stateRates struct {
 	CPUCores             *float64 `json:"cpu_cores"`
 	ThrottledShare       *float64 `json:"throttled_share"`
+	CPUStallShare        *float64 `json:"cpu_stall_share"`
+	MemoryStallShare     *float64 `json:"memory_stall_share"`
+	IOStallShare         *float64 `json:"io_stall_share"`
 	NetworkReceiveBytes  *float64 `json:"network_receive_bytes"`
 	NetworkTransmitBytes *float64 `json:"network_transmit_bytes"`
 	IOReadBytes          *float64 `json:"io_read_bytes"`
@@ -128,6 +137,14 @@ func describeApp(app workload.App) stateApp {
 	return stateApp{text.Valid(app.Appname), text.Valid(app.Entrypoint), text.Valid(app.Orchestrator)}
 }
 
+func describeLifecycle(l *workload.Lifecycle) stateLifecycle {
+	described := stateLifecycle{stateApp: describeApp(l.App)}
+	if !l.LastOOMKill.IsZero() {
+		described.LastOOMKill = new(l.LastOOMKill.UTC().Format(timeLayout))
+	}
+	return described
+}
+
 func describeWorkload(w *workload.Workload) stateWorkload {
 	labels := make(map[string]string, len(w.Labels))
 	for _, label := range w.Labels {
@@ -154,6 +171,8 @@ func describeRates(w *workload.Workload) stateRates {
 		}
 	}
 	rates := stateRates{CPUCores: orNull(&w.CPU.Rates.Cores), ThrottledShare: orNull(&w.CPU.Rates.Throttled)}
+	stalls := &w.Pressure.Rates
+	rates.CPUStallShare, rates.MemoryStallShare, rates.IOStallShare = orNull(&stalls.CPU), orNull(&stalls.Memory), orNull(&stalls.IO)
 	rates.NetworkReceiveBytes, rates.NetworkTransmitBytes = network.orNull()
 	rates.IOReadBytes, rates.IOWrittenBytes = disks.orNull()
 	return rates

@@ -20,7 +20,9 @@ import (
 type State struct {
 	Snapshot *workload.Snapshot
 	// Signals are the collectors whose metrics get a key among the values.
-	Signals     []workload.Signal
+	Signals []workload.Signal
+	// Collectors are all that are on.
+	Collectors  []workload.Signal
 	Demo        bool
 	MetricsPath string
 }
@@ -39,7 +41,7 @@ func (s State) Encode(w *bufio.Writer, families Families) error {
 	d.open(s.head(stale))
 	d.text(`"node":`)
 	d.row(describeNode(&s.Snapshot.Node, stale), node, 0)
-	d.list("apps", appCount, func(i int) { d.row(describeApp(s.Snapshot.Apps[i].App), apps, i) })
+	d.list("apps", appCount, func(i int) { d.row(describeLifecycle(&s.Snapshot.Apps[i]), apps, i) })
 	d.list("workloads", workloadCount, func(i int) { d.row(describeWorkload(&s.Snapshot.Workloads[i]), workloads, i) })
 	d.text("}\n")
 	return d.err
@@ -49,6 +51,7 @@ func (s State) head(stale bool) stateHead {
 	usage := self.Usage(s.Snapshot)
 	return stateHead{
 		Version: version.Version, Demo: s.Demo, MetricsPath: s.MetricsPath,
+		Collectors:  append([]workload.Signal{}, s.Collectors...),
 		Time:        s.Snapshot.Time.UTC().Format(timeLayout),
 		AgeSeconds:  float64(time.Since(s.Snapshot.Time).Milliseconds()) / 1000,
 		StepSeconds: s.Snapshot.Step.Seconds(),
