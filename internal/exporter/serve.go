@@ -15,6 +15,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/push"
+	"github.com/workloadexporter/workload_exporter/internal/state"
 	"github.com/workloadexporter/workload_exporter/internal/web"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -47,7 +48,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	var jobs sync.WaitGroup
 	jobs.Go(func() {
 		defer node.Close()
-		node.Run(ctx)
+		sample(ctx, node.Sampler, c.StateFile, logger)
 	})
 	for _, sink := range sinks {
 		jobs.Go(func() { sink.Run(ctx) })
@@ -93,6 +94,18 @@ func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Si
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)
 	return sinks, server, err
+}
+
+// sample runs the sampler until ctx ends, between the restoring and the last saving of its state.
+func sample(ctx context.Context, sampler *workload.Sampler, stateFile string, logger log.Logger) {
+	if stateFile != "" {
+		file := state.Open(stateFile, sampler, logger)
+		defer file.Save()
+		var saving sync.WaitGroup
+		defer saving.Wait()
+		saving.Go(func() { file.Run(ctx) })
+	}
+	sampler.Run(ctx)
 }
 
 func awaitStop(jobs *sync.WaitGroup, logger log.Logger) {
