@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"encoding/binary"
 	"iter"
+	"strings"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -33,13 +34,28 @@ func Text(w *bufio.Writer, families Families) error {
 
 // OpenMetrics writes OpenMetrics' text format.
 func OpenMetrics(w *bufio.Writer, families Families) error {
+	written := map[string]bool{}
 	for family := range families {
+		// OpenMetrics names a counter's family without _total, so go_memstats_alloc_bytes_total would clash with the
+		// gauge go_memstats_alloc_bytes, and a strict parser refuse the whole reply. Untyped, it keeps its name.
+		if stem, ok := strings.CutSuffix(family.GetName(), "_total"); ok && written[stem] {
+			family = untyped(family)
+		}
+		written[family.GetName()] = true
 		if _, err := expfmt.MetricFamilyToOpenMetrics(w, family); err != nil {
 			return err
 		}
 	}
 	_, err := expfmt.FinalizeOpenMetrics(w)
 	return err
+}
+
+func untyped(family *dto.MetricFamily) *dto.MetricFamily {
+	plain := &dto.MetricFamily{Name: family.Name, Help: family.Help, Type: dto.MetricType_UNTYPED.Enum()}
+	for _, m := range family.GetMetric() {
+		plain.Metric = append(plain.Metric, &dto.Metric{Label: m.Label, TimestampMs: m.TimestampMs, Untyped: &dto.Untyped{Value: new(whole.value(m))}})
+	}
+	return plain
 }
 
 // Protobuf writes each family after its length. Unlike expfmt's encoder, it uses one buffer for them all.
