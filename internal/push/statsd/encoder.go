@@ -74,14 +74,14 @@ func (e *encoder) format(prefixes map[string]string, name string, metric *dto.Me
 	if prefix == "" {
 		return false
 	}
-	line := append(e.line[:0], prefix...)
+	e.line = append(e.line[:0], prefix...)
 	if device != nil {
-		line = appendPart(line, device.GetValue())
+		e.line = appendPart(e.line, device.GetValue())
 	}
-	line = append(line, name...)
-	line = append(line, ':')
-	line = strconv.AppendFloat(line, metric.GetGauge().GetValue(), 'f', -1, 64)
-	e.line = append(line, "|g"...)
+	e.line = append(e.line, name...)
+	e.line = append(e.line, ':')
+	e.line = strconv.AppendFloat(e.line, metric.GetGauge().GetValue(), 'f', -1, 64)
+	e.line = append(e.line, "|g"...)
 	return true
 }
 

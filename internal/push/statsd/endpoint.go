@@ -21,8 +21,6 @@ const (
 	// in bursts. The pauses of 10,000 workloads add up to less than half a step.
 	burstDatagrams = 32
 	pausesPerStep  = 1500
-	// refusalWait is how long an ICMP refusal of a step's last datagram is waited for.
-	refusalWait = 50 * time.Millisecond
 )
 
 // An endpoint sends one shard of each snapshot to one server.
@@ -32,6 +30,8 @@ type endpoint struct {
 	dial    func(netip.AddrPort) (net.Conn, error)
 	logger  log.Logger
 	outage  push.Outage
+	// refusalWait is how long an ICMP refusal of a step's last datagram is waited for.
+	refusalWait time.Duration
 
 	waiting    chan *workload.Snapshot
 	sent, lost atomic.Uint64
@@ -45,7 +45,7 @@ type endpoint struct {
 
 func newEndpoint(address *address, encoder *encoder, logger log.Logger) *endpoint {
 	return &endpoint{
-		address: address, encoder: encoder, logger: logger,
+		address: address, encoder: encoder, logger: logger, refusalWait: 50 * time.Millisecond,
 		dial: func(peer netip.AddrPort) (net.Conn, error) {
 			return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(peer))
 		},
@@ -156,7 +156,7 @@ func (e *endpoint) disconnect() {
 
 // awaitRefusal reads, because the kernel reports a refusal to the next call on the socket.
 func (e *endpoint) awaitRefusal() error {
-	if err := e.conn.SetReadDeadline(time.Now().Add(refusalWait)); err != nil {
+	if err := e.conn.SetReadDeadline(time.Now().Add(e.refusalWait)); err != nil {
 		return err
 	}
 	var reply [1]byte
