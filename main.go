@@ -13,6 +13,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/prometheus/common/version"
 
+	"github.com/workloadexporter/workload_exporter/internal/check"
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/exporter"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
@@ -46,7 +47,7 @@ func run(args []string) error {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	if line.Command == config.Check {
-		return settings.Web.Validate()
+		return check.Run(ctx, settings, os.Stdout)
 	}
 	return exporter.Serve(ctx, settings, logging.New(os.Stderr, settings.Log))
 }
