@@ -15,8 +15,8 @@ import (
 func cadvisorRows() []row {
 	device := []string{"device"}
 	rows := []row{
-		{name: "container_cpu_usage_seconds_total", kind: counter, help: "CPU time used.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.Usage) }},
+		{name: "container_cpu_usage_seconds_total", kind: counter, by: []string{"cpu"}, help: "CPU time used, on all CPUs in total.",
+			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.Usage, "total") }},
 		{name: "container_cpu_user_seconds_total", kind: counter, help: "CPU time used in user mode.",
 			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.User) }},
 		{name: "container_cpu_system_seconds_total", kind: counter, help: "CPU time used in the kernel.",
