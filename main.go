@@ -1,3 +1,6 @@
+// Otherwise the runtime reads its own cpu.max every second while it is busy, as it is during a scrape.
+//go:debug updatemaxprocs=0
+
 // Command workload_exporter tells Prometheus what every container, systemd unit and virtual machine on a Linux node uses.
 package main
 
