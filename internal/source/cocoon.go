@@ -58,7 +58,7 @@ func (c *cocoon) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer stream.Body.Close() //nolint:errcheck // Nothing was written.
+	defer stream.Body.Close()
 	return streamError(c.read(stream.Body, func() {
 		deadline.Stop()
 		c.daemon.setUp()

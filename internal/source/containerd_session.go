@@ -37,7 +37,7 @@ func (d *containerd) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer socket.Close() //nolint:errcheck // gRPC has usually closed it.
+	defer socket.Close()
 	unused := make(chan net.Conn, 1)
 	unused <- socket
 	conn, err := grpc.NewClient("passthrough:///localhost",
@@ -55,7 +55,7 @@ func (d *containerd) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close() //nolint:errcheck // Nothing was written.
+	defer conn.Close()
 
 	err = containerdSession{containerd: d, conn: conn}.run(ctx)
 	if status.Code(err) == codes.ResourceExhausted {

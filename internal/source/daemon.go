@@ -34,7 +34,12 @@ type daemon struct {
 	markTried func()
 	nudged    chan struct{}
 
-	mu    sync.Mutex
+	mu     sync.Mutex
+	latest daemonState
+}
+
+type daemonState struct {
+	// err is nil while a session is up.
 	err   error
 	wasUp bool
 }
@@ -46,7 +51,7 @@ func newDaemon(e *env, name, socket string, session func(context.Context) error)
 	}
 	d := &daemon{
 		env: e, name: name, socket: socket, session: session,
-		tried: make(chan struct{}), nudged: make(chan struct{}, 1), err: errNoAnswer,
+		tried: make(chan struct{}), nudged: make(chan struct{}, 1), latest: daemonState{err: errNoAnswer},
 	}
 	d.markTried = sync.OnceFunc(func() { close(d.tried) })
 	return d
@@ -75,7 +80,7 @@ func (d *daemon) run(ctx context.Context) {
 		if missing || errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, errAsleep) {
 			step = d.nudged
 		}
-		if _, wasUp := d.state(); wasUp || !missing {
+		if d.state().wasUp || !missing {
 			retry = time.After(pauses.NextBackOff())
 		}
 		select {
@@ -119,15 +124,19 @@ func (d *daemon) setUp() {
 
 func (d *daemon) setState(err error) {
 	d.mu.Lock()
-	d.err, d.wasUp = err, d.wasUp || err == nil
+	d.latest = daemonState{err: err, wasUp: d.latest.wasUp || err == nil}
 	d.mu.Unlock()
 	d.markTried()
 }
 
-func (d *daemon) state() (err error, wasUp bool) { //nolint:staticcheck // The error is the state, not a failure to get it.
+func (d *daemon) state() daemonState {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.err, d.wasUp
+	return d.latest
+}
+
+func (d *daemon) isUp() bool {
+	return d != nil && d.state().err == nil
 }
 
 // mayAnswer reports whether there is anybody to wait for.
@@ -135,11 +144,16 @@ func (d *daemon) mayAnswer() bool {
 	if d == nil {
 		return false
 	}
-	err, _ := d.state()
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = os.Stat(d.socket)
-	}
+	err := d.recheck(d.state().err)
 	return err == nil || errors.Is(err, errNoAnswer) || errors.Is(err, errAsleep)
+}
+
+// recheck notices a socket that has appeared since the last try.
+func (d *daemon) recheck(err error) error {
+	if errors.Is(err, fs.ErrNotExist) && unix.Access(d.socket, unix.F_OK) == nil {
+		return errNoAnswer
+	}
+	return err
 }
 
 // status describes the daemon. needed says that there are workloads which only it can name.
@@ -147,7 +161,11 @@ func (d *daemon) status(needed bool) workload.SourceStatus {
 	if d == nil {
 		return absent("its socket is not used")
 	}
-	err, wasUp := d.state()
+	state := d.state()
+	err, wasUp := state.err, state.wasUp
+	if needed {
+		err = d.recheck(err)
+	}
 	switch {
 	case err == nil:
 		return up
@@ -160,41 +178,5 @@ func (d *daemon) status(needed bool) workload.SourceStatus {
 			"To do without these names, set --"+d.name+".socket to nothing.")
 	default:
 		return down(err, "Check that "+d.name+" runs and answers. The exporter keeps trying.")
-	}
-}
-
-// follow handles a stream's messages and the registry's questions, one at a time, so that an answer never
-// overtakes a later event. next must return once ctx ends.
-func follow[M any](ctx context.Context, r *registry, next func() (M, error), handle func(M) error, lookUp func(keys []string) error) error {
-	messages, failed := make(chan M), make(chan error, 1)
-	go func() {
-		failed <- r.env.contain(r.daemon.name, func() error {
-			for {
-				message, err := next()
-				if err != nil {
-					return err
-				}
-				select {
-				case messages <- message:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			}
-		})
-	}()
-	for {
-		var err error
-		select {
-		case message := <-messages:
-			err = handle(message)
-		case <-r.asked:
-			if keys := r.takeQuestions(); len(keys) > 0 {
-				err = lookUp(keys)
-			}
-		case err = <-failed:
-		}
-		if err != nil {
-			return err
-		}
 	}
 }

@@ -33,7 +33,7 @@ func (g *engine) session(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer stream.Body.Close() //nolint:errcheck // Nothing was written.
+	defer stream.Body.Close()
 	all, err := g.list(ctx, "")
 	if err != nil {
 		return err
@@ -83,7 +83,7 @@ func (g *engine) list(ctx context.Context, query string) (map[string]*container,
 	if err != nil {
 		return nil, err
 	}
-	defer reply.Body.Close() //nolint:errcheck // Nothing was written.
+	defer reply.Body.Close()
 	found, err := g.decodeList(reply.Body)
 	if err != nil {
 		return nil, fmt.Errorf("list of containers: %w", clipped{err})

@@ -35,12 +35,9 @@ func (q *inquiry) answer(t *workload.Target) bool {
 // ask puts the question to the daemon in the workload's first step, and then in its 2nd, 4th, 8th and so on.
 func (q *inquiry) ask(t *workload.Target) {
 	q.missed = q.env.step
-	if q.daemon == nil {
-		return
-	}
 	t.Pending = t.Pending || q.env.mayWait(q.firstStep) && q.daemon.mayAnswer()
 	// The listing that starts a session answers every question.
-	if err, _ := q.daemon.state(); err != nil {
+	if !q.daemon.isUp() {
 		return
 	}
 	if age := q.env.step - q.firstStep + 1; age&(age-1) == 0 {

@@ -55,7 +55,7 @@ type refusals [limitCount]atomic.Uint64
 // refuse counts a refusal, and logs the first of its kind.
 func (e *env) refuse(l limit, what string) {
 	if e.refusals[l].Add(1) == 1 {
-		_ = level.Warn(e.Logger).Log("msg", limits[l].effect, "limit", limits[l].name, "first", what)
+		level.Warn(e.Logger).Log("msg", limits[l].effect, "limit", limits[l].name, "first", what)
 	}
 }
 

@@ -44,10 +44,10 @@ func (p *podman) match(c *cgroup) *claim {
 	daemon := p.known.inquire(id)
 	var stored workload.Target
 	return &claim{target: unnamed(byPodman, id), name: func(t *workload.Target) {
-		if daemon.answer(t) && (p.known.get(id) == nil || p.socketIsUp()) {
+		if daemon.answer(t) && (p.known.get(id) == nil || p.known.daemon.isUp()) {
 			return
 		}
-		if uid == rootUID && p.socketIsUp() {
+		if uid == rootUID && p.known.daemon.isUp() {
 			if daemon.ask(t); t.Pending {
 				return
 			}
@@ -60,14 +60,6 @@ func (p *podman) match(c *cgroup) *claim {
 			*t = stored
 		}
 	}}
-}
-
-func (p *podman) socketIsUp() bool {
-	if p.known.daemon == nil {
-		return false
-	}
-	err, _ := p.known.daemon.state()
-	return err == nil
 }
 
 // status is that of the storages that workloads need or, without any, the socket's.

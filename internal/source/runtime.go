@@ -89,7 +89,7 @@ func (r *runtime) guard(call func()) {
 // panicError logs a source's first panic. It must be called from the deferred function that recovered it.
 func (e *env) panicError(source string, cause any) error {
 	if e.firstTime("panic " + source) {
-		_ = level.Error(e.Logger).Log("msg", "A source panicked; the others go on", "source", source, "panic", cause, "stack", debug.Stack())
+		level.Error(e.Logger).Log("msg", "A source panicked; the others go on", "source", source, "panic", cause, "stack", debug.Stack())
 	}
 	return fmt.Errorf("panic: %v", cause)
 }
@@ -123,17 +123,18 @@ func (r *runtime) report() (status workload.SourceStatus, ok bool) {
 
 func (r *runtime) log(status workload.SourceStatus) {
 	switch {
+	case status.Reason == errNoAnswer.Error(): // The call's deadline will tell whether that is a fault.
 	case status.State == workload.SourceDown:
 		if r.lastDown.IsZero() || time.Since(r.lastDown) > quietPeriod && !r.saidDown {
 			r.saidDown = true
-			_ = level.Warn(r.env.Logger).Log("msg", "A source of names is down; kernel metrics go on",
+			level.Warn(r.env.Logger).Log("msg", "A source of names is down; kernel metrics go on",
 				"source", r.name, "reason", status.Reason, "cure", status.Cure)
 		}
 		r.lastDown = time.Now()
 	case r.saidDown:
 		r.saidDown = false
 		if status.State == workload.SourceUp {
-			_ = level.Info(r.env.Logger).Log("msg", "A source of names is back", "source", r.name)
+			level.Info(r.env.Logger).Log("msg", "A source of names is back", "source", r.name)
 		}
 	}
 }

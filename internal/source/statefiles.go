@@ -74,11 +74,11 @@ func newDirIndex[T any](e *env, source, dir, suffix string, parse func(stateFile
 
 // listNames returns the sorted names in dir.
 func (e *env) listNames(dir string) ([]string, error) {
-	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0) //nolint:gosec // The path is the operator's.
+	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // Nothing was written.
+	defer file.Close()
 	names, err := file.Readdirnames(maxFiles + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -158,7 +158,7 @@ func (s *stateFiles[T]) complain(path string, err error) {
 		s.env.refuse(fileLimit, path)
 	}
 	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
-		_ = level.Warn(s.env.Logger).Log("msg", "Skipping a broken file", "source", s.source, "path", path, "err", err)
+		level.Warn(s.env.Logger).Log("msg", "Skipping a broken file", "source", s.source, "path", path, "err", err)
 	}
 }
 
@@ -175,11 +175,11 @@ func readRegular(path string, maxBytes int64) ([]byte, error) {
 	case info.Size() > maxBytes:
 		return nil, fmt.Errorf("%w: the limit is %d bytes", errTooLarge, maxBytes)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0) //nolint:gosec // The path is a runtime's.
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // Nothing was written.
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxBytes))
 	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
 }

@@ -56,7 +56,7 @@ func (t *tree) descend(c *cgroup, parentFD int, name string, allowed allowance) 
 
 	fd, err := unix.Openat(parentFD, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err == nil {
-		defer unix.Close(fd) //nolint:errcheck // Nothing was written.
+		defer unix.Close(fd)
 		err = t.list(c, fd, min(allowed.children, allowed.ceiling-t.count))
 	}
 	if err != nil {
@@ -85,7 +85,7 @@ var errCrowded = errors.New("too many child cgroups")
 func (t *tree) list(c *cgroup, fd, room int) error {
 	// A directory has two links and one for each subdirectory, which spares listing a crowded one.
 	var st unix.Stat_t
-	if unix.Fstat(fd, &st) == nil && int(st.Nlink)-2 > room { //nolint:gosec // Link counts fit an int.
+	if unix.Fstat(fd, &st) == nil && int(st.Nlink)-2 > room {
 		return errCrowded
 	}
 	seen := 0
@@ -174,7 +174,7 @@ func (t *tree) descendants(dirFD int, statFile string) (int, bool) {
 	if err != nil {
 		return 0, false
 	}
-	defer unix.Close(fd) //nolint:errcheck // Nothing was written.
+	defer unix.Close(fd)
 	n, err := unix.Read(fd, t.buf)
 	if err != nil {
 		return 0, false
@@ -193,7 +193,7 @@ func (t *tree) fail(c *cgroup, err error) {
 		t.prune(c)
 	case t.env.firstTime("list " + err.Error()):
 		// The known children stay: a passing lack of descriptors must not end every workload.
-		_ = level.Warn(t.env.Logger).Log("msg", "Cannot list a cgroup; new workloads in it are not found",
+		level.Warn(t.env.Logger).Log("msg", "Cannot list a cgroup; new workloads in it are not found",
 			"path", t.env.Paths.Cgroup+c.path, "err", err)
 	}
 }

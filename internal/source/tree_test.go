@@ -1,0 +1,117 @@
+package source
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func (n *node) setDescendants(cgroup string, count int) {
+	n.write("/cgroup"+cgroup+"/cgroup.stat", fmt.Sprintf("nr_descendants %d\nnr_dying_descendants 3\n", count))
+}
+
+func (n *node) addMany(format string, count int) {
+	for i := range count {
+		n.mkdir(fmt.Sprintf(format, i))
+	}
+}
+
+func TestDescendantCountMissesNothing(t *testing.T) {
+	n := newNode(t)
+	n.addMany("/s.slice/w%d.service", 20)
+	n.mkdir("/s.slice/w0.service/helper")
+	n.setDescendants("/s.slice", 21)
+	n.setDescendants("/s.slice/w0.service", 1)
+	n.step()
+	n.step()
+
+	// One cgroup goes and another comes, so the slice's count stays.
+	n.rmdir("/s.slice/w0.service/helper")
+	n.setDescendants("/s.slice/w0.service", 0)
+	n.mkdir("/s.slice/w1.service/lxc.payload.new")
+	f := n.step()
+	equal(t, "the container", f.target("lxc-new").Cgroup, "/s.slice/w1.service/lxc.payload.new")
+	equal(t, "count", len(f.Targets), 20)
+}
+
+func TestSteadyWalkAllocatesNothingPerWorkload(t *testing.T) {
+	allocations := func(services int) float64 {
+		n := newNode(t)
+		n.addMany("/s.slice/w%d.service", services)
+		n.setDescendants("/s.slice", services)
+		n.step()
+		return testing.AllocsPerRun(20, func() { n.Discover() })
+	}
+	if few, many := allocations(20), allocations(400); many > few+20 {
+		t.Errorf("%v allocations at 20 services, and %v at 400", few, many)
+	}
+}
+
+func TestCrowdedUnitIsReportedWhole(t *testing.T) {
+	n := newNode(t)
+	n.addMany("/crowded.service/c%d.service", maxChildrenInUnit+1)
+	n.mkdir("/a.service")
+	n.step()
+	equal(t, "refusals", n.want("a.service a/ systemd", "crowded.service crowded/ systemd").refused("child_cgroups"), 1)
+	n.wantLogged("too many children", 1)
+
+	n.rmdir("/crowded.service/c0.service")
+	equal(t, "at the limit", len(n.step().Targets), 1+maxChildrenInUnit)
+}
+
+func TestUnitHasOneAllowanceForAllItsLevels(t *testing.T) {
+	n := newNode(t)
+	for group := range 5 {
+		n.addMany(fmt.Sprintf("/wide.service/g%d/c%%d", group), maxCgroupsInUnit/5+1)
+	}
+	equal(t, "refusals", n.want("wide.service wide/ systemd").refused("child_cgroups"), 1)
+}
+
+func TestDepthLimit(t *testing.T) {
+	n := newNode(t)
+	deep := strings.Repeat("/d", maxDepth-1)
+	n.mkdir(deep+"/last.service", deep+"/d/beyond.service")
+	n.step()
+	equal(t, "refusals", n.want("last.service last/ systemd").refused("cgroup_depth"), 1)
+}
+
+func BenchmarkDiscover(b *testing.B) {
+	for _, size := range []int{200, 2000} {
+		for name, fill := range map[string]func(*node){
+			"services": func(n *node) {
+				n.addMany("/s.slice/w%d.service", size)
+				n.setDescendants("/s.slice", size)
+			},
+			"services_beside_10000_children": func(n *node) {
+				n.addMany("/s.slice/w%d.service", size)
+				n.addMany("/s.slice/w0.service/c%d", 10000)
+				n.setDescendants("/s.slice", size+10000)
+				n.setDescendants("/s.slice/w0.service", 10000)
+			},
+			"docker": func(n *node) {
+				d := n.serveEngine(n.env.DockerSocket)
+				for i := range size {
+					id := fmt.Sprintf("%064x", i)
+					d.set(engineContainer{ID: id, Names: []string{fmt.Sprint("/web-", i)}, Labels: map[string]string{"team": "pay"}})
+					n.mkdir("/docker/" + id)
+				}
+				n.start()
+			},
+			"meta_files": func(n *node) {
+				n.addMany("/s.slice/w%d.service", size)
+				for i := range size {
+					n.write(fmt.Sprintf("/meta/%d.json", i), fmt.Sprintf(`{"id": "%d", "kind": "process", "cgroup": "/sys/fs/cgroup/s.slice/w%[1]d.service"}`, i))
+				}
+			},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
+				n := newNode(b)
+				fill(n)
+				equal(b, "targets", len(n.step().Targets), size)
+				for b.Loop() {
+					n.Discover()
+				}
+			})
+		}
+	}
+}
