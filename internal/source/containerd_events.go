@@ -60,6 +60,8 @@ func (s containerdSession) handle(ctx context.Context, envelope *types.Envelope)
 	// The record is fetched when it is made, since it may be gone by the time a short task's events arrive.
 	if known := s.known.get(key); e.kind == 0 || e.kind == workload.Started && (known == nil || known.guessed) {
 		err = s.fetch(ctx, namespace, e.id)
+	} else if e.kind == workload.Started {
+		err = s.known.put(key, known) // It takes its place over from any stopped container.
 	}
 	if e.kind != 0 {
 		c := s.known.recall(key)

@@ -121,8 +121,9 @@ func (s containerdSession) list(ctx context.Context, namespace string, all map[s
 		} else if err != nil {
 			return err
 		}
-		c := s.describeAndPlace(ctx, namespace, message.GetContainer())
-		all[containerdKey(namespace, c.ID)] = c
+		if c := s.describeAndPlace(ctx, namespace, message.GetContainer()); s.known.admits(c) {
+			all[containerdKey(namespace, c.ID)] = c
+		}
 	}
 	return errTooManyContainers
 }

@@ -182,6 +182,19 @@ func TestEventsTellNamesakesApart(t *testing.T) {
 	})
 }
 
+func TestSharedPlaceGoesToTheContainerThatStarted(t *testing.T) {
+	n := newNode(t)
+	d := n.serveContainerd()
+	d.set("default", "blue", "/apps/web", nil)
+	d.set("default", "green", "/apps/web", nil)
+	n.mkdir("/apps/web")
+	n.start()
+	for _, id := range []string{"blue", "green"} {
+		d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: id})
+		n.await(id + " " + id + "/ containerd")
+	}
+}
+
 func TestBadContainerdCostsNamesOnly(t *testing.T) {
 	for name, serve := range map[string]func(*node) (stop func()){
 		"hung": func(n *node) func() {

@@ -80,7 +80,9 @@ func (d *daemon) run(ctx context.Context) {
 		if missing || errors.Is(err, unix.ECONNREFUSED) || errors.Is(err, errAsleep) {
 			step = d.nudged
 		}
-		if d.state().wasUp || !missing {
+		if errors.Is(err, errPodmanAsDocker) {
+			retry = time.After(time.Hour)
+		} else if d.state().wasUp || !missing {
 			retry = time.After(pauses.NextBackOff())
 		}
 		select {
@@ -169,7 +171,7 @@ func (d *daemon) status(needed bool) workload.SourceStatus {
 	switch {
 	case err == nil:
 		return up
-	case !wasUp && !needed && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errAsleep)):
+	case !wasUp && !needed && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, errAsleep) || errors.Is(err, errPodmanAsDocker)):
 		return absent(err.Error())
 	case !wasUp && errors.Is(err, fs.ErrNotExist):
 		return down(err, "In a container, mount "+d.socket+". If the socket is elsewhere, set --"+d.name+".socket.")

@@ -14,7 +14,10 @@ import (
 // stopTime is how long a Docker that has closed its event stream may still be shutting down.
 const stopTime = 30 * time.Second
 
-var errAsleep = errors.New("docker.service is stopped, and a call to its socket would start it")
+var (
+	errAsleep         = errors.New("docker.service is stopped, and a call to its socket would start it")
+	errPodmanAsDocker = errors.New("the socket is Podman's, which belongs in --podman.socket")
+)
 
 // docker claims docker-ID.scope (the systemd cgroup driver) and docker/ID (cgroupfs).
 type docker struct {

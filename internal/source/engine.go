@@ -51,11 +51,16 @@ func (g *engine) negotiate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer reply.Body.Close()
+	// The podman-docker package links Docker's socket to Podman's, which would give every event twice.
+	if g.orchestrator == byDocker && reply.Header.Get("Libpod-Api-Version") != "" {
+		return errPodmanAsDocker
+	}
 	g.version = ""
 	if major, minor, _ := strings.Cut(reply.Header.Get("Api-Version"), "."); isNumber(major) && isNumber(minor) {
 		g.version = "/v" + major + "." + minor
 	}
-	return reply.Body.Close()
+	return nil
 }
 
 // lookUp asks for some containers. The listing is used because, unlike an inspection, it has no environment
@@ -114,12 +119,14 @@ func (g *engine) decodeList(body io.Reader) (map[string]*container, error) {
 		if len(found) == maxContainers {
 			return nil, errTooManyContainers
 		}
-		if isContainerID(listed.ID) {
-			c := g.describe(listed)
+		message.left = maxMessageBytes
+		if !isContainerID(listed.ID) {
+			continue
+		}
+		if c := g.describe(listed); g.known.admits(c) {
 			g.known.env.setLabels(&c.Target, listed.Labels)
 			found[listed.ID] = c
 		}
-		message.left = maxMessageBytes
 	}
 	_, err := decoder.Token()
 	return found, err

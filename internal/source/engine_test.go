@@ -179,6 +179,21 @@ func TestStoppedDockerIsNotWoken(t *testing.T) {
 	n.awaitState("docker", workload.SourceUp)
 }
 
+func TestPodmanBehindDockersSocketIsLeftAlone(t *testing.T) {
+	n := newNode(t)
+	n.serve(n.env.DockerSocket, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "4.3.1") })
+	n.start()
+	equal(t, "status", n.step().status("docker"), workload.SourceStatus{Name: "docker", State: workload.SourceAbsent, Reason: errPodmanAsDocker.Error()})
+}
+
+func TestHugeNameCostsOnlyItsContainer(t *testing.T) {
+	n := newNode(t)
+	n.serveEngine(n.env.DockerSocket, named(idA, strings.Repeat("x", maxNameBytes)), named(idB, "db"))
+	n.mkdir("/docker/"+idA, "/docker/"+idB)
+	n.start()
+	equal(t, "counted", n.want(short("docker"), idB+" db/ docker").refused("daemon_reply_size") > 0, true)
+}
+
 // endless sends a JSON string that never closes.
 func endless(opening string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -237,7 +238,7 @@ func FuzzRuntimeFiles(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := stateFile{path: "100.conf", data: data}
 		configs, _ := parseProxmoxConfig(file)
-		nics := append(configs["100"].taps, tapsByVMID([]string{string(data)})["100"]...)
+		nics := slices.Concat(configs["100"].taps, tapsByVMID([]string{string(data)})["100"])
 		domains, _ := parseDomainStatus(file)
 		for _, domain := range domains {
 			nics = append(nics, domain.Interfaces...)

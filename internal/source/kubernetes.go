@@ -87,8 +87,8 @@ func (k *kubernetes) match(c *cgroup) *claim {
 			linked.name(t)
 			return
 		}
-		for _, daemon := range daemons {
-			daemon.ask(t)
+		if len(daemons) > 0 {
+			daemons[0].ask(t) // A bare ID is most likely containerd's, and Docker's come with its events.
 		}
 		t.Pending = t.Pending || k.last.err == nil && k.env.mayWait(firstStep)
 	}}

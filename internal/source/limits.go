@@ -22,6 +22,7 @@ const (
 
 	maxMessageBytes = 4 << 20
 	maxListBytes    = 64 << 20
+	maxNameBytes    = 4096 // All the names and paths of one container.
 	maxContainers   = 1 << 16
 	maxEvents       = 8192
 )

@@ -149,15 +149,15 @@ func (n *node) until(what string, done func(found) bool) found {
 	}
 }
 
-func (n *node) await(names ...string) found {
+func (n *node) await(names ...string) {
 	n.tb.Helper()
 	slices.Sort(names)
-	return n.until(fmt.Sprintf("%q", names), func(f found) bool { return slices.Equal(f.names(), names) })
+	n.until(fmt.Sprintf("%q", names), func(f found) bool { return slices.Equal(f.names(), names) })
 }
 
-func (n *node) awaitState(source string, state workload.SourceState) found {
+func (n *node) awaitState(source string, state workload.SourceState) {
 	n.tb.Helper()
-	return n.until(source+" "+string(state), func(f found) bool { return f.status(source).State == state })
+	n.until(source+" "+string(state), func(f found) bool { return f.status(source).State == state })
 }
 
 // want steps once, and checks what names gives.

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -89,7 +90,7 @@ func parseProxmoxConfig(file stateFile) (map[string]proxmoxConfig, error) {
 
 func tapsByVMID(interfaces []string) map[string][]string {
 	taps := map[string][]string{}
-	for _, name := range interfaces {
+	for _, name := range slices.Sorted(slices.Values(interfaces)) {
 		rest, isTap := strings.CutPrefix(name, "tap")
 		if vmid, n, _ := strings.Cut(rest, "i"); isTap && isNumber(vmid) && isNumber(n) {
 			taps[vmid] = append(taps[vmid], name)

@@ -3,13 +3,11 @@ package source
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -47,13 +45,6 @@ type registry struct {
 	lives recent[life]
 }
 
-// A life is what events need to know of a container, even after the daemon has forgotten it.
-type life struct {
-	container *container
-	cgroup    string
-	exited    bool
-}
-
 func newRegistry(e *env, d *daemon) *registry {
 	return &registry{
 		env: e, daemon: d, asked: make(chan struct{}, 1),
@@ -75,11 +66,11 @@ func (r *registry) get(key string) *container {
 	return r.containers[key]
 }
 
-// at returns the container whose place is c. A place of several components also matches in a nested tree.
+// at returns the latest container whose place is c. A place of several components also matches in a nested tree.
 func (r *registry) at(c *cgroup) *container {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, candidate := range r.byDirName[c.name] {
+	for _, candidate := range slices.Backward(r.byDirName[c.name]) {
 		for _, place := range candidate.places {
 			if c.path == place || strings.LastIndexByte(place, '/') != 0 && strings.HasSuffix(c.path, "/"+strings.TrimPrefix(place, "/")) {
 				return candidate
@@ -89,9 +80,24 @@ func (r *registry) at(c *cgroup) *container {
 	return nil
 }
 
+// admits refuses a container whose names, which its own labels can set, would swell every series.
+func (r *registry) admits(c *container) bool {
+	size := len(c.ID) + len(c.Appname) + len(c.Entrypoint) + len(c.Name) + len(c.Image) + len(c.Namespace)
+	for _, place := range c.places {
+		size += len(place)
+	}
+	if size > maxNameBytes {
+		r.env.refuse(replyLimit, fmt.Sprintf("the names of container %.64s", c.ID))
+	}
+	return size <= maxNameBytes
+}
+
 var errTooManyContainers = fmt.Errorf("%w: more than %d containers", errTooLarge, maxContainers)
 
 func (r *registry) put(key string, c *container) error {
+	if !r.admits(c) {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unlink(key)
@@ -108,6 +114,7 @@ func (r *registry) replace(all map[string]*container) {
 	defer r.mu.Unlock()
 	clear(r.containers)
 	clear(r.byDirName)
+	r.lives = recent[life]{} // Starts may have been missed, after which an exit is no repeat.
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		r.link(key, all[key])
 	}
@@ -145,41 +152,6 @@ func (r *registry) unlink(key string) {
 			delete(r.byDirName, name)
 		}
 	}
-}
-
-// recall returns a container that the daemon has, or lately had.
-func (r *registry) recall(key string) *container {
-	if c := r.get(key); c != nil {
-		return c
-	}
-	l, _ := r.lives.get(key)
-	return l.container
-}
-
-// announce queues an event for the next step. An exit that a daemon repeats counts once.
-func (r *registry) announce(kind workload.EventKind, key string, c *container, exitCode procfs.Maybe[int]) {
-	l, _ := r.lives.get(key)
-	switch {
-	case kind == workload.Started:
-		l = life{cgroup: r.locate(c)}
-	case kind == workload.Exited && l.exited:
-		return
-	}
-	l.container, l.exited = c, l.exited || kind == workload.Exited
-	r.lives.put(key, l)
-	if !r.daemon.events.push(event{kind: kind, container: c, cgroup: l.cgroup, exitCode: exitCode}) {
-		r.env.refuse(eventsLimit, r.daemon.socket)
-	}
-}
-
-// locate returns the place where c's cgroup is right now, if any.
-func (r *registry) locate(c *container) string {
-	for _, place := range c.places {
-		if _, err := os.Lstat(r.env.Paths.Cgroup + place); err == nil && path.IsAbs(place) {
-			return place
-		}
-	}
-	return ""
 }
 
 func (r *registry) takeQuestions() []string {

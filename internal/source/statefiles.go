@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -61,10 +60,10 @@ func newDirIndex[T any](e *env, source, dir, suffix string, parse func(stateFile
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return files.merged, err
 		}
-		var paths []string
+		paths := names[:0]
 		for _, name := range names {
 			if strings.HasSuffix(name, suffix) {
-				paths = append(paths, filepath.Join(dir, name))
+				paths = append(paths, dir+"/"+name)
 			}
 		}
 		entries, denied := files.load(paths)
@@ -72,7 +71,6 @@ func newDirIndex[T any](e *env, source, dir, suffix string, parse func(stateFile
 	}}
 }
 
-// listNames returns the sorted names in dir.
 func (e *env) listNames(dir string) ([]string, error) {
 	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
@@ -87,7 +85,6 @@ func (e *env) listNames(dir string) ([]string, error) {
 		e.refuse(fileLimit, dir)
 		return nil, fmt.Errorf("%s has more than %d entries", dir, maxFiles)
 	}
-	slices.Sort(names)
 	return names, nil
 }
 
@@ -126,10 +123,11 @@ func (s *stateFiles[T]) reload(path string, old *parsedFile[T]) *parsedFile[T] {
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil
 	}
-	file := &parsedFile[T]{stamp: fileStamp{inode: st.Ino, size: st.Size, modified: st.Mtim, changed: st.Ctim}}
-	if old != nil && old.settled && old.stamp == file.stamp {
+	stamp := fileStamp{inode: st.Ino, size: st.Size, modified: st.Mtim, changed: st.Ctim}
+	if old != nil && old.settled && old.stamp == stamp {
 		return old
 	}
+	file := &parsedFile[T]{stamp: stamp}
 	modified := time.Unix(st.Mtim.Unix())
 	fresh := time.Since(modified).Abs() < settleTime
 

@@ -77,7 +77,7 @@ func TestDockerRestartsWithTheOtherDriver(t *testing.T) {
 	id := inguest.RunContainer(t, "plain", "--network=none", inguest.Busybox, "sleep", "9999")
 	samples = inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "plain", Orchestrator: "docker"}, "cgroup", "/docker/"+id)
 	harness.Must(t, samples.Equal(1, sourceUp, "source", "docker"))
-	if n := strings.Count(exporter.Log(), "source of names is down"); n != 1 {
+	if n := strings.Count(exporter.Log(), `go on" source=docker`); n != 1 {
 		t.Errorf("the outage is logged %d times, want once", n)
 	}
 }
