@@ -1,7 +1,7 @@
 // The table's columns: what each shows, and what it sorts by.
 
 import {html, legible} from './dom.js';
-import {UNKNOWN, byteRate, count, duration, percent} from './format.js';
+import {UNKNOWN, byteRate, duration, percent} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
 import {toneOf} from './troubles.js';
 
@@ -26,16 +26,11 @@ export const COLUMNS = [
   },
   {
     key: 'oom', label: 'OOM kills', hint: 'Kills in this app, its earlier workloads included',
-    value: kills,
-    cell: (row) => figure(count(kills(row)), toneOf(row, 'killed'), !kills(row),
+    value: (row) => row.app?.kills,
+    cell: (row) => figure(row.app?.killsText ?? UNKNOWN, toneOf(row, 'killed'), !row.app?.kills,
       row.app?.killAge != null && `${duration(row.app.killAge)} ago`),
   },
 ];
-
-// A new app's counter is held at zero for a while, but a kill that has a time did happen.
-function kills({app}) {
-  return app?.killAge == null ? app?.kills : Math.max(app.kills, 1);
-}
 
 function nameCell({id, title, workload}) {
   const {kind, orchestrator, namespace, image, health} = workload;

@@ -1,7 +1,7 @@
 // Everything about one workload, in a dialog that follows it while it is open.
 
 import {byId, html, patch} from './dom.js';
-import {UNKNOWN, bytes, count, duration, percent} from './format.js';
+import {UNKNOWN, byteRate, bytes, count, duration, percent, roughCount} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
 import {gapNotice, notice} from './notices.js';
 
@@ -11,15 +11,20 @@ export class Details {
   #row;
 
   constructor(onClose) {
-    this.#dialog.addEventListener('close', onClose);
+    // The close event alone comes late enough for a new snapshot to open the dialog again.
+    this.#dialog.addEventListener('cancel', onClose);
+    this.#dialog.addEventListener('close', () => this.#dialog.open || onClose());
     this.#dialog.addEventListener('click', ({target}) => {
       // The content fills the dialog, so only a click on the backdrop has the dialog as its target.
-      if (target === this.#dialog || target.closest('.close')) this.#dialog.close();
+      if (target === this.#dialog || target.closest('.close')) onClose();
     });
   }
 
   show(id, picture, stale) {
-    if (!id) return;
+    if (!id) {
+      this.#dialog.close();
+      return;
+    }
     const row = picture.rows.find((candidate) => candidate.id === id);
     if (row || this.#row?.id !== id) this.#row = row;
     patch(this.#dialog, html('article', {},
@@ -36,7 +41,7 @@ export class Details {
 
 function sections(row, {state: {node}, rows}) {
   const {workload, app} = row;
-  const {values} = workload;
+  const {rates, values} = workload;
   const networkOwner = rows.find(({id}) => id === workload.network)?.title;
   return [
     section('CPU', cpuGauge(row, node), facts(
@@ -48,20 +53,24 @@ function sections(row, {state: {node}, rows}) {
       ['Time stalled', percent(row.stalls.memory)],
       ['OOM kills here', count(values.workload_memory_events_total?.find(({event}) => event === 'oom_kill')?.value)])),
     workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
-    totals('Network, since its start', values, (series) => series.nic, [
-      ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
-      ['Drops in', 'workload_network_receive_drops_total', count], ['Drops out', 'workload_network_transmit_drops_total', count]]),
-    totals('Disk, since its start', values, (series) => series.dev + (series.stacked === 'true' ? ' (stacked)' : ''), [
-      ['Read', 'workload_io_read_bytes_total', bytes], ['Written', 'workload_io_written_bytes_total', bytes],
-      ['Reads', 'workload_io_reads_total', count], ['Writes', 'workload_io_writes_total', count]],
-    facts(['Time stalled', percent(row.stalls.io)])),
+    section('Network',
+      facts(['In', byteRate(rates.network_receive_bytes)], ['Out', byteRate(rates.network_transmit_bytes)],
+        ['Reported by', networkOwner]),
+      totals(values, (series) => series.nic, [
+        ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
+        ['Drops in', 'workload_network_receive_drops_total', roughCount], ['Drops out', 'workload_network_transmit_drops_total', roughCount]])),
+    section('Disk',
+      facts(['Read', byteRate(rates.io_read_bytes)], ['Write', byteRate(rates.io_written_bytes)], ['Time stalled', percent(row.stalls.io)]),
+      totals(values, (series) => series.dev + (series.stacked === 'true' ? ' (stacked)' : ''), [
+        ['Read', 'workload_io_read_bytes_total', bytes], ['Written', 'workload_io_written_bytes_total', bytes],
+        ['Reads', 'workload_io_reads_total', roughCount], ['Writes', 'workload_io_writes_total', roughCount]])),
     app && section(`App ${app.title}`, facts(
       ['Starts', count(app.starts)], ['Exits', count(app.exits)], ['Last exit code', count(app.exitCode)],
-      ['OOM kills', count(app.kills)], ['Last OOM kill', app.killAge == null ? UNKNOWN : `${duration(app.killAge)} ago`])),
+      ['OOM kills', app.killsText], ['Last OOM kill', app.killAge == null ? UNKNOWN : `${duration(app.killAge)} ago`])),
     section('Identity', names(
       ['Kind', `${workload.kind} (${workload.orchestrator})`], ['Running for', row.age != null && duration(row.age)],
       ['Health', workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
-      ['Network of', networkOwner], ['Id', workload.id], ['Cgroup', workload.cgroup])),
+      ['Id', workload.id], ['Cgroup', workload.cgroup])),
     Object.keys(workload.labels).length > 0 &&
       section('Labels', names(...Object.entries(workload.labels).map(([key, value]) => [key, value || '""']))),
   ];
@@ -78,11 +87,10 @@ const facts = (...entries) => list('facts', entries);
 const names = (...entries) => list('names', entries);
 
 // A table with a line for each interface or device, and a column for each [heading, metric, format].
-function totals(title, values, nameOf, columns, after) {
+function totals(values, nameOf, columns) {
   const lines = (values[columns[0][1]] ?? []).map(nameOf);
   const cell = (name, [, metric, format]) => format(values[metric]?.find((series) => nameOf(series) === name)?.value);
-  return lines.length > 0 && section(title, html('table', {},
-    html('tr', {}, html('td', {}), columns.map(([heading]) => html('th', {scope: 'col'}, heading))),
-    lines.map((name) => html('tr', {}, html('th', {scope: 'row'}, name), columns.map((column) => html('td', {}, cell(name, column)))))),
-  after);
+  return lines.length > 0 && html('table', {},
+    html('tr', {}, html('th', {scope: 'col'}, 'In total'), columns.map(([heading]) => html('th', {scope: 'col'}, heading))),
+    lines.map((name) => html('tr', {}, html('th', {scope: 'row'}, name), columns.map((column) => html('td', {}, cell(name, column))))));
 }

@@ -1,6 +1,6 @@
 // Asks /state for each new snapshot, while the page can be seen.
 
-// The collectors whose values the page shows. Leaving the others out halves the reply.
+// The collectors whose values the page shows. Leaving the others out saves over a quarter of the reply.
 export const COLLECTORS = ['info', 'cpu', 'memory', 'pressure', 'pids', 'network', 'io', 'lifecycle'];
 
 const TIMEOUT_SECONDS = 10;

@@ -4,7 +4,9 @@ export const UNKNOWN = '–';
 
 const known = (format) => (value) => (value == null ? UNKNOWN : format(value));
 
-export const count = known((n) => n.toLocaleString('en'));
+export const count = known(new Intl.NumberFormat('en').format);
+
+export const roughCount = known(new Intl.NumberFormat('en', {notation: 'compact'}).format);
 
 export const plural = (n, one, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 

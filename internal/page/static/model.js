@@ -1,5 +1,7 @@
 // Turns a /state document into what the page shows. Unknown stays null throughout.
 
+import {count} from './format.js';
+
 const RECENT_KILL_SECONDS = 15 * 60;
 
 // The sum of the figures that are known, or null if none is.
@@ -18,14 +20,24 @@ const appKey = (app) => JSON.stringify([app.appname, app.entrypoint, app.orchest
 
 const appTitle = (app) => [app.appname, app.entrypoint].filter(Boolean).join('/');
 
+// A unit's id is its name. A name that lacks the app's, such as that of a container in a pod, says too little.
+function titleOf(workload) {
+  const name = workload.name || (workload.kind === 'process' ? workload.id : '');
+  return name && name.includes(workload.appname) ? name : appTitle(workload) || workload.id;
+}
+
 function toApp(app, now) {
   const killAge = app.last_oom_kill && now - Date.parse(app.last_oom_kill) / 1000;
+  const kills = app.values.workload_oom_kills_total;
+  // A new app's counters are held at zero for a while, but a kill that has a time did happen.
+  const held = kills === 0 && killAge != null;
   return {
     title: appTitle(app) || 'an unnamed workload',
-    starts: app.values.workload_starts_total,
-    exits: app.values.workload_exits_total,
+    starts: held ? null : app.values.workload_starts_total,
+    exits: held ? null : app.values.workload_exits_total,
     exitCode: app.values.workload_last_exit_code,
-    kills: app.values.workload_oom_kills_total,
+    kills: held ? 1 : kills,
+    killsText: held ? '1+' : count(kills),
     killAge,
     recentlyKilled: killAge != null && killAge < RECENT_KILL_SECONDS,
   };
@@ -40,8 +52,7 @@ function toRow(workload, app, node, now) {
     id: workload.id,
     workload,
     app,
-    // A name such as a bare id says less than the app's does.
-    title: workload.name && workload.name.includes(workload.appname) ? workload.name : appTitle(workload) || workload.id,
+    title: titleOf(workload),
     age: started == null ? null : now - started,
     cpu: rates.cpu_cores,
     // No limit is Infinity. The cpu limit of a workload that has none is the node's size.

@@ -4,7 +4,7 @@ import {COLUMNS} from './columns.js';
 import {byId, html, patch} from './dom.js';
 
 // Rows beyond each edge of the window.
-const MARGIN_ROWS = 8;
+const MARGIN_ROWS = 5;
 
 export class Table {
   #table = byId('workloads');

@@ -1,0 +1,200 @@
+package page_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
+)
+
+const titles = "#rows .title button"
+
+func fourUnits(t *testing.T) node {
+	n := newNode(t)
+	n.addUnit("api", 300, 1024)
+	n.addUnit("cache", 95, 100)
+	n.addUnit("cron", 0, 0)
+	n.addUnit("db", 2048, 4096)
+	return n
+}
+
+func TestPageSortsFiltersAndKeepsBothInTheURL(t *testing.T) {
+	proxy := startProxy(t, fourUnits(t).serve("--web.telemetry-path=/prom", "--node.hostname=node-7.example.com"))
+	p := open(t, proxy.url)
+	p.await("h1", "node-7.example.com")
+	p.await("#usage .memory", "Memory 2.4 GiB of 8 GiB db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
+	p.await(".trouble.full p", "cache.service 95%")
+	p.await(".trouble.stalled p", "Not known")
+	if got := evaluate[string](p, `document.getElementById('metrics').href`); got != proxy.url+"prom" {
+		t.Errorf("the link to the metrics is %s, want it below %s", got, proxy.url)
+	}
+
+	// cron's memory is unknown, so it is a dash and comes last either way.
+	p.click("th.memory button")
+	p.await("#rows .memory", "2 GiB of 4 GiB", "300 MiB of 1 GiB", "95 MiB of 100 MiB", "–")
+	p.click("th.memory button")
+	p.await(titles, "cache.service", "api.service", "db.service", "cron.service")
+
+	p.pressSlash()
+	p.press("systemd CR")
+	p.await(titles, "cron.service")
+	p.await("#count", "1 of 4 workloads")
+	p.press("x")
+	p.await("#no-match", "No workload matches the filter.")
+	p.press(strings.Repeat(kb.Backspace, 3) + "a")
+	p.await(titles, "cache.service", "api.service")
+
+	again := open(t, run(p, chromedp.Location()))
+	again.await(titles, "cache.service", "api.service")
+	again.await("th[aria-sort=ascending]", "Memory")
+	again.do(chromedp.Navigate(proxy.url + "?sort=nonsense&filter=is:full"))
+	again.await(titles, "cache.service")
+}
+
+func TestPageOpensARowAndSeesItVanish(t *testing.T) {
+	n := fourUnits(t)
+	p := open(t, n.serve().URL("/?sort=name"))
+	p.click(`#rows tr[data-open="cron.service"] .disk`)
+	p.awaitParts("#details", "cron.service", "/system.slice/cron.service", "What is missing", "Memory:")
+	p.click("#details .close")
+	p.await("#details")
+
+	// By keyboard alone: the filter, eight headings, then the rows.
+	p.pressSlash()
+	p.press(strings.Repeat(kb.Tab, 9) + kb.End + kb.Home + kb.ArrowDown + kb.Enter)
+	p.awaitParts("#details", "cache.service", "95 MiB of 100 MiB")
+	p.press(kb.Escape)
+	p.await("#details")
+	p.await(":focus", "cache.service")
+	p.press(kb.Enter)
+	p.awaitTrue(`location.search === '?sort=name&open=cache.service'`)
+
+	n.stopUnit("cache")
+	p.await(titles, "api.service", "cron.service", "db.service")
+	p.awaitParts("#details", "Not running", "95 MiB of 100 MiB")
+	p.await(".trouble.full p", "None")
+}
+
+func TestPageSaysWhenItIsStale(t *testing.T) {
+	exporter := fourUnits(t).serve()
+	direct := open(t, exporter.URL("/"), "net::ERR_")
+	proxy := startProxy(t, exporter)
+	proxied := open(t, proxy.url, "502")
+	direct.awaitParts("#freshness", "Live")
+	proxied.awaitParts("#freshness", "Live")
+
+	proxy.editState(func(state document) error {
+		state["stale"], state["workloads"] = json.RawMessage("true"), json.RawMessage("[]")
+		return nil
+	})
+	proxied.awaitParts("#notices", "Stale data", "steps have stopped")
+	proxied.await(".outdated #count", "4 workloads")
+	proxy.edit.Store(nil)
+	proxied.await("#notices .bad, .outdated")
+
+	harness.Must(t, exporter.Stop())
+	direct.awaitParts("#notices", "Stale data", "does not answer")
+	direct.awaitParts("#freshness", "Stale")
+	direct.await(".outdated #count", "4 workloads")
+	proxied.awaitParts("#notices", "Stale data", "502")
+}
+
+func TestPageStopsPollingWhileHidden(t *testing.T) {
+	proxy := startProxy(t, fourUnits(t).serve())
+	p := open(t, proxy.url)
+	p.await("#count", "4 workloads")
+
+	// A tab in front of it, in the same window.
+	cover, uncover := chromedp.NewContext(p.ctx, chromedp.WithNewWindow(false))
+	defer uncover()
+	call(&tab{t, cover}, page.BringToFront, struct{}{})
+	p.awaitTrue(`document.hidden`)
+	before := proxy.polls.Load()
+	time.Sleep(4 * time.Second)
+	// One may have been on its way.
+	if polls := proxy.polls.Load() - before; polls > 1 {
+		t.Errorf("the hidden page polled %d times in four steps", polls)
+	}
+
+	call(p, page.BringToFront, struct{}{})
+	harness.Eventually(t, func() error {
+		return harness.Between("polls since hiding", float64(proxy.polls.Load()-before), 3, 1000)
+	})
+}
+
+func TestPageShowsOutsideTextAsText(t *testing.T) {
+	const (
+		hostile = "<img src=x onerror=alert(1)>\"'&amp;\x1b[31m\u202e"
+		shown   = `<img src=x onerror=alert(1)>"'&amp;\u001b[31m\u202e`
+	)
+	n := newNode(t)
+	n.addUnit("pod", 10, 20)
+	meta, err := json.Marshal(struct {
+		ID      string            `json:"id"`
+		Kind    string            `json:"kind"`
+		Appname string            `json:"appname"`
+		Cgroup  string            `json:"cgroup"`
+		Labels  map[string]string `json:"labels"`
+	}{hostile, "process", hostile, "/sys/fs/cgroup/system.slice/pod.service", map[string]string{"</dt>": hostile, "__proto__": "x"}})
+	harness.Must(t, err)
+	n.write("run/eru/workloads/pod.json", string(meta))
+
+	p := open(t, n.serve("--node.hostname=<b>node</b>").URL("/"))
+	p.await("h1", "<b>node</b>")
+	p.await(titles, shown)
+	p.click(titles)
+	p.do(chromedp.Reload())
+	p.await("#details h2", shown)
+	p.awaitParts("#details", "</dt> "+shown, "__proto__ x")
+	if got := evaluate[int](p, `document.querySelectorAll('img, b').length`); got != 1 {
+		t.Errorf("the page has %d img and b elements, want only its icon", got)
+	}
+}
+
+func TestPageSaysWhyItIsEmpty(t *testing.T) {
+	p := open(t, newV1Node(t).serve().URL("/"))
+	p.awaitParts("#notices", "No workloads", "cgroup v2", "systemd.unified_cgroup_hierarchy=1")
+	p.await("#picture")
+
+	p.do(chromedp.Navigate(newNode(t).serve().URL("/")))
+	p.awaitParts("#notices", "No workloads", "mount the host’s /sys/fs/cgroup", "workload_exporter check")
+}
+
+func TestPageWorksWithCollectorsOff(t *testing.T) {
+	proxy := startProxy(t, fourUnits(t).serve("--no-collector.memory", "--no-collector.lifecycle", "--no-collector.node"))
+	p := open(t, proxy.url+"?open=db.service")
+	p.awaitParts("#notices", "Collectors off: memory, lifecycle")
+	p.await("#rows .memory", "–", "–", "–", "–")
+	p.await(".trouble:is(.killed, .full) p", "Not known", "Not known")
+	// Rates come with the second step, by when the page asks for chosen collectors.
+	p.awaitParts("#details", "0.00 no limit")
+	harness.Eventually(t, func() error { return harness.Between("polls", float64(proxy.polls.Load()), 3, 1000) })
+}
+
+func TestPageAsksForAToken(t *testing.T) {
+	n := fourUnits(t)
+	n.write("key", strings.Repeat("0123456789abcdef", 2))
+	keyFlag := "--web.jwt.key-file=" + n.root + "/key"
+	token := harness.Run(t, harness.Binary(t), "token", keyFlag)
+
+	p := open(t, n.serve(keyFlag).URL("/"), "401")
+	p.await("#sign-in-reason", "This exporter needs a token.")
+	p.press("wrong" + kb.Enter)
+	p.awaitParts("#sign-in-reason", "refused")
+	p.do(chromedp.SetValue(chromedp.CSS("#token"), token))
+	p.press(kb.Enter)
+	p.await("#count", "4 workloads")
+	p.await("#sign-in")
+
+	if kept := evaluate[string](p, `location.search + location.hash + document.cookie + Object.keys(localStorage) + Object.keys(sessionStorage)`); kept != "" {
+		t.Errorf("the page stored %q", kept)
+	}
+	p.do(chromedp.Reload())
+	p.await("#sign-in-reason", "This exporter needs a token.")
+}
