@@ -25,11 +25,11 @@ func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
 			}
 		}()
 
-		b := familyBuffers.Get().(*familyBuffer) //nolint:errcheck,forcetypeassert // The pool has one type.
+		b := familyBuffers.Get().(*familyBuffer)
 		defer familyBuffers.Put(b)
 		b.reset()
 		for metric := range metrics {
-			s := metric.(*series) //nolint:errcheck,forcetypeassert // Collect emits one type.
+			s := metric.(*series)
 			if b.size > 0 && s.family != b.family && !yield(b.take()) {
 				return
 			}

@@ -186,7 +186,7 @@ func (c *Cgroup) read(file cgroupFile) ([]byte, error) {
 	}
 	text, err := c.fs.readFD(fd, smallFile)
 	if err == nil && c.mayHold() {
-		c.files[file] = int32(fd) //nolint:gosec // A descriptor is a C int.
+		c.files[file] = int32(fd)
 		return text, nil
 	}
 	closeFD(fd)

@@ -21,7 +21,7 @@ func heldFileAllowance(config Config) int {
 	}
 	byDescriptors := descriptors.Cur - min(descriptors.Cur, max(reservedDescriptors, descriptors.Cur/4))
 	byMemory := ownMemoryLimit(config.Paths) / 4 / heldFileBytes
-	return int(min(uint64(config.HeldFiles), byDescriptors, byMemory)) //nolint:gosec // It is at most HeldFiles.
+	return int(min(uint64(config.HeldFiles), byDescriptors, byMemory))
 }
 
 // ownMemoryLimit is the memory.max of the exporter's own cgroup, to which the kernel charges what it pins.

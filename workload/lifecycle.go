@@ -34,7 +34,7 @@ type lifecycle struct {
 }
 
 func newLifecycle(config Config) *lifecycle {
-	steps := func(d time.Duration) uint64 { return uint64((d + config.Step - 1) / config.Step) } //nolint:gosec // Both are positive.
+	steps := func(d time.Duration) uint64 { return uint64((d + config.Step - 1) / config.Step) }
 	return &lifecycle{
 		grace:     steps(eventDelay),
 		quiet:     max(steps(historyLife), steps(eventDelay)+2),

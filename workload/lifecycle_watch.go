@@ -49,7 +49,7 @@ func (s *Sampler) watchKills() (stop func()) {
 		w.warn(err)
 		return func() {}
 	}
-	events := os.NewFile(uintptr(w.inotify), "inotify") //nolint:gosec // A descriptor is not negative.
+	events := os.NewFile(uintptr(w.inotify), "inotify")
 	var reader sync.WaitGroup
 	reader.Go(func() { w.run(events) })
 	s.mu.Lock()
@@ -154,7 +154,7 @@ func (w *killWatcher) add(one *watch, file string) int {
 func (w *killWatcher) remove(descriptor *int) {
 	if *descriptor != 0 {
 		// It fails only if the kernel has ended the watch already.
-		_, _ = unix.InotifyRmWatch(w.inotify, uint32(*descriptor)) //nolint:gosec // It came from the kernel.
+		_, _ = unix.InotifyRmWatch(w.inotify, uint32(*descriptor))
 		delete(w.watches, *descriptor)
 		*descriptor = 0
 	}
@@ -163,7 +163,7 @@ func (w *killWatcher) remove(descriptor *int) {
 func (w *killWatcher) warn(err error) {
 	if !w.warned {
 		w.warned = true
-		_ = level.Info(w.logger).Log("msg", "Cannot watch memory.events: OOM kills are all counted, but fewer get a name",
+		level.Info(w.logger).Log("msg", "Cannot watch memory.events: OOM kills are all counted, but fewer get a name",
 			"err", err, "cure", "Raise the sysctls fs.inotify.max_user_watches and fs.inotify.max_user_instances")
 	}
 }

@@ -139,7 +139,7 @@ func (l *problemLog) flush() {
 		if line.first != nil {
 			logger = log.With(logger, "workload", line.first.ID, "workloads", line.workloads)
 		}
-		_ = logger.Log()
+		logger.Log()
 	}
 	l.lines = nil
 }

@@ -45,7 +45,7 @@ func (b *backOff) due(step uint64, interval time.Duration) bool {
 	if step < b.next {
 		return false
 	}
-	b.wait = max(1, min(2*b.wait, uint64(recheckEvery/interval))) //nolint:gosec // The interval is positive.
+	b.wait = max(1, min(2*b.wait, uint64(recheckEvery/interval)))
 	b.next = step + b.wait
 	return true
 }

@@ -25,9 +25,9 @@ func (s *Sampler) readCgroup(t *track) {
 		s.retire(t)
 		return
 	case err != nil:
-		// Not knowing is no reason to think that it has ended. Its other files still count.
+		// Not knowing is no reason to think that it has started or ended. Its other files still count.
 		t.problems.add(CgroupSubject, err)
-		populated = true
+		populated = !t.empty
 		if t.cgroup.Cgroup == nil {
 			t.workload, t.current = Workload{Target: t.target, Inode: t.inode}, reading{}
 		}
@@ -72,8 +72,9 @@ func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err err
 	}
 	s.readLimits(t, c)
 	// Last, so that a cgroup which was removed meanwhile leaves no half sample.
-	populated, err = c.Populated()
-	t.empty = err == nil && !populated
+	if populated, err = c.Populated(); err == nil {
+		t.empty = !populated
+	}
 	return populated, err
 }
 

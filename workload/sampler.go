@@ -178,7 +178,7 @@ func (s *Sampler) discover() (discovery Discovery) {
 			return
 		}
 		if !s.sourcePanicked {
-			_ = level.Error(s.config.Logger).Log("msg", "Finding workloads panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			level.Error(s.config.Logger).Log("msg", "Finding workloads panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		}
 		s.sourcePanicked = true
 		for _, t := range s.ordered {

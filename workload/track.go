@@ -71,7 +71,7 @@ func (s *Sampler) retire(t *track) {
 	s.setRunning(t, false)
 	t.cgroup.close()
 	t.inner.close()
-	t.inode, t.kills = 0, killCount{}
+	t.inode, t.empty, t.kills = 0, false, killCount{}
 }
 
 // A handle is a cgroup that may not be open.

@@ -62,7 +62,7 @@ func Open(path string, sampler *workload.Sampler, logger log.Logger) *File {
 }
 
 func read(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) //nolint:gosec // The operator chose the path.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}
@@ -79,7 +79,7 @@ func read(path string) ([]byte, error) {
 
 func (f *File) leaveAlone(cause error) {
 	f.untouchable = true
-	_ = level.Warn(f.logger).Log("msg", "The state file is left untouched: nothing is restored from it or saved to it", "err", cause)
+	level.Warn(f.logger).Log("msg", "The state file is left untouched: nothing is restored from it or saved to it", "err", cause)
 }
 
 func (f *File) moveAside(cause error) {
@@ -91,7 +91,7 @@ func (f *File) moveAside(cause error) {
 		f.leaveAlone(errors.Join(cause, err))
 		return
 	}
-	_ = level.Warn(f.logger).Log("msg", "The state file is damaged and has been moved aside", "moved_to", aside, "err", cause)
+	level.Warn(f.logger).Log("msg", "The state file is damaged and has been moved aside", "moved_to", aside, "err", cause)
 }
 
 func exists(path string) bool {
@@ -125,7 +125,7 @@ func (f *File) Save() {
 		err = replace(f.path, append(data, '\n'))
 	}
 	if err != nil && !f.failing {
-		_ = level.Warn(f.logger).Log("msg", "Cannot save the state; trying again every minute", "err", err)
+		level.Warn(f.logger).Log("msg", "Cannot save the state; trying again every minute", "err", err)
 	}
 	f.failing = err != nil
 }
@@ -135,7 +135,7 @@ func (f *File) Save() {
 func replace(path string, data []byte) error {
 	temporary := path + ".tmp"
 	_ = os.Remove(temporary)                                                      // If it stays, the next line says why.
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // The operator chose the path.
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

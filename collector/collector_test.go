@@ -1,0 +1,283 @@
+package collector
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+	"go.uber.org/goleak"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+var update = flag.Bool("update", false, "write the golden scrape and docs/metrics.md")
+
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m)
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func matchesFile(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		must(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(path)
+	must(t, err)
+	if got != string(want) {
+		t.Errorf("%s is out of date. Run `go test ./collector -update` and read the difference.", path)
+	}
+}
+
+func signals(all bool) (list []workload.Signal) {
+	for _, g := range Groups() {
+		if all || g.Default {
+			list = append(list, g.Signal)
+		}
+	}
+	return list
+}
+
+func of(s *workload.Snapshot, list ...workload.Signal) *Collector {
+	return New(func() *workload.Snapshot { return s }, Options{Signals: list})
+}
+
+func scrape(tb testing.TB, c *Collector) string {
+	tb.Helper()
+	var out strings.Builder
+	for family := range c.Families() {
+		_, err := expfmt.MetricFamilyToText(&out, family)
+		must(tb, err)
+	}
+	return out.String()
+}
+
+// gather goes through a registry that checks every series against its description and against all others.
+func gather(t *testing.T, c *Collector) []*dto.MetricFamily {
+	t.Helper()
+	registry := prometheus.NewPedanticRegistry()
+	must(t, registry.Register(c))
+	families, err := registry.Gather()
+	must(t, err)
+	return families
+}
+
+func sortedLines(text string) []string {
+	return slices.Sorted(strings.Lines(text))
+}
+
+func TestGoldenScrape(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got := scrape(t, of(fullSnapshot(), signals(true)...))
+		matchesFile(t, "testdata/scrape.txt", got)
+		for _, metric := range Metrics() {
+			if !strings.Contains(got, "# TYPE "+metric.Name+" ") {
+				t.Errorf("the golden scrape has no %s", metric.Name)
+			}
+		}
+	})
+}
+
+func TestFamiliesAndARegistryAgree(t *testing.T) {
+	for _, group := range Groups() {
+		c := of(fullSnapshot(), group.Signal)
+		var gathered bytes.Buffer
+		for _, family := range gather(t, c) {
+			_, err := expfmt.MetricFamilyToText(&gathered, family)
+			must(t, err)
+		}
+		if streamed := scrape(t, c); streamed == "" || !slices.Equal(sortedLines(streamed), sortedLines(gathered.String())) {
+			t.Errorf("%s: Families gave\n%s\nand the registry\n%s", group.Signal, streamed, &gathered)
+		}
+	}
+}
+
+func TestThereAre27EruGauges(t *testing.T) {
+	if count := len(gather(t, of(fullSnapshot(), workload.EruSignal))); count != 27 {
+		t.Errorf("there are %d", count)
+	}
+}
+
+func TestOurOwnNamesFollowTheConventions(t *testing.T) {
+	ours := slices.DeleteFunc(signals(true), func(s workload.Signal) bool { return s == workload.EruSignal || s == workload.CAdvisorSignal })
+	problems, err := testutil.CollectAndLint(of(fullSnapshot(), ours...))
+	must(t, err)
+	for _, problem := range problems {
+		if !strings.Contains(problem.Text, "camelCase") { // containerID
+			t.Errorf("%s: %s", problem.Metric, problem.Text)
+		}
+	}
+}
+
+func TestUnknownIsAbsent(t *testing.T) {
+	s := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{
+		Target: &workload.Target{ID: "a"}, NICs: []workload.NIC{{Name: "lo"}},
+		// No limit, and no known size of the node.
+		Memory: workload.Memory{Current: n(1), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
+	}}}
+	var names []string
+	for family := range of(s, signals(true)...).Families() {
+		if !strings.HasPrefix(family.GetName(), "workload_exporter_") {
+			names = append(names, family.GetName())
+		}
+	}
+	if want := "container_last_seen container_memory_usage_bytes container_spec_memory_limit_bytes mem_usage workload_info"; strings.Join(names, " ") != want {
+		t.Errorf("got %v, want %s", names, want)
+	}
+}
+
+func TestAStaleSnapshotLeavesOnlyTheExportersOwnSeries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := fullSnapshot()
+		time.Sleep(3*s.Step + 1)
+		if got, want := scrape(t, of(s, signals(true)...)), scrape(t, of(s, workload.ExporterSignal)); got != want || got == "" {
+			t.Errorf("got\n%s", got)
+		}
+	})
+	if got := scrape(t, of(nil, signals(true)...)); got != "" {
+		t.Errorf("before the first step:\n%s", got)
+	}
+}
+
+func TestAViewOnlyNarrows(t *testing.T) {
+	s := fullSnapshot()
+	c := of(nil, workload.PIDsSignal, workload.CPUSignal)
+	if got, want := scrape(t, c.View(s, workload.PIDsSignal, workload.IOSignal)), scrape(t, of(s, workload.PIDsSignal)); got != want {
+		t.Errorf("got\n%s", got)
+	}
+	if got := scrape(t, c.View(s, workload.IOSignal)); got != "" {
+		t.Errorf("a signal that is off gave\n%s", got)
+	}
+}
+
+func TestLabelsFollowARenameAndANewOwner(t *testing.T) {
+	before, after := fullSnapshot(), fullSnapshot()
+	after.Workloads[0].Name = "renamed"
+	after.Workloads[1].Target, after.Workloads[1].Network = before.Workloads[1].Target, "another"
+	c := of(before, workload.InfoSignal)
+	old := scrape(t, c)
+	if got := scrape(t, c.View(after)); !strings.Contains(got, `name="renamed"`) || !strings.Contains(got, `network="another"`) || scrape(t, c) != old {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestTimestampsAreOnWorkloadsCountersAlone(t *testing.T) {
+	s := fullSnapshot()
+	perWorkload := map[string]bool{}
+	for _, metric := range Metrics() {
+		perWorkload[metric.Name] = metric.PerWorkload
+	}
+	for _, family := range gather(t, New(func() *workload.Snapshot { return s }, Options{Signals: signals(false), CounterTimestamps: true})) {
+		var want int64
+		if strings.HasPrefix(family.GetName(), "workload_network_") {
+			want = s.Workloads[0].NICReadTime.UnixMilli()
+		} else if family.GetType() == counter && perWorkload[family.GetName()] {
+			want = s.Workloads[0].ReadTime.UnixMilli()
+		}
+		if got := family.GetMetric()[0].GetTimestampMs(); got != want {
+			t.Errorf("%s has the timestamp %d, want %d", family.GetName(), got, want)
+		}
+	}
+}
+
+func TestABadValueIsDroppedAndCounted(t *testing.T) {
+	s := fullSnapshot()
+	s.Workloads[0].CPU.Rates.OfNode = f(math.NaN())
+	got := scrape(t, of(s, workload.EruSignal, workload.ExporterSignal))
+	if strings.Contains(got, "NaN") || !strings.Contains(got, "workload_exporter_dropped_series_total 1\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestBytesThatAreNotUTF8StayDistinct(t *testing.T) {
+	s := fullSnapshot()
+	for i, odd := range []string{"\xff", "\xfe"} {
+		w := &s.Workloads[i]
+		*w = fullWorkload("a" + odd)
+		w.Cgroup, w.Labels = "/"+odd, []workload.Label{{Key: odd, Value: odd}}
+		w.NICs = []workload.NIC{{Name: "\xfe"}, {Name: "\xff"}, {Name: "\uFFFDff"}}
+	}
+	c := of(s, signals(true)...)
+	gather(t, c)
+	if count := testutil.CollectAndCount(c, "workload_network_receive_bytes_total"); count != 6 {
+		t.Errorf("%d series, want 6", count)
+	}
+}
+
+func TestNativeHistogramsAndExemplars(t *testing.T) {
+	s := fullSnapshot()
+	s.Node.Summary.CPU.Exemplars[1].ID = strings.Repeat("é", 200)
+	for _, family := range gather(t, of(s, workload.NodeSignal)) {
+		if family.GetName() != "workload_node_cpu_usage_cores" {
+			continue
+		}
+		h := family.GetMetric()[0].GetHistogram()
+		got := fmt.Sprint(h.GetSchema(), h.GetZeroCount(), h.GetPositiveSpan()[0].GetOffset(), h.GetPositiveDelta(), len(h.GetExemplars()))
+		if want := "3 1 8 [2] 2"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+		if labels := h.GetBucket()[1].GetExemplar().GetLabel(); len(labels) != 1 || labels[0].GetValue() != strings.Repeat("é", 128-len("containerID")) {
+			t.Errorf("the long exemplar has the labels %v", labels)
+		}
+		return
+	}
+	t.Error("there is no such histogram")
+}
+
+func TestLeavingTheLoopEarlyEndsCollect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for family := range of(snapshotOf(200), signals(false)...).Families() {
+			if family.GetName() != "bytes_recv" {
+				t.Errorf("the first family is %s", family.GetName())
+			}
+			break
+		}
+	})
+}
+
+func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
+	c := of(snapshotOf(500), signals(false)...)
+	series := 0
+	allocations := testing.AllocsPerRun(3, func() {
+		series = 0
+		for family := range c.Families() {
+			series += len(family.GetMetric())
+		}
+	})
+	if allocations > float64(series)/40 {
+		t.Errorf("%v allocations for %d series", allocations, series)
+	}
+}
+
+func BenchmarkScrape(b *testing.B) {
+	for _, count := range []int{200, 2000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			c := of(snapshotOf(count), signals(false)...)
+			for b.Loop() {
+				for family := range c.Families() {
+					_, err := expfmt.MetricFamilyToText(io.Discard, family)
+					must(b, err)
+				}
+			}
+		})
+	}
+}

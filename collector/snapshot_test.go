@@ -1,0 +1,104 @@
+package collector
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+func n(value uint64) procfs.Maybe[uint64]   { return procfs.Some(value) }
+func f(value float64) procfs.Maybe[float64] { return procfs.Some(value) }
+
+func flow[T uint64 | float64](first T) procfs.Flow[T] {
+	return procfs.Flow[T]{Bytes: first, Packets: first + 1, Errors: first + 2, Drops: first + 3}
+}
+
+func blockIO[T uint64 | float64](first T) procfs.IO[T] {
+	return procfs.IO[T]{ReadBytes: first, WrittenBytes: first + 1, Reads: first + 2, Writes: first + 3}
+}
+
+// fullWorkload has every value, and no two the same, so that a row that reads the wrong one shows.
+func fullWorkload(id string) workload.Workload {
+	return workload.Workload{
+		Target: &workload.Target{
+			App: workload.App{Appname: "shop", Entrypoint: "web", Orchestrator: "compose"},
+			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy",
+			Labels: []workload.Label{{Key: "a-b", Value: "first"}, {Key: "a.b", Value: "second"}},
+		},
+		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), StartTime: f(900.5), Network: workload.OwnNetwork,
+		CPU: workload.CPU{
+			CPUStat: procfs.CPUStat{Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6)},
+			Max:     procfs.Some(procfs.CPUMax{Quota: 50_000, Period: 100_000}), LimitCores: f(0.5),
+			Rates:      workload.CPURates{Cores: f(0.1), OfNode: f(0.11), OfNodeUser: f(0.12), OfNodeSystem: f(0.13), OfQuota: f(0.14), User: f(0.15), System: f(0.16)},
+			Watermarks: procfs.Some(workload.Watermarks{High: 0.18, Low: 0.17}),
+			Histogram:  &workload.Histogram{Bounds: []float64{0.5, 1}, Counts: []uint64{1, 2, 3}, Sum: 9.5},
+		},
+		Memory: workload.Memory{
+			Current: n(20), Peak: n(21), Swap: n(22), WorkingSet: n(23), Max: n(100), Limit: n(80),
+			Stat:       procfs.MemoryStat{Anon: n(24), File: n(25), Shmem: n(26), Kernel: n(27), InactiveFile: n(28), MajorFaults: n(29)},
+			Events:     procfs.MemoryEvents{High: n(30), Max: n(31), OOM: n(32), OOMKill: n(33)},
+			Watermarks: procfs.Some(workload.Watermarks{High: 35, Low: 34}),
+		},
+		Pressure: workload.Pressure{
+			CPU:    procfs.Pressure{Some: n(40e6), Full: n(41e6)},
+			Memory: procfs.Pressure{Some: n(42e6), Full: n(43e6)},
+			IO:     procfs.Pressure{Some: n(44e6), Full: n(45e6)},
+		},
+		PIDs: workload.PIDs{Current: n(46), Limit: n(47)},
+		NICs: []workload.NIC{
+			{Name: "eth0", Total: procfs.Traffic[uint64]{Received: flow[uint64](50), Sent: flow[uint64](54)}, PerSecond: procfs.Some(procfs.Traffic[float64]{Received: flow(60.0), Sent: flow(64.0)})},
+			{Name: "lo", PerSecond: procfs.Some(procfs.Traffic[float64]{})},
+		},
+		Devices: []workload.Device{
+			{Name: "/dev/dm-0", Stacked: true, Total: blockIO[uint64](70)},
+			{Name: "/dev/sda", Total: blockIO[uint64](74), PerSecond: procfs.Some(blockIO(80.0))},
+		},
+	}
+}
+
+// fullSnapshot has a full container, a unit without limits, and a pod's container that nothing is known of.
+func fullSnapshot() *workload.Snapshot {
+	distribution := func(sum float64) workload.Distribution {
+		return workload.Distribution{
+			Histogram:   workload.Histogram{Bounds: []float64{1}, Counts: []uint64{1, 2}, Sum: sum},
+			Exponential: workload.Exponential{Schema: 3, Zeros: 1, Counts: map[int]int64{8: 2}},
+			Exemplars:   []workload.Exemplar{{ID: "a", Appname: "shop"}, {ID: "b", Value: 2}},
+			Latest:      workload.Stats{N: 2, Min: 1, Max: 4, Sum: sum + 1, SumOfSquares: 17},
+		}
+	}
+	unit := workload.Workload{
+		Target:   &workload.Target{App: workload.App{Appname: "cron", Orchestrator: "systemd"}, ID: "cron.service", Name: "cron.service", Kind: workload.Process, Cgroup: "/system.slice/cron.service"},
+		ReadTime: time.Unix(1000, 0), Network: workload.HostNetwork,
+		CPU:    workload.CPU{Max: procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited, Period: 100_000})},
+		Memory: workload.Memory{Current: n(500), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
+		PIDs:   workload.PIDs{Limit: n(procfs.Unlimited)},
+	}
+	pod := workload.Workload{
+		Target:   &workload.Target{App: workload.App{Appname: "api-0", Entrypoint: "app", Orchestrator: "kubernetes"}, ID: "d1", Kind: workload.Container, Cgroup: "/kubepods/d1", Namespace: "prod"},
+		ReadTime: time.Unix(1000, 0),
+	}
+	full := fullWorkload("4f6c")
+	return &workload.Snapshot{
+		Time: time.Now(), Step: time.Hour, Duration: 250 * time.Millisecond, Overruns: 2,
+		Node: workload.Node{
+			Hostname: "node1.example.com", CPUs: n(8), MemoryBytes: n(2000), CgroupV2: true, Controllers: []string{"cpu", "memory"},
+			Summary: &workload.Summary{Containers: 2, Processes: 1, Throttled: n(3), NearMemoryLimit: n(4), CPU: distribution(4), WorkingSet: distribution(6)},
+		},
+		Workloads:  []workload.Workload{full, unit, pod},
+		Apps:       []workload.Lifecycle{{OOMKills: n(90)}, {App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137)}},
+		Sources:    []workload.SourceStatus{{Name: "docker", State: workload.SourceUp}, {Name: "podman", State: workload.SourceDown}},
+		ReadErrors: []workload.ReadErrors{{Subject: workload.CPUSubject, Count: 5}},
+		Refusals:   []workload.Refusal{{Limit: "workloads", Count: 6}},
+	}
+}
+
+func snapshotOf(count int) *workload.Snapshot {
+	s := fullSnapshot()
+	s.Workloads = nil
+	for i := range count {
+		s.Workloads = append(s.Workloads, fullWorkload(fmt.Sprintf("%064x", i)))
+	}
+	return s
+}

@@ -1,0 +1,174 @@
+package workload
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// A modelled workload is the truth about one name, and what the last step can have seen of it.
+type modelled struct {
+	name           string
+	alive, garbled bool
+	// life counts its cgroups.
+	life, pid           int
+	cpu, received, read uint64
+	kills, allKills     uint64
+	last                *modelled
+	lastAt              time.Duration
+}
+
+type model struct {
+	*rig
+	workloads []*modelled
+	kills     uint64
+	pids      int
+}
+
+func (m *model) write(w *modelled) {
+	m.WriteNamespace(fmt.Sprint(w.name, w.life), nic("eth0", w.received))
+	m.set(w.name, simnode.Cgroup{Procs: []int{w.pid}, User: w.cpu, OOMKills: w.kills, Disks: []simnode.Disk{disk(0, w.read)}})
+	if w.garbled {
+		m.WriteCgroupFile(cgroupOf(w.name), "cpu.stat", "usage_usec ?\n")
+	}
+}
+
+func (m *model) newProcess(w *modelled) {
+	m.pids++
+	w.pid = 100 + m.pids
+	m.write(w)
+	m.process(w.name, w.pid, uint64(w.pid), fmt.Sprint(w.name, w.life))
+}
+
+func (m *model) begin(t *rapid.T, w *modelled) {
+	w.alive, w.life, w.kills = true, w.life+1, 0
+	w.cpu, w.received, w.read = amount(t), amount(t), amount(t)
+	m.add(w.name, simnode.Cgroup{})
+	m.newProcess(w)
+}
+
+func (m *model) end(w *modelled) {
+	w.alive = false
+	m.remove(w.name)
+	m.RemoveProcess(w.pid)
+}
+
+func (m *model) kill(w *modelled) {
+	w.kills, w.allKills, m.kills = w.kills+1, w.allKills+1, m.kills+1
+	m.write(w)
+	m.sliceKills(m.kills)
+}
+
+func amount(t *rapid.T) uint64 {
+	return rapid.Uint64Range(0, 1e9).Draw(t, "amount")
+}
+
+// check takes a step and compares it with what follows from the truth.
+func (m *model) check(t *rapid.T, after time.Duration) {
+	snapshot, alive := m.stepAfter(after), 0
+	for _, w := range m.workloads {
+		last := w.last
+		if w.last = nil; !w.alive {
+			continue
+		}
+		alive++
+		var cores, received, read procfs.Maybe[float64]
+		if last != nil && last.life == w.life {
+			cpuKnown := !last.garbled && !w.garbled
+			if fell := cpuKnown && w.cpu < last.cpu || w.received < last.received || w.read < last.read; !fell {
+				seconds := (m.now.uptime - w.lastAt).Seconds()
+				received, read = f(float64(w.received-last.received)/seconds), f(float64(w.read-last.read)/seconds)
+				if cpuKnown {
+					cores = f(float64(w.cpu-last.cpu) / second / seconds)
+				}
+			}
+		}
+		got := m.get(w.name)
+		near(t, w.name+" cores", got.CPU.Rates.Cores, cores)
+		near(t, w.name+" received", receiveRate(got), received)
+		near(t, w.name+" read", readRate(got), read)
+		equal(t, w.name+" usage known", got.CPU.Usage.OK, !w.garbled)
+		equal(t, w.name+" total received", got.NICs[0].Total.Received.Bytes, w.received)
+		w.last, w.lastAt = new(*w), m.now.uptime
+	}
+	equal(t, "workloads", len(snapshot.Workloads), alive+1)
+	for _, a := range snapshot.Apps {
+		for _, w := range m.workloads {
+			if a.Appname == w.name && a.OOMKills.Value > w.allKills {
+				t.Errorf("%s has %d kills, but had only %d", w.name, a.OOMKills.Value, w.allKills)
+			}
+		}
+	}
+}
+
+func (m *model) actions() map[string]func(*rapid.T) {
+	onLiving := func(act func(*rapid.T, *modelled)) func(*rapid.T) {
+		return func(t *rapid.T) {
+			w := m.workloads[rapid.IntRange(0, len(m.workloads)-1).Draw(t, "workload")]
+			if !w.alive {
+				m.begin(t, w)
+				return
+			}
+			if act(t, w); w.alive {
+				m.write(w)
+			}
+		}
+	}
+	return map[string]func(*rapid.T){
+		"step":      func(t *rapid.T) { m.check(t, testStep) },
+		"late step": func(t *rapid.T) { m.check(t, time.Duration(rapid.IntRange(1, 40).Draw(t, "seconds"))*time.Second) },
+		"clock jump": func(t *rapid.T) {
+			m.now.wall = m.now.wall.Add(time.Duration(rapid.IntRange(-1000, 1000).Draw(t, "hours")) * time.Hour)
+		},
+		"restart the exporter": func(*rapid.T) { m.restart(func() { m.events = nil }) },
+		"work": onLiving(func(t *rapid.T, w *modelled) {
+			w.cpu, w.received, w.read = w.cpu+amount(t), w.received+amount(t), w.read+amount(t)
+		}),
+		"reset": onLiving(func(t *rapid.T, w *modelled) {
+			*[]*uint64{&w.cpu, &w.received, &w.read}[rapid.IntRange(0, 2).Draw(t, "counter")] = 0
+		}),
+		"gap":  onLiving(func(_ *rapid.T, w *modelled) { w.garbled = !w.garbled }),
+		"stop": onLiving(func(_ *rapid.T, w *modelled) { m.end(w) }),
+		"recreate": onLiving(func(t *rapid.T, w *modelled) {
+			m.end(w)
+			m.begin(t, w)
+		}),
+		"pid reuse": onLiving(func(_ *rapid.T, w *modelled) {
+			m.process("stranger", w.pid, 1e6, "stranger")
+			m.newProcess(w)
+		}),
+		"kill a child": onLiving(func(_ *rapid.T, w *modelled) { m.kill(w) }),
+		"kill": onLiving(func(t *rapid.T, w *modelled) {
+			m.kill(w)
+			m.end(w)
+			m.tell(w.name, rapid.SampledFrom([][]EventKind{nil, {Exited}, {OutOfMemory, Exited}, {Exited, OutOfMemory}}).Draw(t, "events")...)
+		}),
+	}
+}
+
+func TestTheSamplerAgainstAModel(t *testing.T) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "50", "rapid.nofailfile": "true"} {
+		if option := flag.Lookup(name); option.Value.String() == option.DefValue {
+			must(t, flag.Set(name, value))
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		m := &model{rig: newKillRig(t, func(c *Config) { c.LifecycleRetention = 1000 * time.Hour }), workloads: []*modelled{{name: "a"}, {name: "b"}}}
+		m.WriteNamespace("stranger", nic("eth0", 1e15))
+		t.Repeat(m.actions())
+		for range 3 {
+			m.check(t, testStep)
+		}
+		var kills uint64
+		for _, a := range m.sampler.Snapshot().Apps {
+			kills += a.OOMKills.Value
+		}
+		equal(t, "kills over all apps", kills, m.kills)
+	})
+}

@@ -1,0 +1,241 @@
+package workload
+
+import (
+	"bytes"
+	"maps"
+	"math"
+	"os"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-kit/log"
+	"go.uber.org/goleak"
+
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m)
+}
+
+const testStep = 10 * time.Second
+
+// failer is what both testing.T and rapid.T can do.
+type failer interface {
+	Helper()
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
+// A rig is a sampler on a simulated node, with a source and a clock that the test sets.
+type rig struct {
+	*simnode.Node
+	t       failer
+	config  Config
+	sampler *Sampler
+	log     bytes.Buffer
+	now     instant
+
+	targets []*Target
+	events  []Event
+}
+
+func newRig(t failer, adjust ...func(*Config)) *rig {
+	t.Helper()
+	root, err := os.MkdirTemp("", "workload-test") //nolint:usetesting // rapid.T has no TempDir.
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
+	r := &rig{t: t, Node: simnode.New(root, func(err error) { must(t, err) }), now: instant{uptime: time.Hour, wall: time.Unix(1_800_000_000, 0)}}
+	r.config = Config{
+		Paths: r.Paths(), Source: r, Step: testStep, Logger: log.NewLogfmtLogger(log.NewSyncWriter(&r.log)),
+		LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, HistogramBounds: []float64{0.5, 1},
+		Signals: slices.Collect(maps.Keys(signalNeeds)),
+	}
+	for _, change := range adjust {
+		change(&r.config)
+	}
+	r.start()
+	return r
+}
+
+func only(signals ...Signal) func(*Config) {
+	return func(c *Config) { c.Signals = signals }
+}
+
+// start makes a new sampler.
+func (r *rig) start() {
+	var err error
+	r.sampler, err = NewSampler(r.config)
+	must(r.t, err)
+	r.t.Cleanup(r.sampler.Close)
+	r.sampler.clock = clock{uptime: func() time.Duration { return r.now.uptime }, wall: func() time.Time { return r.now.wall }}
+}
+
+// restart saves the state, calls meanwhile, and restores the state into a new sampler.
+func (r *rig) restart(meanwhile func()) {
+	state, err := r.sampler.MarshalState()
+	must(r.t, err)
+	meanwhile()
+	r.start()
+	must(r.t, r.sampler.RestoreState(state))
+}
+
+func (r *rig) Discover() Discovery {
+	events := r.events
+	r.events = nil
+	return Discovery{Targets: r.targets, Events: events}
+}
+
+func cgroupOf(name string) string { return "/s.slice/" + name }
+func appOf(name string) App       { return App{Appname: name, Orchestrator: "test"} }
+
+// add makes a workload in /s.slice.
+func (r *rig) add(name string, c simnode.Cgroup) *Target {
+	return r.addAt(cgroupOf(name), c)
+}
+
+func (r *rig) addAt(cgroup string, c simnode.Cgroup) *Target {
+	name := path.Base(cgroup)
+	target := &Target{ID: name, App: appOf(name), Kind: Container, Cgroup: cgroup}
+	r.WriteCgroup(cgroup, c)
+	r.targets = append(r.targets, target)
+	return target
+}
+
+func (r *rig) set(name string, c simnode.Cgroup) {
+	r.WriteCgroup(cgroupOf(name), c)
+}
+
+// remove takes a workload out of the tree and the source.
+func (r *rig) remove(name string) {
+	r.RemoveCgroup(cgroupOf(name))
+	r.unlist(name)
+}
+
+func (r *rig) unlist(name string) {
+	for i, target := range r.targets {
+		if target.ID == name {
+			r.targets = append(r.targets[:i:i], r.targets[i+1:]...)
+		}
+	}
+}
+
+// change replaces a target with an edited copy.
+func (r *rig) change(name string, edit func(*Target)) {
+	for i, target := range r.targets {
+		if target.ID == name {
+			r.targets[i] = new(*target)
+			edit(r.targets[i])
+		}
+	}
+}
+
+func (r *rig) pass(d time.Duration) {
+	r.now = instant{uptime: r.now.uptime + d, wall: r.now.wall.Add(d)}
+}
+
+func (r *rig) stepAfter(d time.Duration) *Snapshot {
+	r.pass(d)
+	return r.sampler.Step()
+}
+
+func (r *rig) step() *Snapshot {
+	return r.stepAfter(r.config.Step)
+}
+
+func (r *rig) steps(count int) {
+	for range count {
+		r.step()
+	}
+}
+
+// get returns a workload of the latest snapshot.
+func (r *rig) get(name string) *Workload {
+	r.t.Helper()
+	snapshot := r.sampler.Snapshot()
+	for i := range snapshot.Workloads {
+		if snapshot.Workloads[i].ID == name {
+			return &snapshot.Workloads[i]
+		}
+	}
+	r.t.Fatalf("%s is not in the snapshot", name)
+	return nil
+}
+
+func (r *rig) stepTo(name string) *Workload {
+	r.t.Helper()
+	r.step()
+	return r.get(name)
+}
+
+func (r *rig) logged(text string, times int) {
+	r.t.Helper()
+	if got := strings.Count(r.log.String(), text); got != times {
+		r.t.Errorf("%q was logged %d times, want %d:\n%s", text, got, times, &r.log)
+	}
+}
+
+func must(t failer, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+func equal[T any](t failer, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s = %+v, want %+v", what, got, want)
+	}
+}
+
+func near(t failer, what string, got, want procfs.Maybe[float64]) {
+	t.Helper()
+	if got.OK != want.OK || !(math.Abs(got.Value-want.Value) <= 1e-9*math.Abs(want.Value)) {
+		t.Errorf("%s = %+v, want %+v", what, got, want)
+	}
+}
+
+var (
+	noFloat procfs.Maybe[float64]
+	noCount procfs.Maybe[uint64]
+)
+
+func f(value float64) procfs.Maybe[float64] { return procfs.Some(value) }
+func n(value uint64) procfs.Maybe[uint64]   { return procfs.Some(value) }
+
+const second = 1_000_000 // in microseconds
+
+func disk(minor uint32, readBytes uint64) simnode.Disk {
+	return simnode.Disk{Major: 8, Minor: minor, IO: procfs.IO[uint64]{ReadBytes: readBytes}}
+}
+
+func nic(name string, received uint64) simnode.NIC {
+	return simnode.NIC{Name: name, Traffic: procfs.Traffic[uint64]{Received: procfs.Flow[uint64]{Bytes: received}}}
+}
+
+// process makes a process of a workload in a namespace that has been written.
+func (r *rig) process(name string, pid int, started uint64, namespace string) {
+	r.WriteProcess(simnode.Process{PID: pid, Started: started, Cgroup: cgroupOf(name), Namespace: namespace})
+}
+
+// receiveRate is that of the only interface, and readRate that of the only device.
+func receiveRate(w *Workload) procfs.Maybe[float64] {
+	if len(w.NICs) != 1 {
+		return noFloat
+	}
+	return procfs.Maybe[float64]{Value: w.NICs[0].PerSecond.Value.Received.Bytes, OK: w.NICs[0].PerSecond.OK}
+}
+
+func readRate(w *Workload) procfs.Maybe[float64] {
+	if len(w.Devices) != 1 {
+		return noFloat
+	}
+	return procfs.Maybe[float64]{Value: w.Devices[0].PerSecond.Value.ReadBytes, OK: w.Devices[0].PerSecond.OK}
+}

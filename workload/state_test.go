@@ -1,0 +1,144 @@
+package workload
+
+import (
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// newStoriedRig has something of everything that is saved.
+func newStoriedRig(t *testing.T) *rig {
+	t.Helper()
+	r := newBusyRig(t)
+	r.sliceKills(0)
+	r.load(busy{cpu: 120 * second, received: 1000, read: 1000})
+	r.step()
+	r.sliceKills(1)
+	r.tell("j\xffob 1%", Started, OutOfMemory, Exited)
+	r.steps(2)
+	r.hasCounts("j\xffob 1%=1/1/1")
+	return r
+}
+
+func TestARestartLosesNothing(t *testing.T) {
+	r := newStoriedRig(t)
+	r.restart(func() {
+		r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
+		r.sliceKills(2)
+	})
+	w := r.stepTo("a")
+	r.hasRates(f(0.5), f(10), f(20))
+	equal(t, "share of the node", w.CPU.Rates.OfNodeSystem, f(0))
+	equal(t, "watermarks", w.CPU.Watermarks, procfs.Some(Watermarks{High: 2}))
+	equal(t, "histogram", w.CPU.Histogram.Counts, []uint64{3, 0, 1})
+	equal(t, "the node's histogram", r.step().Node.Summary.CPU.Histogram.Sum, 2.5)
+	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
+}
+
+func TestNoRatesAcrossAnUnknownOrLongInterval(t *testing.T) {
+	const bootID = "proc/sys/kernel/random/boot_id"
+	for name, test := range map[string]struct {
+		meanwhile func(*rig)
+		want      string
+	}{
+		"a long stop":  {func(r *rig) { r.pass(10 * time.Minute) }, "j\xffob 1%=1/1/1"},
+		"a new cgroup": {func(r *rig) { r.RemoveCgroup(cgroupOf("a")) }, "a=1/1/0 j\xffob 1%=1/1/1"},
+		"no boot id":   {func(r *rig) { r.Remove(bootID) }, "j\xffob 1%=1/1/1"},
+		"a reboot": {func(r *rig) {
+			r.Write(bootID, "another\n")
+			r.now.uptime = time.Minute
+			r.WriteCgroup("/s.slice", simnode.Cgroup{OOMKills: 2})
+		}, "=0/0/2 a=1/1/0 j\xffob 1%=1/1/1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newStoriedRig(t)
+			r.restart(func() { test.meanwhile(r) })
+			r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
+			r.step()
+			r.hasRates(noFloat, noFloat, noFloat)
+			r.step()
+			r.hasCounts(test.want)
+		})
+	}
+}
+
+func TestOtherBucketsStartAfresh(t *testing.T) {
+	r := newStoriedRig(t)
+	r.restart(func() { r.config.HistogramBounds = []float64{1} })
+	equal(t, "histogram", r.stepTo("a").CPU.Histogram.Counts, []uint64{1, 0})
+}
+
+// Every release must open this file, whole. Never write it again.
+const stateV1 = "testdata/state-v1.json"
+
+func TestVersion1Opens(t *testing.T) {
+	data, err := os.ReadFile(stateV1)
+	must(t, err)
+	r := newRig(t)
+	r.pass(40 * time.Second)
+	must(t, r.sampler.RestoreState(data))
+
+	// The file's inodes are those of the machine that wrote it.
+	r.add("a", simnode.Cgroup{})
+	r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
+	r.process("a", 50, 600, "a")
+	r.sliceKills(2)
+	inode := func(path string) uint64 {
+		c, err := r.sampler.fs.Cgroup(path)
+		must(t, err)
+		defer c.Close()
+		return c.Inode()
+	}
+	a := r.sampler.tracks[cgroupOf("a")]
+	a.inode, r.sampler.lifecycle.ledger.slices["/s.slice"].inode = inode(cgroupOf("a")), inode("/s.slice")
+	a.previous.network.namespace, err = r.sampler.fs.Namespace(50)
+	must(t, err)
+
+	w := r.stepTo("a")
+	r.hasRates(f(0.5), f(10), f(20))
+	equal(t, "start time", w.StartTime, f(simnode.BootTime+5))
+	equal(t, "watermarks", w.CPU.Watermarks, procfs.Some(Watermarks{High: 2}))
+	equal(t, "histogram", w.CPU.Histogram.Counts, []uint64{3, 0, 1})
+	s := r.step()
+	equal(t, "the node's histogram", s.Node.Summary.CPU.Exponential.Counts, map[int]int64{-8: 1, 8: 1})
+	equal(t, "exit code", s.Apps[2].LastExitCode, procfs.Some(137))
+	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
+}
+
+func TestNewerStateIsToldFromDamage(t *testing.T) {
+	for data, newer := range map[string]bool{
+		`{"version": 2, "workloads": "another shape"}`: true,
+		`{"version": 1, "workloads": "another shape"}`: false,
+		`{"version": 1, "node_cpu": {"counts": [1]}}`:  false,
+		`{"version": 2`: false,
+		`{}`:            false,
+		``:              false,
+	} {
+		if err := newRig(t).sampler.RestoreState([]byte(data)); err == nil || errors.Is(err, ErrNewerState) != newer {
+			t.Errorf("%s gave %v", data, err)
+		}
+	}
+}
+
+// Whatever opens must let the sampler step, and be saved and opened again.
+func FuzzRestoreState(fuzz *testing.F) {
+	seed, err := os.ReadFile(stateV1)
+	must(fuzz, err)
+	fuzz.Add(seed)
+	fuzz.Add([]byte(`{"version":1,"workloads":[{"running":true}],"unbooked":[{"oom_kills":1}],"node_cpu":{"counts":[0]},"node_working_set":{"counts":[0]}}`))
+	node := newRig(fuzz)
+	node.add("a", simnode.Cgroup{})
+	fuzz.Fuzz(func(t *testing.T, data []byte) {
+		r := &rig{Node: node.Node, t: t, config: node.config, now: node.now}
+		r.config.Logger = nil
+		r.start()
+		if r.sampler.RestoreState(data) == nil {
+			equal(t, "workloads", len(r.step().Workloads), 1)
+			r.restart(func() {})
+		}
+	})
+}
