@@ -161,8 +161,11 @@ func TestANewAppIsHeldAtZeroAndKeptAfterItsEnd(t *testing.T) {
 	r := newKillRig(t, only(LifecycleSignal), func(c *Config) { c.LifecycleHold, c.LifecycleRetention = 65*time.Second, 2*time.Minute })
 	r.sliceKills(1)
 	r.tell("a", Started, OutOfMemory, Exited)
+	killed := r.now.wall.Add(testStep)
 	for range 7 {
-		equal(t, "held", r.step().Apps[:2], []Lifecycle{{OOMKills: n(0)}, {appOf("a"), n(0), n(0), n(0), procfs.Some(137)}})
+		equal(t, "held", r.step().Apps[:2], []Lifecycle{{OOMKills: n(0)}, {
+			App: appOf("a"), Starts: n(0), Exits: n(0), OOMKills: n(0), LastExitCode: procfs.Some(137), LastOOMKill: killed,
+		}})
 	}
 	for range 12 {
 		r.step()

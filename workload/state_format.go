@@ -66,6 +66,8 @@ type savedReading struct {
 	// CPU is usage, user, system, periods, throttled periods and throttled time.
 	CPU     [6]*uint64    `json:"cpu"`
 	Devices []savedDevice `json:"devices,omitempty"`
+	// Stalls is the time that some tasks waited for cpu, memory and io.
+	Stalls [3]*uint64 `json:"stalls"`
 
 	NetworkAt *time.Duration `json:"network_at"`
 	Namespace uint64         `json:"namespace"`
@@ -120,6 +122,7 @@ type savedApp struct {
 	Born     time.Duration `json:"born"`
 	Active   time.Duration `json:"active"`
 	ExitCode *int          `json:"exit_code"`
+	LastKill time.Time     `json:"last_oom_kill,omitzero"`
 }
 
 // savedUnbooked is what has happened to a workload that is still waiting for its name.

@@ -127,6 +127,7 @@ func restoreReading(saved *savedReading) reading {
 			return NIC{Name: string(n.Name), Total: procfs.Traffic[uint64]{Received: flow(n.Received), Sent: flow(n.Sent)}}
 		})},
 	}
+	r.pressure.CPU.Some, r.pressure.Memory.Some, r.pressure.IO.Some = maybe(saved.Stalls[0]), maybe(saved.Stalls[1]), maybe(saved.Stalls[2])
 	if t := saved.Node; t != nil {
 		r.node.Times = procfs.Some(procfs.CPUTimes{User: t[0], Nice: t[1], System: t[2], IRQ: t[3], SoftIRQ: t[4]})
 	}
@@ -138,7 +139,7 @@ func (r restorer) counters(state *savedState) {
 	for _, a := range state.Apps {
 		l.apps.byName[a.Name.app()] = &app{
 			name: a.Name.app(), born: a.Born + r.shift, active: a.Active + r.shift,
-			starts: a.Starts, exits: a.Exits, kills: a.Kills, exitCode: maybe(a.ExitCode),
+			starts: a.Starts, exits: a.Exits, kills: a.Kills, exitCode: maybe(a.ExitCode), lastKill: a.LastKill,
 		}
 	}
 	for _, u := range state.Unbooked {

@@ -77,6 +77,7 @@ func saveReading(r *reading) savedReading {
 			pointer(r.cpu.Usage), pointer(r.cpu.User), pointer(r.cpu.System),
 			pointer(r.cpu.Periods), pointer(r.cpu.ThrottledPeriods), pointer(r.cpu.ThrottledTime),
 		},
+		Stalls: [3]*uint64{pointer(r.pressure.CPU.Some), pointer(r.pressure.Memory.Some), pointer(r.pressure.IO.Some)},
 		Devices: convert(r.devices, func(d Device) savedDevice {
 			return savedDevice{Name: rawText(d.Name), Total: [4]uint64{d.Total.ReadBytes, d.Total.WrittenBytes, d.Total.Reads, d.Total.Writes}}
 		}),
@@ -93,7 +94,7 @@ func saveReading(r *reading) savedReading {
 func saveApp(a *app) savedApp {
 	return savedApp{
 		savedCounts: savedCounts{Name: saveName(a.name), Starts: a.starts, Exits: a.exits, Kills: a.kills},
-		Born:        a.born, Active: a.active, ExitCode: pointer(a.exitCode),
+		Born:        a.born, Active: a.active, ExitCode: pointer(a.exitCode), LastKill: a.lastKill,
 	}
 }
 

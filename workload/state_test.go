@@ -32,6 +32,7 @@ func TestARestartLosesNothing(t *testing.T) {
 	})
 	w := r.stepTo("a")
 	r.hasRates(f(0.5), f(10), f(20))
+	equal(t, "stall share", w.Pressure.Rates.IO, f(0))
 	equal(t, "share of the node", w.CPU.Rates.OfNodeSystem, f(0))
 	equal(t, "watermarks", w.CPU.Watermarks, procfs.Some(Watermarks{High: 2}))
 	equal(t, "histogram", w.CPU.Histogram.Counts, []uint64{3, 0, 1})
@@ -105,6 +106,7 @@ func TestVersion1Opens(t *testing.T) {
 	equal(t, "histogram", w.CPU.Histogram.Counts, []uint64{3, 0, 1})
 	s := r.step()
 	equal(t, "the node's histogram", s.Node.Summary.CPU.Exponential.Counts, map[int]int64{-8: 1, 8: 1})
+	equal(t, "last kill", s.Apps[2].LastOOMKill.Unix(), 1_800_000_030)
 	equal(t, "exit code", s.Apps[2].LastExitCode, procfs.Some(137))
 	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
 }
