@@ -32,7 +32,7 @@ override TAGS += cadvisor
 export CADVISOR
 endif
 
-.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-host e2e-guest e2e-full soak clean
+.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-host e2e-guest e2e-full soak compare clean
 .NOTPARALLEL:
 
 build:
@@ -90,6 +90,10 @@ e2e-full:
 
 soak:
 	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak
+
+# docs/performance.md has the method.
+compare: build
+	PEERS="$(PEERS)" e2e/compare/compare
 
 clean:
 	rm -rf workload_exporter dist .tools
