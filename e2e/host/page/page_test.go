@@ -28,7 +28,7 @@ func TestPageSortsFiltersAndKeepsBothInTheURL(t *testing.T) {
 	proxy := startProxy(t, fourUnits(t).serve("--web.telemetry-path=/prom", "--node.hostname=node-7.example.com"))
 	p := open(t, proxy.url)
 	p.await("h1", "node-7.example.com")
-	p.await("#usage .memory", "Memory 2.4 GiB of 8 GiB db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
+	p.await("#usage .memory", "Memory 1 not measured 2.4 GiB of 8 GiB db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
 	p.await(".trouble.full p", "cache.service 95%")
 	p.await(".trouble.stalled p", "Not known")
 	if got := evaluate[string](p, `document.getElementById('metrics').href`); got != proxy.url+"prom" {

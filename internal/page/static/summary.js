@@ -2,7 +2,7 @@
 
 import {bar} from './charts.js';
 import {byId, html, legible, patch} from './dom.js';
-import {byteRate, bytes, coreLimit, cores} from './format.js';
+import {byteRate, bytes, coreLimit, cores, count} from './format.js';
 import {share, total} from './model.js';
 import {TROUBLES, suffers} from './troubles.js';
 
@@ -13,19 +13,21 @@ export function showSummary(picture) {
   patch(byId('usage'),
     usage(rows, {key: 'cpu', label: 'CPU', format: cores, capacity: node.cpus, formatCapacity: coreLimit}),
     usage(rows, {key: 'memory', label: 'Memory', format: bytes, capacity: node.memory_bytes, formatCapacity: bytes}),
-    usage(rows, {key: 'disk', label: 'Disk', format: byteRate, note: 'read and written'}),
+    usage(rows, {key: 'disk', subject: 'io', label: 'Disk', format: byteRate, note: 'read and written'}),
     usage(rows, {key: 'network', label: 'Network', format: byteRate, note: 'in and out'}));
   patch(byId('troubles'), Object.keys(TROUBLES).map((name) => trouble(name, picture)));
 }
 
 // The bar stands for the node's capacity where that is known, and else for what the workloads use together.
-function usage(rows, {key, label, format, capacity, formatCapacity, note}) {
+function usage(rows, {key, subject = key, label, format, capacity, formatCapacity, note}) {
   const used = total(rows.map((row) => row[key]));
   const heaviest = rows.filter((row) => row[key] > 0).sort((a, b) => b[key] - a[key]).slice(0, RANKS.length);
   const others = used - total(heaviest.map((row) => row[key]));
+  // Where the operator could complete the sum, it says so, and leads to the cure.
+  const lacking = rows.filter((row) => row[key] == null && row.workload.gaps.some((gap) => gap.subject === subject && gap.cure));
   const segment = (amount, tone) => ({share: share(Math.max(amount, 0), capacity ?? used), tone});
   return html('div', {class: `card ${key}`},
-    html('h2', {}, label),
+    html('h2', {}, label, lacking.length > 0 && html('button', {'data-open': lacking[0].id}, `${count(lacking.length)} not measured`)),
     html('p', {class: 'headline'},
       html('strong', {}, format(used)), ' ',
       html('span', {class: 'muted'}, capacity ? `of ${formatCapacity(capacity)}` : note)),
