@@ -21,7 +21,7 @@ func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
 			c.Collect(metrics)
 		}()
 		defer func() {
-			for range metrics { //nolint:revive // Collect must end even if the loop has not.
+			for range metrics { // Collect must end even if the loop has not.
 			}
 		}()
 

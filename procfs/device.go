@@ -86,9 +86,9 @@ func parseDevName(text []byte) (string, error) {
 func blockNodes(dev string) map[DeviceNumber]string {
 	nodes := map[DeviceNumber]string{}
 	// What cannot be listed just has no nodes.
-	_ = fs.WalkDir(os.DirFS(dev), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(dev), ".", func(name string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil:
 		case entry.IsDir() && (strings.Contains(name, "/") || name == "shm" || name == "mqueue"): // Anyone can fill those two.
 			return fs.SkipDir
 		case entry.Type() == fs.ModeDevice:

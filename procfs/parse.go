@@ -16,10 +16,8 @@ var (
 
 // nextLine cuts off the first line, without its line end.
 func nextLine(text []byte) (line, rest []byte) {
-	if i := bytes.IndexByte(text, '\n'); i >= 0 {
-		return text[:i], text[i+1:]
-	}
-	return text, nil
+	line, rest, _ = bytes.Cut(text, []byte{'\n'})
+	return line, rest
 }
 
 // nextField cuts off the first run of bytes that are not blanks. The field is empty at the end of text.

@@ -88,7 +88,8 @@ func (f *FS) namespaceRoot() (string, error) {
 	if err != nil && f.processView().kernel {
 		return "", err
 	}
-	if err != nil || f.listsCaller(own) {
+	// A plain directory need not have the caller in it.
+	if own == "" || f.listsCaller(own) {
 		f.cgroupBase = Some("/")
 		return "/", nil
 	}

@@ -48,7 +48,7 @@ type rig struct {
 
 func newRig(t failer, adjust ...func(*Config)) *rig {
 	t.Helper()
-	root, err := os.MkdirTemp("", "workload-test") //nolint:usetesting // rapid.T has no TempDir.
+	root, err := os.MkdirTemp("", "workload-test") // rapid.T has no TempDir.
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
 	r := &rig{t: t, Node: simnode.New(root, func(err error) { must(t, err) }), now: instant{uptime: time.Hour, wall: time.Unix(1_800_000_000, 0)}}

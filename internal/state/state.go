@@ -134,7 +134,7 @@ func (f *File) Save() {
 // name is always the same, so that deaths leave no litter.
 func replace(path string, data []byte) error {
 	temporary := path + ".tmp"
-	_ = os.Remove(temporary)                                                      // If it stays, the next line says why.
+	_ = os.Remove(temporary) // If it stays, the next line says why.
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
