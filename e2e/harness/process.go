@@ -15,7 +15,7 @@ import (
 const (
 	stopGrace = 20 * time.Second
 	// shownLogBytes is how much of a process's output a failed test shows.
-	shownLogBytes = 6000
+	shownLogBytes = 3000
 )
 
 // A Process is a program that runs beside a test.

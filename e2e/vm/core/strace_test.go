@@ -1,0 +1,58 @@
+//go:build guest
+
+package core
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
+	"github.com/workloadexporter/workload_exporter/e2e/inguest"
+)
+
+// trace returns the exporter's system calls on files and descriptors while act runs, each with its path.
+func trace(t *testing.T, e exporter, act func()) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "trace")
+	strace := harness.Start(t, exec.Command("strace", "--follow-forks", "--decode-fds=path", "--trace=%file,%desc",
+		"--output="+file, "--attach="+strconv.Itoa(e.PID())))
+	strace.Await(t, func() error {
+		if !strings.Contains(strace.Log(), "attached") {
+			return errors.New("strace has not attached")
+		}
+		return nil
+	})
+	act()
+	_ = strace.Stop() // It passes the signal on as its status.
+	return inguest.ReadFile(t, file)
+}
+
+func TestScrapeReadsNoCgroupFile(t *testing.T) {
+	t.Parallel()
+	service := newService(t, "traced")
+
+	idle := watch(t, "traced", "--metrics.step=1h")
+	calls := trace(t, idle, func() {
+		for range 3 {
+			check(t, present(idle.scrape(t), "mem_usage", id, service.name()))
+		}
+	})
+	if replies := strings.Count(calls, "HTTP/1.1 200"); replies != 3 {
+		t.Errorf("the trace has %d replies, want 3", replies)
+	}
+	for call := range strings.Lines(calls) {
+		if strings.Contains(call, "<"+inguest.CgroupRoot) || strings.Contains(call, fmt.Sprintf(`, "%s`, inguest.CgroupRoot)) {
+			t.Errorf("a scrape made this call: %s", call)
+		}
+	}
+
+	stepping := watch(t, "traced")
+	if calls := trace(t, stepping, func() { stepping.next(t) }); !strings.Contains(calls, "<"+service.file("cpu.stat")) {
+		t.Error("the trace does not show a step's reads, so it would not show a scrape's")
+	}
+}
