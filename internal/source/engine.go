@@ -64,11 +64,12 @@ func (g *engine) negotiate(ctx context.Context) error {
 }
 
 // lookUp asks for some containers. The listing is used because, unlike an inspection, it has no environment
-// variables in it and waits for no container's lock.
+// variables in it and waits for no container's lock. One that is slow to start has its cgroup before it counts as
+// running, hence all.
 func (g *engine) lookUp(ctx context.Context, ids ...string) error {
 	const idsPerCall = 64
 	for some := range slices.Chunk(ids, idsPerCall) {
-		found, err := g.list(ctx, "?filters="+url.QueryEscape(`{"id":["`+strings.Join(some, `","`)+`"]}`))
+		found, err := g.list(ctx, "?all=1&filters="+url.QueryEscape(`{"id":["`+strings.Join(some, `","`)+`"]}`))
 		if err != nil {
 			return err
 		}

@@ -65,6 +65,9 @@ func (d *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "GET /v1.52/containers/json":
 		list, filter := []any{}, r.FormValue("filters")
 		for id, c := range d.containers.Range {
+			if c.(engineContainer).Status == "Created" && r.FormValue("all") != "1" {
+				continue
+			}
 			if filter == "" || strings.Contains(filter, fmt.Sprint(id)) {
 				list = append(list, c)
 			}
@@ -145,6 +148,16 @@ func TestUnknownContainerWaitsOneStepAndIsAskedForLessAndLess(t *testing.T) {
 	}
 	d.set(named(idA, "late"))
 	n.await(idA + " late/ docker")
+}
+
+func TestContainerThatIsSlowToStartHasItsName(t *testing.T) {
+	n := newNode(t)
+	d := n.serveEngine(n.env.DockerSocket)
+	n.start()
+	n.step()
+	d.set(engineContainer{ID: idA, Names: []string{"/slow"}, Status: "Created"})
+	n.mkdir("/docker/" + idA)
+	n.await(idA + " slow/ docker")
 }
 
 func TestSocketAppearsVanishesAndReturns(t *testing.T) {
