@@ -58,7 +58,7 @@ lint: $(GOLANGCI_LINT)
 	cd e2e && $(GOLANGCI_LINT) run --build-tags guest,full,soak,cadvisor ./...
 
 $(CURDIR)/.tools/golangci-lint-%/golangci-lint:
-	CGO_ENABLED=0 GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
+	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
 
 # One package at a time, so that benchmarks do not compete for the cores.
 bench:
