@@ -6,6 +6,8 @@ BENCH    ?= .
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT         ?= $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+NFPM_VERSION          := v2.48.0
+NFPM                  ?= $(CURDIR)/.tools/nfpm-$(NFPM_VERSION)/nfpm
 
 # The same five values as in .promu.yml. The date is the commit's, so that a build can be repeated.
 VERSION    := $(shell cat VERSION)
@@ -23,6 +25,7 @@ RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
 LISTEN   ?= localhost:9753
 CGROUPFS ?= /sys/fs/cgroup
+DIST     ?= dist
 
 export E2E_BINARY := $(CURDIR)/workload_exporter
 export RUN TAGS OUT
@@ -32,7 +35,7 @@ override TAGS += cadvisor
 export CADVISOR
 endif
 
-.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-host e2e-guest e2e-full soak compare clean
+.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-programs e2e-host e2e-guest e2e-full soak compare dist deb clean
 .NOTPARALLEL:
 
 build:
@@ -79,7 +82,15 @@ e2e: e2e-host e2e-guest
 e2e-tools:
 	e2e/need prometheus=prometheus chromium=chromium
 
-e2e-host: build e2e-tools
+e2e-programs: .tools/docker-compose
+	cd e2e/programs && CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o $(CURDIR)/.tools/ ./...
+
+# Debian's is too old to read the Compose specification.
+.tools/docker-compose:
+	micromamba create -q -y -p $(CURDIR)/.tools/compose -c conda-forge docker-compose
+	ln -sf compose/bin/docker-compose $@
+
+e2e-host: build e2e-tools e2e-programs
 	cd e2e && $(GO) test -count=1 -timeout 20m -tags "$$TAGS" -run "$$RUN" ./...
 
 e2e-guest: build e2e-tools
@@ -94,6 +105,23 @@ soak:
 # docs/performance.md has the method.
 compare: build
 	PEERS="$(PEERS)" e2e/compare/compare
+
+PACK = NATIVE=$(E2E_BINARY) NFPM=$(NFPM) deploy/packaging/build
+
+dist: build $(NFPM)
+	rm -f $(DIST)/workload[-_]exporter[-_]*
+	set -e; for arch in amd64 arm64; do \
+	  GOOS=linux GOARCH=$$arch $(GO_BUILD) -o .tools/workload_exporter.$$arch .; \
+	  $(PACK) $$arch .tools/workload_exporter.$$arch $(DIST) tar.gz deb rpm; \
+	done
+	cd $(DIST) && sha256sum workload[-_]exporter[-_]* >sha256sums.txt
+
+# For this machine alone.
+deb: build $(NFPM)
+	$(PACK) $$($(GO) env GOARCH) workload_exporter $(DIST) deb
+
+$(CURDIR)/.tools/nfpm-%/nfpm:
+	CGO_ENABLED=0 GOBIN=$(@D) $(GO) install -trimpath -ldflags=-s github.com/goreleaser/nfpm/v2/cmd/nfpm@$*
 
 clean:
 	rm -rf workload_exporter dist .tools

@@ -1,0 +1,8 @@
+# Adds containers' names. Whoever can open Docker's socket can become root, even through a read-only mount.
+#
+#   DOCKER_GID=$(stat -c %g /run/docker.sock) docker compose -f compose.yaml -f compose.docker-names.yaml up -d
+services:
+  workload-exporter:
+    group_add: ["${DOCKER_GID:?set it to the group id of /run/docker.sock}"]
+    volumes:
+      - /run/docker.sock:/run/docker.sock:ro

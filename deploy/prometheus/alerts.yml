@@ -1,0 +1,72 @@
+groups:
+  - name: workloads
+    rules:
+      - alert: WorkloadOOMKilled
+        expr: increase(workload_oom_kills_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }} was killed for memory'
+          action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
+
+      - alert: WorkloadNearMemoryLimit
+        expr: workload_memory_working_set_bytes / workload_memory_limit_bytes > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.appname }} on {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its memory limit'
+          action: Raise the limit, which may be its slice's or pod's, or shed load before the kernel kills it.
+
+      - alert: WorkloadThrottled
+        expr: rate(workload_cpu_throttled_periods_total[5m]) / rate(workload_cpu_periods_total[5m]) > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.appname }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
+          action: Raise its cpu quota, or give it no more threads than the quota has cores.
+
+      - alert: WorkloadStalled
+        expr: rate(workload_pressure_seconds_total{stall="full"}[5m]) > 0.2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.appname }} on {{ $labels.instance }} waits for {{ $labels.resource }} {{ $value | humanizePercentage }} of the time'
+          action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
+
+      # A job that is known to end well is no loop.
+      - alert: WorkloadRestartLoop
+        expr: |
+          increase(workload_exits_total[15m]) >= 5
+            and increase(workload_starts_total[15m]) >= 5
+            unless workload_last_exit_code == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.appname }} on {{ $labels.instance }} keeps exiting and starting'
+          action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
+
+  - name: workload_exporter
+    rules:
+      # changes() does not depend on the node's clock, as a comparison with time() would.
+      - alert: WorkloadExporterStale
+        expr: changes(workload_exporter_last_step_timestamp_seconds[3m]) == 0 and workload_exporter_last_step_timestamp_seconds
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: 'The exporter on {{ $labels.instance }} has stopped measuring, so no workload alert can fire there'
+          action: Read its log for a read that hangs, then restart it.
+
+      - alert: WorkloadExporterDown
+        expr: up{job="workload_exporter"} == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: 'The exporter on {{ $labels.instance }} cannot be scraped'
+          action: Prometheus' targets page has the error. Check that the exporter runs and that its port can be reached.
+
+      - alert: WorkloadExporterWithoutCgroupV2
+        expr: workload_exporter_cgroup_v2 == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The exporter on {{ $labels.instance }} sees no cgroup v2, so it reports no workload'
+          action: Run `workload_exporter check` on the node. It names the mount or kernel argument that is missing.

@@ -1,0 +1,157 @@
+# promtool test rules alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: one kill fires at once, named or not; an old one does not
+    interval: 1m
+    input_series:
+      - {series: 'workload_oom_kills_total{instance="n1", appname="web"}', values: 0 0 0 1x20}
+      - {series: 'workload_oom_kills_total{instance="n1"}', values: 0 0 0 1x20}
+      - {series: 'workload_oom_kills_total{instance="n1", appname="old"}', values: 7x23}
+    alert_rule_test:
+      - {alertname: WorkloadOOMKilled, eval_time: 2m, exp_alerts: []}
+      - alertname: WorkloadOOMKilled
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: web}
+            exp_annotations:
+              summary: web on n1 was killed for memory
+              action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations:
+              summary: An unnamed workload on n1 was killed for memory
+              action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
+      - {alertname: WorkloadOOMKilled, eval_time: 10m, exp_alerts: []}
+
+  - name: a lasting 95% fires; a spike, 85% and no limit do not
+    interval: 1m
+    input_series:
+      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="web"}', values: 95x10}
+      - {series: 'workload_memory_limit_bytes{instance="n1", appname="web"}', values: 100x10}
+      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="spike"}', values: 10x5 99x5}
+      - {series: 'workload_memory_limit_bytes{instance="n1", appname="spike"}', values: 100x10}
+      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="roomy"}', values: 85x10}
+      - {series: 'workload_memory_limit_bytes{instance="n1", appname="roomy"}', values: 100x10}
+      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="unlimited"}', values: 9999x10}
+    alert_rule_test:
+      - {alertname: WorkloadNearMemoryLimit, eval_time: 4m, exp_alerts: []}
+      - alertname: WorkloadNearMemoryLimit
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: web}
+            exp_annotations:
+              summary: web on n1 uses 95% of its memory limit
+              action: Raise the limit, which may be its slice's or pod's, or shed load before the kernel kills it.
+
+  - name: half the periods fires; a tenth and an idle workload do not
+    interval: 1m
+    input_series:
+      - {series: 'workload_cpu_periods_total{instance="n1", appname="web"}', values: 0+600x30}
+      - {series: 'workload_cpu_throttled_periods_total{instance="n1", appname="web"}', values: 0+300x30}
+      - {series: 'workload_cpu_periods_total{instance="n1", appname="mild"}', values: 0+600x30}
+      - {series: 'workload_cpu_throttled_periods_total{instance="n1", appname="mild"}', values: 0+60x30}
+      - {series: 'workload_cpu_periods_total{instance="n1", appname="idle"}', values: 50x30}
+      - {series: 'workload_cpu_throttled_periods_total{instance="n1", appname="idle"}', values: 50x30}
+    alert_rule_test:
+      - {alertname: WorkloadThrottled, eval_time: 10m, exp_alerts: []}
+      - alertname: WorkloadThrottled
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: web}
+            exp_annotations:
+              summary: web on n1 is throttled in 50% of its cpu periods
+              action: Raise its cpu quota, or give it no more threads than the quota has cores.
+
+  - name: a full stall fires; a partial or short one does not
+    interval: 1m
+    input_series:
+      - {series: 'workload_pressure_seconds_total{instance="n1", appname="db", resource="io", stall="full"}', values: 0+30x30}
+      - {series: 'workload_pressure_seconds_total{instance="n1", appname="db", resource="cpu", stall="some"}', values: 0+50x30}
+      - {series: 'workload_pressure_seconds_total{instance="n1", appname="db", resource="memory", stall="full"}', values: 0+3x30}
+    alert_rule_test:
+      - {alertname: WorkloadStalled, eval_time: 8m, exp_alerts: []}
+      - alertname: WorkloadStalled
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: db, resource: io, stall: full}
+            exp_annotations:
+              summary: db on n1 waits for io 50% of the time
+              action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
+
+  - name: failing again and again fires; a job that succeeds, one restart and a scale-down do not
+    interval: 1m
+    input_series:
+      - {series: 'workload_starts_total{instance="n1", appname="web"}', values: 0+1x30}
+      - {series: 'workload_exits_total{instance="n1", appname="web"}', values: 0+1x30}
+      - {series: 'workload_last_exit_code{instance="n1", appname="web"}', values: 1x30}
+      - {series: 'workload_starts_total{instance="n1", appname="unit"}', values: 0+1x30}
+      - {series: 'workload_exits_total{instance="n1", appname="unit"}', values: 0+1x30}
+      - {series: 'workload_starts_total{instance="n1", appname="job"}', values: 0+1x30}
+      - {series: 'workload_exits_total{instance="n1", appname="job"}', values: 0+1x30}
+      - {series: 'workload_last_exit_code{instance="n1", appname="job"}', values: 0x30}
+      - {series: 'workload_starts_total{instance="n1", appname="once"}', values: 0x10 1x20}
+      - {series: 'workload_exits_total{instance="n1", appname="once"}', values: 0x10 1x20}
+      - {series: 'workload_starts_total{instance="n1", appname="shrunk"}', values: 0x30}
+      - {series: 'workload_exits_total{instance="n1", appname="shrunk"}', values: 0x10 20x20}
+    alert_rule_test:
+      - {alertname: WorkloadRestartLoop, eval_time: 6m, exp_alerts: []}
+      - alertname: WorkloadRestartLoop
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: web}
+            exp_annotations:
+              summary: web on n1 keeps exiting and starting
+              action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
+          - exp_labels: {severity: warning, instance: n1, appname: unit}
+            exp_annotations:
+              summary: unit on n1 keeps exiting and starting
+              action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
+
+  - name: steps that stop fire; a wrong clock, a new node and one that has gone do not
+    interval: 1m
+    input_series:
+      - {series: 'workload_exporter_last_step_timestamp_seconds{instance="n1"}', values: 0+60x5 300x15}
+      - {series: 'workload_exporter_last_step_timestamp_seconds{instance="skewed"}', values: -9000+60x20}
+      - {series: 'workload_exporter_last_step_timestamp_seconds{instance="new"}', values: _x12 720+60x8}
+      - {series: 'workload_exporter_last_step_timestamp_seconds{instance="gone"}', values: 0+60x9 stale}
+    alert_rule_test:
+      - {alertname: WorkloadExporterStale, eval_time: 6m, exp_alerts: []}
+      - alertname: WorkloadExporterStale
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: n1}
+            exp_annotations:
+              summary: The exporter on n1 has stopped measuring, so no workload alert can fire there
+              action: Read its log for a read that hangs, then restart it.
+
+  - name: failing scrapes fire; a restart and another job do not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="workload_exporter", instance="n1"}', values: 0x10}
+      - {series: 'up{job="workload_exporter", instance="n2"}', values: 1x6 0 0 1}
+      - {series: 'up{job="other", instance="n3"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: WorkloadExporterDown, eval_time: 4m, exp_alerts: []}
+      - alertname: WorkloadExporterDown
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: workload_exporter, instance: n1}
+            exp_annotations:
+              summary: The exporter on n1 cannot be scraped
+              action: Prometheus' targets page has the error. Check that the exporter runs and that its port can be reached.
+
+  - name: cgroup v1 fires
+    interval: 1m
+    input_series:
+      - {series: 'workload_exporter_cgroup_v2{instance="n1"}', values: 0x10}
+      - {series: 'workload_exporter_cgroup_v2{instance="n2"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: WorkloadExporterWithoutCgroupV2, eval_time: 4m, exp_alerts: []}
+      - alertname: WorkloadExporterWithoutCgroupV2
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations:
+              summary: The exporter on n1 sees no cgroup v2, so it reports no workload
+              action: Run `workload_exporter check` on the node. It names the mount or kernel argument that is missing.

@@ -1,0 +1,81 @@
+package deploy_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
+)
+
+// wantDemo runs a binary in a directory of its own, where it must serve metrics and the page.
+func wantDemo(t *testing.T, binary string) {
+	t.Helper()
+	t.Setenv("E2E_BINARY", binary)
+	t.Chdir(t.TempDir())
+	exporter := harness.StartExporter(t, "--demo")
+	if len(exporter.Scrape(t).Select("mem_usage", "orchestrator", "demo")) == 0 || !strings.Contains(string(exporter.Get(t, "/")), "<title>") {
+		t.Error("want simulated workloads and the page")
+	}
+	harness.Must(t, exporter.Stop())
+}
+
+// unpack checks a tarball's contents and returns its binary.
+func unpack(t *testing.T, tarball string) string {
+	t.Helper()
+	dir := t.TempDir()
+	harness.Run(t, "tar", "-C", dir, "--strip-components=1", "-xf", tarball)
+	for _, file := range []string{"man/workload_exporter.1.gz", "completion/workload_exporter.bash", "completion/_workload_exporter", "deploy/systemd/workload_exporter.service"} {
+		if !strings.Contains(harness.Run(t, "gzip", "-cdf", filepath.Join(dir, file)), "workload_exporter") {
+			t.Errorf("%s does not name the program", file)
+		}
+	}
+	return filepath.Join(dir, "workload_exporter")
+}
+
+// only returns the one file that matches.
+func only(t *testing.T, dir, pattern string) string {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(dir, pattern))
+	if err != nil || len(files) != 1 {
+		t.Fatalf("want one %s, got %q, %v", pattern, files, err)
+	}
+	return files[0]
+}
+
+func TestTarballServesDemo(t *testing.T) {
+	out := t.TempDir()
+	t.Setenv("NATIVE", harness.Binary(t))
+	harness.Run(t, deployPath(t, "packaging/build"), "native", harness.Binary(t), out, "tar.gz")
+	binary := unpack(t, only(t, out, "*.tar.gz"))
+
+	complete := `source "$1"; COMP_WORDS=("$2" --web.lis); COMP_CWORD=1; _workload_exporter_bash_autocomplete; echo "${COMPREPLY[@]}"`
+	script := filepath.Join(filepath.Dir(binary), "completion/workload_exporter.bash")
+	if got := harness.Run(t, "bash", "-c", complete, "bash", script, binary); got != "--web.listen-address" {
+		t.Errorf("bash completes --web.lis to %q", got)
+	}
+	wantDemo(t, binary)
+}
+
+// TestGoInstallServesDemo installs what is committed, as a user would, with git redirected to the checkout.
+func TestGoInstallServesDemo(t *testing.T) {
+	const module = "github.com/workloadexporter/workload_exporter"
+	root, dir := harness.Root(t), t.TempDir()
+	// A repository of one commit, since the checkout may be shallow. With no parent and a new date, the commit is
+	// also a new version to the module cache.
+	origin := filepath.Join(dir, "origin")
+	harness.Run(t, "sh", "-ec", `
+		git init -q "$2" && git -C "$1" archive HEAD | tar -C "$2" -x && cd "$2" && git add -A
+		git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm test`, "sh", root, origin)
+
+	install := exec.Command("go", "install", "-trimpath", module+"@"+harness.Run(t, "git", "-C", origin, "rev-parse", "HEAD"))
+	install.Dir = dir
+	install.Env = append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=0", "GOPRIVATE="+module, "GONOPROXY="+module, "GONOSUMDB="+module,
+		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+origin+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
+	if output, err := install.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	wantDemo(t, filepath.Join(dir, "workload_exporter"))
+}

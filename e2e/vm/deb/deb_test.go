@@ -1,0 +1,101 @@
+//go:build guest
+
+// Package deb_test follows the Debian package from install to purge.
+package deb_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
+	"github.com/workloadexporter/workload_exporter/e2e/inguest"
+)
+
+const (
+	unit     = "workload_exporter.service"
+	listings = `find /etc /usr/bin /usr/lib/systemd /usr/share/bash-completion /usr/share/doc /usr/share/man /usr/share/zsh /var/lib \
+		-xdev \( -path /var/lib/dpkg -o -path /var/lib/docker -o -path /var/lib/containerd -o -path /var/lib/containers \) -prune \
+		-o -name '*workload?exporter*' -print 2>/dev/null; ls -d /usr/share/workload* 2>/dev/null; true`
+)
+
+func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
+	inguest.Undo(t, "dpkg", "--purge", "workload-exporter")
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(inguest.Sh(t, "journalctl --no-pager -n 40 -u "+unit))
+		}
+	})
+	show := func(property string) string {
+		return harness.Run(t, "systemctl", "show", "--value", "-p", property, unit)
+	}
+	exporter := harness.Endpoint{Address: "127.0.0.1:9753"}
+	await := func(check func(harness.Samples) error) {
+		t.Helper()
+		harness.Eventually(t, func() error {
+			samples, err := exporter.TryScrape()
+			if err != nil {
+				return err
+			}
+			return check(samples)
+		})
+	}
+
+	// A unit of another user, in a namespace of its own, that has written 4 MiB.
+	service := inguest.RunService(t, "deb-subject", "--uid=daemon", "-p", "PrivateNetwork=yes", "-p", "MemoryMax=64M", "-p", "IOAccounting=yes",
+		"-p", "AmbientCapabilities=CAP_NET_ADMIN", "-p", "PrivateTmp=yes", "sh", "-ec", `
+		ip link add out0 type veth peer name out1
+		dd if=/dev/zero of=/var/tmp/file bs=1M count=4 oflag=direct && exec sleep infinity`)
+
+	inguest.Sh(t, "dpkg --install /job/workload-exporter_*.deb")
+	await(func(s harness.Samples) error {
+		return s.Equal(64<<20, "workload_memory_limit_bytes", "containerID", service)
+	})
+	if state := show("UnitFileState"); state != "enabled" {
+		t.Errorf("the unit is %s", state)
+	}
+	status := inguest.ReadFile(t, "/proc/"+show("MainPID")+"/status")
+	if strings.Contains(status, "Uid:\t0\t") || !strings.Contains(status, "CapBnd:\t0000000000000000") || !strings.Contains(status, "Seccomp:\t2") {
+		t.Errorf("the process is not confined:\n%s", status)
+	}
+	t.Log(inguest.Sh(t, "systemd-analyze security "+unit+" | tail -n 1"))
+
+	// An upgrade keeps the administrator's flags, and restarts the unit with them.
+	inguest.WriteFile(t, "/etc/default/workload_exporter", `ARGS="--metrics.step=1s --node.hostname=upgraded"`)
+	inguest.Sh(t, "dpkg --install /job/workload-exporter_*.deb && test -s /var/lib/workload_exporter/state")
+	await(func(s harness.Samples) error {
+		return errors.Join(
+			s.Between(0, 1, "cpu_host_usage", "containerID", service, "hostname", "upgraded"),
+			s.Between(0, 1e6, "bytes_send", "containerID", service, "nic", "lo"),
+			s.Between(0, 1e6, "workload_network_transmit_bytes_total", "containerID", service, "nic", "out0"),
+			s.Between(4<<20, 5<<20, "workload_io_written_bytes_total", "containerID", service, "dev", "/dev/vda"),
+			s.Between(1e9, 1e10, "workload_start_time_seconds", "containerID", service),
+			s.Between(0, 1e6, "workload_pressure_seconds_total", "containerID", service, "resource", "cpu", "stall", "some"),
+			s.Absent("bytes_send", "containerID", unit))
+	})
+
+	id := inguest.RunContainer(t, "deb-named", "--network=none", "--init", inguest.Busybox, "sleep", "3600")
+	await(func(s harness.Samples) error {
+		return s.Equal(1, "workload_info", "containerID", id, "appname", id[:12])
+	})
+	inguest.Undo(t, "rm", "-r", "/etc/systemd/system/"+unit+".d")
+	for _, dropIn := range []string{"docker-names.conf", "all-names.conf"} {
+		inguest.Sh(t, "install -D /usr/share/workload_exporter/systemd/"+dropIn+" /etc/systemd/system/"+unit+".d/names.conf")
+		inguest.Sh(t, "systemctl daemon-reload && systemctl restart "+unit)
+		await(func(s harness.Samples) error {
+			return s.Equal(1, "workload_info", "containerID", id, "appname", "deb-named")
+		})
+	}
+	await(func(s harness.Samples) error {
+		return s.Equal(1, "workload_exporter_source_up", "source", "containerd")
+	})
+	t.Log(inguest.Sh(t, "journalctl --no-pager -o cat -u "+unit+" | grep -v level=info"))
+
+	inguest.Sh(t, "rm -r /etc/systemd/system/"+unit+".d && dpkg --purge workload-exporter")
+	if _, err := exporter.Fetch("/-/ready"); err == nil || show("LoadState") != "not-found" || show("ActiveState") != "inactive" {
+		t.Errorf("the unit is %s and %s", show("LoadState"), show("ActiveState"))
+	}
+	if left := inguest.Sh(t, listings); left != "" {
+		t.Errorf("left behind:\n%s", left)
+	}
+}
