@@ -37,7 +37,7 @@ func awaitExport(t *testing.T, c *collector, n *node) (e export) {
 			if b.ResourceMetrics[0].Resource.Attributes.get("host.name") != n.hostname || len(cpu) == 0 || cpu[0].Time-cpu[0].Start > 1.5e9 {
 				continue
 			}
-			e.before, e.after = n.states[cpu[0].Start], n.states[cpu[0].Time]
+			e.before, e.after = n.states[cpu[0].Start/1e6], n.states[cpu[0].Time/1e6]
 			if len(e.after.Workloads) > 0 && slices.Equal(births(e.before), births(e.after)) {
 				return nil
 			}

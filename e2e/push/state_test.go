@@ -12,7 +12,7 @@ import (
 type node struct {
 	*harness.Exporter
 	hostname string
-	// states are by their time, in nanoseconds.
+	// states are by their time, in milliseconds.
 	states map[int64]state
 }
 
@@ -43,7 +43,7 @@ func (n *node) poll(t *testing.T, query string) {
 	t.Helper()
 	var s state
 	harness.Must(t, json.Unmarshal(n.Get(t, "/state"+query), &s))
-	n.states[s.Time.UnixNano()] = s
+	n.states[s.Time.UnixMilli()] = s
 }
 
 // samples flattens the values. Unknown ones are left out.
