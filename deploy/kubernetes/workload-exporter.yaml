@@ -61,10 +61,10 @@ spec:
             timeoutSeconds: 5
             periodSeconds: 30
           resources:
-            # The request is for 400 workloads and the limit for 2000. Besides the process's own memory, the
-            # descriptors that it holds pin about 85 kB of the kernel's for each.
+            # The request is for 400 workloads, whose open files pin about 85 kB of kernel memory each. The
+            # exporter keeps those within a quarter of the limit, which here is enough for 1200.
             requests: {cpu: 20m, memory: 80Mi}
-            limits: {memory: 320Mi}
+            limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

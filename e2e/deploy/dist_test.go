@@ -37,7 +37,7 @@ func TestDist(t *testing.T) {
 		}
 
 		deb, rpm, dir := only(t, dist, "*_"+arch.name+".deb"), only(t, dist, "*."+arch.rpm+".rpm"), t.TempDir()
-		harness.Run(t, "sh", "-ec", `cd "$1" && dpkg-deb -x "$2" deb && rpm2cpio "$3" | cpio -idD rpm --no-absolute-filenames`, "sh", dir, deb, rpm)
+		harness.Run(t, "sh", "-ec", `cd "$1" && dpkg-deb -x "$2" deb && mkdir rpm && rpm2cpio "$3" | cpio -idD rpm --no-absolute-filenames`, "sh", dir, deb, rpm)
 		for _, format := range []string{"deb", "rpm"} {
 			harness.Run(t, "cmp", binary, filepath.Join(dir, format, "usr/bin/workload_exporter"))
 		}

@@ -13,13 +13,15 @@ import (
 )
 
 const (
-	unit     = "workload_exporter.service"
-	listings = `find /etc /usr/bin /usr/lib/systemd /usr/share/bash-completion /usr/share/doc /usr/share/man /usr/share/zsh /var/lib \
-		-xdev \( -path /var/lib/dpkg -o -path /var/lib/docker -o -path /var/lib/containerd -o -path /var/lib/containers \) -prune \
-		-o -name '*workload?exporter*' -print 2>/dev/null; ls -d /usr/share/workload* 2>/dev/null; true`
+	unit    = "workload_exporter.service"
+	dropIns = "/etc/systemd/system/" + unit + ".d"
+	// traces lists what is named after the package.
+	traces = `find /etc /usr/bin /usr/lib/systemd /usr/share /var/lib -xdev -maxdepth 4 \
+		\( -path /var/lib/docker -o -path '/var/lib/container*' \) -prune -o -name '*workload?exporter*' -print`
 )
 
 func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
+	inguest.Undo(t, "rm", "-r", dropIns, "/root/web.yml")
 	inguest.Undo(t, "dpkg", "--purge", "workload-exporter")
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -60,8 +62,11 @@ func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
 	}
 	t.Log(inguest.Sh(t, "systemd-analyze security "+unit+" | tail -n 1"))
 
-	// An upgrade keeps the administrator's flags, and restarts the unit with them.
-	inguest.WriteFile(t, "/etc/default/workload_exporter", `ARGS="--metrics.step=1s --node.hostname=upgraded"`)
+	// An upgrade keeps the administrator's flags, and restarts the unit with them. One names a file of root's.
+	inguest.Sh(t, `echo {} >/root/web.yml && mkdir `+dropIns+`
+		printf '[Service]\nLoadCredential=web.yml:/root/web.yml\n' >`+dropIns+`/web.conf`)
+	inguest.WriteFile(t, "/etc/default/workload_exporter",
+		`ARGS="--metrics.step=1s --node.hostname=upgraded --web.config.file=/run/credentials/`+unit+`/web.yml"`)
 	inguest.Sh(t, "dpkg --install /job/workload-exporter_*.deb && test -s /var/lib/workload_exporter/state")
 	await(func(s harness.Samples) error {
 		return errors.Join(
@@ -78,9 +83,8 @@ func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
 	await(func(s harness.Samples) error {
 		return s.Equal(1, "workload_info", "containerID", id, "appname", id[:12])
 	})
-	inguest.Undo(t, "rm", "-r", "/etc/systemd/system/"+unit+".d")
 	for _, dropIn := range []string{"docker-names.conf", "all-names.conf"} {
-		inguest.Sh(t, "install -D /usr/share/workload_exporter/systemd/"+dropIn+" /etc/systemd/system/"+unit+".d/names.conf")
+		inguest.Sh(t, "install -D /usr/share/workload_exporter/systemd/"+dropIn+" "+dropIns+"/names.conf")
 		inguest.Sh(t, "systemctl daemon-reload && systemctl restart "+unit)
 		await(func(s harness.Samples) error {
 			return s.Equal(1, "workload_info", "containerID", id, "appname", "deb-named")
@@ -89,13 +93,15 @@ func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
 	await(func(s harness.Samples) error {
 		return s.Equal(1, "workload_exporter_source_up", "source", "containerd")
 	})
-	t.Log(inguest.Sh(t, "journalctl --no-pager -o cat -u "+unit+" | grep -v level=info"))
 
-	inguest.Sh(t, "rm -r /etc/systemd/system/"+unit+".d && dpkg --purge workload-exporter")
+	if found := inguest.Sh(t, traces); !strings.Contains(found, "/var/lib/workload_exporter") || !strings.Contains(found, "multi-user.target.wants") {
+		t.Errorf("want the state and the unit's link among\n%s", found)
+	}
+	inguest.Sh(t, "rm -r "+dropIns+" && dpkg --purge workload-exporter")
 	if _, err := exporter.Fetch("/-/ready"); err == nil || show("LoadState") != "not-found" || show("ActiveState") != "inactive" {
 		t.Errorf("the unit is %s and %s", show("LoadState"), show("ActiveState"))
 	}
-	if left := inguest.Sh(t, listings); left != "" {
+	if left := inguest.Sh(t, traces); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }
