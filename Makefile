@@ -3,6 +3,7 @@
 GO       ?= go
 FUZZTIME ?= 30s
 BENCH    ?= .
+PACKAGES ?= ./...
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT         ?= $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -52,7 +53,7 @@ run: build
 	exec ./workload_exporter $$node --web.listen-address=$(LISTEN) $(ARGS)
 
 test:
-	$(GO) test $(RACE) ./...
+	$(GO) test $(RACE) $(PACKAGES)
 
 lint: $(GOLANGCI_LINT)
 	$(GO) vet ./...
@@ -65,11 +66,11 @@ $(CURDIR)/.tools/golangci-lint-%/golangci-lint:
 
 # One package at a time, so that benchmarks do not compete for the cores.
 bench:
-	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem ./...
+	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem $(PACKAGES)
 
 # Go fuzzes one target a call.
 fuzz:
-	@set -e; for package in $$($(GO) list ./...); do \
+	@set -e; packages=$$($(GO) list $(PACKAGES)); for package in $$packages; do \
 	  targets=$$($(GO) test -list '^Fuzz' $$package); \
 	  for target in $$(echo "$$targets" | grep '^Fuzz'); do \
 	    echo "$$package $$target"; \
