@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 )
 
 const maxFileBytes = 1 << 20
+
+// falseSpace finds what looks right in an editor, and gets an error that does not name it.
+var falseSpace = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
 
 // agentFile is the part of the Eru agent's YAML that the exporter reads.
 type agentFile struct {
@@ -51,6 +55,8 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return f, nil
+		} else if err != nil && falseSpace.Match(content) {
+			return nil, fmt.Errorf("%s: %w (the file has a tab or a no-break space where YAML needs plain spaces)", path, err)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}

@@ -76,7 +76,8 @@ func TestAnAmbiguousFileNamesTheKeyAndTheLine(t *testing.T) {
 		"api: ':12345'":                             {"line 1: api", "mapping", "addr"},
 		"runtimes:\n  containerd: /run/c.sock":      {"line 2: runtimes.containerd", "namespace, socket"},
 		"- metrics":                                 {"line 1: the file", "mapping"},
-		"metrics:\n\tstep: 10":                      {"agent.yaml", "line 2"},
+		"metrics:\n\tstep: 10":                      {"agent.yaml", "line 2", "tab"},
+		"pid:\u00a0x\ncore: y":                      {"line 2", "no-break space"},
 		"api: {addr: ':1'}\n---\napi: {addr: ':2'}": {"line 3", "second YAML document"},
 	} {
 		expectError(t, start{file: content}, want...)

@@ -144,12 +144,12 @@ func FuzzAnyNameReachesEveryOutput(f *testing.F) {
 	for _, seed := range []string{"a b:c", `"},{\`, "line\nbreak\r", "\xff\xfe", "\ufffdff", "\x1b[2J\x00", "<script>", "%41_", "数据库\u2028", "# EOF", "value"} {
 		f.Add(seed)
 	}
-	original := sampleNode(f, 3)
+	original := sampleNode(f, 2)
 	f.Fuzz(func(t *testing.T, name string) {
 		snapshot := *original
 		snapshot.Node.Hostname = name
-		snapshot.Workloads, snapshot.Apps = slices.Clone(snapshot.Workloads), slices.Clone(snapshot.Apps)
-		w := &snapshot.Workloads[2]
+		snapshot.Workloads, snapshot.Apps = slices.Clone(snapshot.Workloads[1:]), slices.Clone(snapshot.Apps)
+		w := &snapshot.Workloads[0]
 		w.Target = &workload.Target{
 			App: workload.App{Appname: "z" + name, Entrypoint: name, Orchestrator: "docker"},
 			ID:  "z" + name, Kind: workload.Container, Cgroup: "/z" + name,

@@ -58,8 +58,8 @@ func scrapeAs(t *testing.T, wantType, accept string, flags ...string) (*harness.
 	return exporter, prometheus
 }
 
-// awaitExemplar returns the labels of an exemplar that Prometheus has for a query.
-func awaitExemplar(t *testing.T, prometheus *harness.Prometheus, query string) (labels map[string]string) {
+// awaitExemplar waits until Prometheus has an exemplar for the query whose label has a wanted value.
+func awaitExemplar(t *testing.T, prometheus *harness.Prometheus, query, label string, wanted func(string) bool) {
 	t.Helper()
 	harness.Eventually(t, func() error {
 		var reply struct {
@@ -68,13 +68,15 @@ func awaitExemplar(t *testing.T, prometheus *harness.Prometheus, query string) (
 			}
 		}
 		harness.Must(t, json.Unmarshal(prometheus.Get(t, "/api/v1/query_exemplars?query="+url.QueryEscape(query)), &reply))
-		if len(reply.Data) == 0 {
-			return fmt.Errorf("%s has no exemplar", query)
+		for _, series := range reply.Data {
+			for _, exemplar := range series.Exemplars {
+				if wanted(exemplar.Labels[label]) {
+					return nil
+				}
+			}
 		}
-		labels = reply.Data[0].Exemplars[0].Labels
-		return nil
+		return fmt.Errorf("%s has no exemplar with the right %s among %v", query, label, reply.Data)
 	})
-	return labels
 }
 
 func TestText(t *testing.T) {
@@ -86,13 +88,11 @@ func TestText(t *testing.T) {
 func TestOpenMetricsWithExemplars(t *testing.T) {
 	t.Parallel()
 	exporter, prometheus := scrapeAs(t, "application/openmetrics-text; version=1.0.0", "", "--enable-feature=exemplar-storage")
-	id := awaitExemplar(t, prometheus, nodeCPU+"_bucket")["containerID"]
-	prometheus.AwaitQuery(t, fmt.Sprintf("last_over_time(workload_info{containerID=%q}[5m])", id))
-
+	awaitExemplar(t, prometheus, nodeCPU+"_bucket", "containerID", func(id string) bool {
+		return len(prometheus.Query(t, fmt.Sprintf("workload_info{containerID=%q}", id))) == 1
+	})
 	expectStatus(t, http.StatusOK, nil, exporter.URL("/-/healthy"), "Traceparent: 00-"+traceID+"-00f067aa0ba902b7-01")
-	if got := awaitExemplar(t, prometheus, "workload_exporter_http_requests_total")["trace_id"]; got != traceID {
-		t.Errorf("the request's exemplar has the trace %q, want %s", got, traceID)
-	}
+	awaitExemplar(t, prometheus, "workload_exporter_http_requests_total", "trace_id", func(id string) bool { return id == traceID })
 }
 
 func TestOpenMetricsPassesAStrictParser(t *testing.T) {

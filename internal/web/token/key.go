@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"unicode/utf8"
 
 	"github.com/golang-jwt/jwt/v5"
 )
@@ -59,6 +60,9 @@ func parseKey(content []byte) (key, error) {
 		return key{}, errors.New("the file is in UTF-16; save it as UTF-8")
 	case isOtherKeyFormat(content):
 		return key{}, errors.New("the file has a key in DER, OpenSSH or JWK form; give the public key as PEM")
+	case utf8.Valid(secret) && len(bytes.TrimRight(secret, " \t\r\n")) < len(secret):
+		// Whoever signs tokens with the same text may or may not count that in.
+		return key{}, errors.New("the secret ends in white space or a blank line; remove it")
 	}
 	return key{jwt.SigningMethodHS256, secret}, nil
 }

@@ -139,6 +139,8 @@ func badKeys() map[string]string {
 		secret[:31] + "\n":           "has 31 bytes",
 		strings.Repeat("\x00", 4096): "blank",
 		strings.Repeat(" \n", 40):    "blank",
+		secret + " \n":               "ends in white space",
+		secret + "\n\n":              "ends in white space",
 		public[:60]:                  "cut short",
 		public[30:]:                  "cut short",
 		public + public:              "more than one",
