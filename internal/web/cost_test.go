@@ -56,11 +56,11 @@ func defaultServer(tb testing.TB, containers int) *Server {
 }
 
 func TestRepliesAreStreamedWithoutAllocatingPerSeries(t *testing.T) {
-	const few, many = 10, 110
+	const few, many = 2, 50
 	small, large := defaultServer(t, few), defaultServer(t, many)
 	for _, o := range outputs()[:6] {
-		allocations := func(server *Server) float64 { return testing.AllocsPerRun(2, func() { o.scrape(server) }) }
-		// A workload has some 90 series.
+		allocations := func(server *Server) float64 { return testing.AllocsPerRun(1, func() { o.scrape(server) }) }
+		// A workload has about 100 series. The race detector empties pools at random, which alone costs it 35.
 		if each := (allocations(large) - allocations(small)) / (many - few); each > 60 {
 			t.Errorf("%s: %.0f allocations for each workload", o.name, each)
 		}
