@@ -4,17 +4,26 @@
 package image
 
 import (
+	"os/exec"
 	"testing"
 
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
 	"github.com/workloadexporter/workload_exporter/e2e/inguest"
 )
 
 func TestImageFromDockerfile(t *testing.T) {
 	inguest.StartDocker(t)
+	t.Log("Importing the stand-in for the base image")
 	inguest.Sh(t, `
 		tar -Af /job/golang.tar `+inguest.BusyboxTar(t)+`
 		base=$(tar -xOf /job/context.tar ./Dockerfile | grep -o 'golang:[0-9.]*')
 		docker import -c 'ENV PATH=/usr/local/go/bin:/bin GOROOT=/usr/local/go GOCACHE=/gocache' /job/golang.tar "$base"
-		DOCKER_BUILDKIT=1 docker build --network=none --tag=workload_exporter - </job/context.tar`)
+		# Straight into the layer: an emulated import would spend minutes on its checksums.
+		cp -r /job/gocache "$(docker inspect -f '{{.GraphDriver.Data.UpperDir}}' "$base")/"`)
+
+	t.Log("Building")
+	build := exec.Command("sh", "-c", "DOCKER_BUILDKIT=1 docker build --progress=plain --network=none --tag=workload_exporter - </job/context.tar")
+	build.Stdout, build.Stderr = t.Output(), t.Output()
+	harness.Must(t, build.Run())
 	inguest.CheckImage(t, "workload_exporter")
 }
