@@ -24,6 +24,8 @@ type Collector struct {
 	latest  func() *workload.Snapshot
 	options Options
 	shared  *shared
+	// drain, if set, empties Collect's channel on Collect's own goroutine, and keeps none of the series.
+	drain func()
 }
 
 // shared is common to a Collector and its views.
@@ -75,7 +77,7 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 	}
 	stale := snapshot.Stale()
 	labels := c.shared.labels.of(snapshot)
-	e := &emitter{out: metrics, snapshot: snapshot, dropped: &c.shared.dropped, counterTimestamps: c.options.CounterTimestamps}
+	e := &emitter{out: metrics, drain: c.drain, snapshot: snapshot, dropped: &c.shared.dropped, counterTimestamps: c.options.CounterTimestamps}
 	for _, f := range table() {
 		if !c.emits(f.Signal) || stale && f.Signal != workload.ExporterSignal {
 			continue

@@ -243,7 +243,7 @@ func TestNativeHistogramsAndExemplars(t *testing.T) {
 	t.Error("there is no such histogram")
 }
 
-func TestLeavingTheLoopEarlyEndsCollect(t *testing.T) {
+func TestTheLoopCanBeLeftEarly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for family := range of(snapshotOf(200), signals(false)...).Families() {
 			if family.GetName() != "bytes_recv" {

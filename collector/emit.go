@@ -17,6 +17,7 @@ import (
 // nothing for a value that is unknown.
 type emitter struct {
 	out               chan<- prometheus.Metric
+	drain             func()
 	snapshot          *workload.Snapshot
 	dropped           *atomic.Uint64
 	counterTimestamps bool
@@ -26,9 +27,11 @@ type emitter struct {
 	timestamp int64
 	// pairs has the few values that the family's own labels have taken so far.
 	pairs [2]map[string]*dto.LabelPair
-	// unused is the rest of a block of series, so that each is not an allocation of its own.
-	unused []series
+	block []series
 }
+
+// blockSize is how many series are allocated at once.
+const blockSize = 256
 
 func (e *emitter) begin(f *family) {
 	e.family, e.labels, e.timestamp = f, &labelSet{}, 0
@@ -45,13 +48,16 @@ func (e *emitter) readAt(t time.Time) {
 }
 
 func (e *emitter) next(labelValues []string) *series {
-	const block = 256
-	if len(e.unused) == 0 {
-		e.unused = make([]series, block)
+	switch {
+	case len(e.block) < cap(e.block):
+	case e.drain != nil && e.block != nil:
+		e.drain()
+		e.block = e.block[:0]
+	default:
+		e.block = make([]series, 0, blockSize)
 	}
-	s := &e.unused[0]
-	e.unused = e.unused[1:]
-	s.family, s.labels, s.timestamp = e.family, e.labels, e.timestamp
+	e.block = append(e.block, series{family: e.family, labels: e.labels, timestamp: e.timestamp})
+	s := &e.block[len(e.block)-1]
 	for i, value := range labelValues {
 		if s.own[i] = e.pairs[i][value]; s.own[i] == nil {
 			s.own[i] = newPair(&e.family.by[i], value)
@@ -134,9 +140,11 @@ func (s *series) Write(out *dto.Metric) error {
 
 // parts is the memory that a dto.Metric points to.
 type parts struct {
-	gauge   dto.Gauge
-	counter dto.Counter
-	labels  []*dto.LabelPair
+	gauge     dto.Gauge
+	counter   dto.Counter
+	labels    []*dto.LabelPair
+	value     float64
+	timestamp int64
 }
 
 func (s *series) writeWith(out *dto.Metric, p *parts) {
@@ -149,13 +157,14 @@ func (s *series) writeWith(out *dto.Metric, p *parts) {
 		}
 		out.Label = p.labels
 	}
+	p.value, p.timestamp = s.value, s.timestamp
 	if s.family.kind == gauge {
-		p.gauge.Value, out.Gauge = &s.value, &p.gauge
+		p.gauge.Value, out.Gauge = &p.value, &p.gauge
 	}
 	if s.family.kind == counter {
-		p.counter.Value, out.Counter = &s.value, &p.counter
+		p.counter.Value, out.Counter = &p.value, &p.counter
 	}
 	if s.timestamp != 0 {
-		out.TimestampMs = &s.timestamp
+		out.TimestampMs = &p.timestamp
 	}
 }

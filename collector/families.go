@@ -14,28 +14,28 @@ import (
 // A family, and all that it points to, must not be changed, and is reused once the loop goes on.
 func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
 	return func(yield func(*dto.MetricFamily) bool) {
-		const backlog = 1024
-		metrics := make(chan prometheus.Metric, backlog)
-		go func() {
-			defer close(metrics)
-			c.Collect(metrics)
-		}()
-		defer func() {
-			for range metrics { // Collect must end even if the loop has not.
-			}
-		}()
-
 		b := familyBuffers.Get().(*familyBuffer)
 		defer familyBuffers.Put(b)
 		b.reset()
-		for metric := range metrics {
-			s := metric.(*series)
-			if b.size > 0 && s.family != b.family && !yield(b.take()) {
-				return
+
+		// The channel is emptied whenever a block of series has filled it. That spares a second goroutine, whose
+		// wake-ups would cost as much as the encoding, and lets Collect use the one block again and again.
+		metrics := make(chan prometheus.Metric, blockSize)
+		wanted := true
+		view := *c
+		view.drain = func() {
+			for range len(metrics) {
+				s := (<-metrics).(*series)
+				if wanted && b.size > 0 && s.family != b.family {
+					wanted = yield(b.take())
+				}
+				if wanted {
+					b.add(s)
+				}
 			}
-			b.add(s)
 		}
-		if b.size > 0 {
+		view.Collect(metrics)
+		if view.drain(); wanted && b.size > 0 {
 			yield(b.take())
 		}
 	}

@@ -15,6 +15,7 @@ type cgroupFile int
 
 const (
 	eventsFile cgroupFile = iota
+	subtreeControlFile
 	cpuStatFile
 	cpuMaxFile
 	cpusetFile
@@ -35,6 +36,7 @@ const (
 
 var cgroupFileNames = [cgroupFileCount]string{
 	eventsFile:         "cgroup.events",
+	subtreeControlFile: "cgroup.subtree_control",
 	cpuStatFile:        "cpu.stat",
 	cpuMaxFile:         "cpu.max",
 	cpusetFile:         "cpuset.cpus.effective",
@@ -65,6 +67,7 @@ type Cgroup struct {
 	dir     int
 	dirHeld bool
 	files   [cgroupFileCount]int32
+	off     Disabled
 	// absent keeps the error of each file that is not offered, since it comes again at every step.
 	absent [cgroupFileCount]*fs.PathError
 }
@@ -83,6 +86,11 @@ func (f *FS) Cgroup(path string) (*Cgroup, error) {
 func (c *Cgroup) Child(name string) (*Cgroup, error) {
 	if err := c.openDir(); err != nil {
 		return nil, err
+	}
+	// A directory has two links, and one more for each subdirectory. Asking is cheaper than an open that fails.
+	var st unix.Stat_t
+	if c.kernel && unix.Fstat(c.dir, &st) == nil && st.Nlink == 2 {
+		return nil, ErrGone
 	}
 	dir, inode, err := openDir(c.dir, name)
 	if notOffered(err) {
@@ -170,6 +178,9 @@ func parseCgroupFile[T any](c *Cgroup, file cgroupFile, parse func([]byte) (T, e
 }
 
 func (c *Cgroup) read(file cgroupFile) ([]byte, error) {
+	if c.off.files&(1<<file) != 0 && c.files[file] == noFD {
+		return nil, c.fileError(file, unix.ENOENT)
+	}
 	if fd := c.files[file]; fd != noFD {
 		if text, err := c.fs.readFD(int(fd), smallFile); err == nil {
 			return text, nil

@@ -54,6 +54,21 @@ func TestHeldDescriptorsStayWithinTheAllowance(t *testing.T) {
 	equal(t, "allowance", f.spare, 2)
 }
 
+func TestFilesOfDisabledControllersAreNotLookedFor(t *testing.T) {
+	f, root := tree(t, map[string]string{"cgroup/cgroup.subtree_control": "cpu pids\n", "cgroup/a/memory.current": "1\n", "cgroup/a/pids.current": "2\n"})
+	parent, c := open(t, f, "/"), open(t, f, "/a")
+	equal(t, "in a plain directory", parent.DisabledBelow(), Disabled{})
+	parent.kernel = true
+	c.Skip(parent.DisabledBelow())
+	yields(t, "pids.current", c.PIDsCurrent, n(2))
+	if _, err := c.MemoryCurrent(); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("memory.current gave %v", err)
+	}
+	write(t, root+"/cgroup/cgroup.subtree_control", "memory\n")
+	c.Skip(parent.DisabledBelow())
+	yields(t, "memory.current", c.MemoryCurrent, n(1))
+}
+
 func TestHeldReadsDoNotAllocate(t *testing.T) {
 	c := open(t, New(Paths{Cgroup: "testdata/linux-6.1/cgroup"}, 100), "/")
 	c.kernel = true

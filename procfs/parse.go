@@ -16,8 +16,11 @@ var (
 
 // nextLine cuts off the first line, without its line end.
 func nextLine(text []byte) (line, rest []byte) {
-	line, rest, _ = bytes.Cut(text, []byte{'\n'})
-	return line, rest
+	end := bytes.IndexByte(text, '\n') //nolint:modernize // bytes.Cut takes longer, and this is the innermost loop of a step.
+	if end < 0 {
+		return text, nil
+	}
+	return text[:end], text[end+1:]
 }
 
 // nextField cuts off the first run of bytes that are not blanks. The field is empty at the end of text.

@@ -16,6 +16,7 @@ type ancestor struct {
 	// limits are the least at and above it, and problems those met on the way.
 	limits    limits
 	problems  problems
+	disabled  procfs.Disabled
 	forgotten bool
 }
 
@@ -31,11 +32,26 @@ func (s *Sampler) ancestor(cgroup string) *ancestor {
 	return a
 }
 
-func (s *Sampler) limitsAt(a *ancestor) limits {
+// readParent sets t.parent, as of this step, and returns it.
+func (s *Sampler) readParent(t *track) *ancestor {
+	if t.parent == nil || t.parent.forgotten {
+		t.parent = s.ancestor(path.Dir(t.target.Cgroup))
+	}
+	s.readAncestor(t.parent)
+	return t.parent
+}
+
+func (s *Sampler) readAncestor(a *ancestor) {
 	if a.readAt == s.step {
-		return a.limits
+		return
 	}
 	a.readAt = s.step
+	// The root has limits too, when the node is itself a container.
+	above := &ancestor{limits: noLimits}
+	if a.parent != nil {
+		above = a.parent
+		s.readAncestor(above)
+	}
 	want := s.needs
 	if !want.has(needCPULimit) {
 		want &^= needCPUMax
@@ -44,22 +60,19 @@ func (s *Sampler) limitsAt(a *ancestor) limits {
 		func() (*procfs.Cgroup, error) { return s.fs.Cgroup(a.path) },
 		func(c *procfs.Cgroup) error {
 			a.problems.reset()
-			// The root has limits too, when the node is itself a container. But it has no cgroup.events.
-			if a.limits = limitsOf(c, want, &a.problems); a.parent == nil {
-				return nil
+			c.Skip(above.disabled)
+			a.limits, a.disabled = limitsOf(c, want, &a.problems).under(above.limits), c.DisabledBelow()
+			if a.parent == nil {
+				return nil // The root has no cgroup.events.
 			}
 			return goneOrNil(c)
 		})
 	if err != nil {
-		a.limits = limits{}
+		a.limits, a.disabled = limits{}, procfs.Disabled{}
 		a.problems.reset()
 		a.problems.add(CgroupSubject, err)
 	}
-	if a.parent != nil {
-		a.limits = a.limits.under(s.limitsAt(a.parent))
-		a.problems.addAll(&a.parent.problems)
-	}
-	return a.limits
+	a.problems.addAll(&above.problems)
 }
 
 func (s *Sampler) forgetUnusedAncestors() {

@@ -3,7 +3,6 @@ package workload
 import (
 	"errors"
 	"math"
-	"path"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
@@ -106,10 +105,7 @@ func (s *Sampler) readLimits(t *track, c *procfs.Cgroup) {
 		return
 	}
 
-	if t.parent == nil || t.parent.forgotten {
-		t.parent = s.ancestor(path.Dir(t.target.Cgroup))
-	}
-	biting := own.under(s.limitsAt(t.parent))
+	biting := own.under(t.parent.limits)
 	t.problems.addAll(&t.parent.problems)
 	if cpus := s.node.stat.CPUs; s.needs.has(needCPULimit) && biting.cpuMax.OK && biting.cpuset.OK && cpus.OK {
 		w.CPU.LimitCores = procfs.Some(min(quotaCores(biting.cpuMax.Value), float64(biting.cpuset.Value), float64(cpus.Value)))

@@ -8,7 +8,7 @@ import (
 )
 
 // recheckEvery is the longest wait before work is repeated that will most likely give the same result.
-const recheckEvery = time.Minute
+const recheckEvery = 2 * time.Minute
 
 // presence is what is known of a running workload's processes.
 type presence struct {
@@ -45,7 +45,7 @@ func (b *backOff) due(step uint64, interval time.Duration) bool {
 	if step < b.next {
 		return false
 	}
-	b.wait = max(1, min(2*b.wait, uint64(recheckEvery/interval)))
+	b.wait = max(1, min(4*b.wait, uint64(recheckEvery/interval)))
 	b.next = step + b.wait
 	return true
 }

@@ -52,6 +52,7 @@ func (s *Sampler) adopt(t *track, c *procfs.Cgroup) {
 func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err error) {
 	t.problems.reset()
 	t.workload, t.current = Workload{Target: t.target, Inode: t.inode}, reading{}
+	c.Skip(s.readParent(t).disabled)
 	if t.stillEmpty(c) {
 		if s.needs.has(needLifecycle) {
 			t.workload.Memory.Events, _ = c.MemoryEvents() // An empty cgroup has no series to explain.

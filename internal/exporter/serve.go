@@ -28,6 +28,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	if err := c.Web.Validate(); err != nil {
 		return err
 	}
+	tuneRuntime()
 	logStart(c, logger)
 	var sinks []push.Sink
 	node, err := OpenNode(ctx, c, func(snapshot *workload.Snapshot) {

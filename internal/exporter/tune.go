@@ -1,0 +1,23 @@
+package exporter
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+)
+
+// tuneRuntime suits Go's defaults to a small program on a large machine. GOGC and GOMAXPROCS still have their say.
+func tuneRuntime() {
+	// Steps and scrapes leave little garbage, so collecting it sooner costs little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	// Each processor has caches and collector threads of its own.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(min(4, runtime.GOMAXPROCS(0)))
+	}
+	// Huge pages round each part of a heap of a few megabytes up to two. If the call is refused, that is all it costs.
+	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0)
+}
