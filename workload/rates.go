@@ -11,11 +11,10 @@ import (
 
 // A reading is the counters of one cgroup at one step. The zero reading has none.
 type reading struct {
-	// at is the uptime at which cpu and devices were read.
-	at      procfs.Maybe[time.Duration]
-	cpu     procfs.CPUStat
-	devices []Device
-	// pressure is read a moment after cpu.
+	// at is the uptime at which cpu, devices and pressure were read.
+	at       procfs.Maybe[time.Duration]
+	cpu      procfs.CPUStat
+	devices  []Device
 	pressure Pressure
 	network  networkReading
 

@@ -64,13 +64,6 @@ func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err err
 	if s.needs.has(needPIDs) {
 		t.workload.PIDs.Current = note(&t.problems, PIDsSubject, c.PIDsCurrent)
 	}
-	if s.needs.has(needPressure) {
-		t.workload.Pressure = Pressure{
-			CPU:    note(&t.problems, PressureSubject, c.CPUPressure),
-			Memory: note(&t.problems, PressureSubject, c.MemoryPressure),
-			IO:     note(&t.problems, PressureSubject, c.IOPressure),
-		}
-	}
 	s.readLimits(t, c)
 	// Last, so that a cgroup which was removed meanwhile leaves no half sample.
 	if populated, err = c.Populated(); err == nil {
@@ -91,17 +84,23 @@ func (t *track) stillEmpty(c *procfs.Cgroup) bool {
 // readCounters reads the files that rates come from.
 func (s *Sampler) readCounters(t *track, c *procfs.Cgroup) {
 	w := &t.workload
-	var cpuErr, ioErr error
+	before := t.problems.count()
 	at := s.clock.timed(s.config.Step, func() {
+		t.problems.truncate(before)
 		if s.needs.has(needCPUTime) {
-			w.CPU.CPUStat, cpuErr = c.CPUStat()
+			w.CPU.CPUStat = note(&t.problems, CPUSubject, c.CPUStat)
 		}
 		if s.needs.has(needIO) {
-			s.ioBuf, ioErr = c.IOStat(s.ioBuf)
+			s.ioBuf = note(&t.problems, IOSubject, func() ([]procfs.IOStat, error) { return c.IOStat(s.ioBuf) })
+		}
+		if s.needs.has(needPressure) {
+			w.Pressure = Pressure{
+				CPU:    note(&t.problems, PressureSubject, c.CPUPressure),
+				Memory: note(&t.problems, PressureSubject, c.MemoryPressure),
+				IO:     note(&t.problems, PressureSubject, c.IOPressure),
+			}
 		}
 	})
-	t.problems.add(CPUSubject, cpuErr)
-	t.problems.add(IOSubject, ioErr)
 	w.Devices = s.devices(s.ioBuf)
 	w.ReadTime = s.wallTime(at)
 	t.current = reading{at: at, node: s.node.stat, nodeAt: s.node.statAt}
