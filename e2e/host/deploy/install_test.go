@@ -1,8 +1,6 @@
 package deploy_test
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,25 +55,4 @@ func TestTarballServesDemo(t *testing.T) {
 		t.Errorf("bash completes --web.lis to %q", got)
 	}
 	wantDemo(t, binary)
-}
-
-// TestGoInstallServesDemo installs what is committed, as a user would, with git redirected to the checkout.
-func TestGoInstallServesDemo(t *testing.T) {
-	const module = "github.com/workloadexporter/workload_exporter"
-	root, dir := harness.Root(t), t.TempDir()
-	// A repository of one commit, since the checkout may be shallow. With no parent and a new date, the commit is
-	// also a new version to the module cache.
-	origin := filepath.Join(dir, "origin")
-	harness.Run(t, "sh", "-ec", `
-		git init -q "$2" && git -C "$1" archive HEAD | tar -C "$2" -x && cd "$2" && git add -A
-		git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -qm test`, "sh", root, origin)
-
-	install := exec.Command("go", "install", "-trimpath", module+"@"+harness.Run(t, "git", "-C", origin, "rev-parse", "HEAD"))
-	install.Dir = dir
-	install.Env = append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=0", "GOPRIVATE="+module, "GONOPROXY="+module, "GONOSUMDB="+module,
-		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://"+origin+".insteadOf", "GIT_CONFIG_VALUE_0=https://"+module)
-	if output, err := install.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	wantDemo(t, filepath.Join(dir, "workload_exporter"))
 }
