@@ -15,7 +15,7 @@ func TestImageFromDockerfile(t *testing.T) {
 	inguest.StartDocker(t)
 	t.Log("Importing the stand-in for the base image")
 	inguest.Sh(t, `
-		tar -Af /job/golang.tar `+inguest.BusyboxTar(t)+`
+		tar -rf /job/golang.tar -C `+inguest.UnpackBusybox(t, "/srv/base")+` ./bin ./tmp
 		base=$(tar -xOf /job/context.tar ./Dockerfile | grep -o 'golang:[0-9.]*')
 		docker import -c 'ENV PATH=/usr/local/go/bin:/bin GOROOT=/usr/local/go GOCACHE=/gocache' /job/golang.tar "$base"
 		# Straight into the layer: an emulated import would spend minutes on its checksums.
