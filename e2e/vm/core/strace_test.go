@@ -56,3 +56,36 @@ func TestScrapeReadsNoCgroupFile(t *testing.T) {
 		t.Error("the trace does not show a step's reads, so it would not show a scrape's")
 	}
 }
+
+func TestStepMakesOneSystemCallForEachFile(t *testing.T) {
+	t.Parallel()
+	const services, files = 10, 15
+	// Without cpuset, whose missing file must cost nothing.
+	slice := newSlice(t, "counted", "+cpu +memory +io +pids")
+	for i := range services {
+		slice.child(t, fmt.Sprintf("counted%d.service", i)).sleep(t)
+	}
+	e := watch(t, "counted", "--metrics.step=3s")
+	e.next(t)
+	e.next(t)
+
+	var calls, reads, steps float64
+	for call := range strings.Lines(trace(t, e, func() { e.next(t); e.next(t) })) {
+		// A call that another thread interrupts takes two lines, and the path is in the first.
+		if !strings.Contains(call, "counted") || !strings.Contains(call, ".service") || strings.Contains(call, "resumed>") || strings.Contains(call, "write(") {
+			continue
+		}
+		calls++
+		if strings.Contains(call, " pread64(") {
+			reads++
+		}
+		if strings.Contains(call, "/cgroup.events>") {
+			steps++
+		}
+	}
+	// The trace begins and ends in the middle of steps, and a read that was too slow to time is made again.
+	check(t,
+		harness.Between("calls that are not reads of a held file", calls-reads, 0, 0),
+		harness.Between("reads for each workload and step", reads/steps, files-2, files+12),
+	)
+}
