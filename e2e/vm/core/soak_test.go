@@ -82,7 +82,11 @@ func TestSoak(t *testing.T) {
 			old.remove(t)
 		}
 		// Half of the paths are used again at once, and half never.
-		live[slot] = slice.child(t, fmt.Sprintf("soak@%d.service", slot+n*(n%2)))
+		instance := slot
+		if n%2 == 1 {
+			instance = n
+		}
+		live[slot] = slice.child(t, fmt.Sprintf("soak@%d.service", instance))
 		live[slot].sleep(t)
 		time.Sleep(200 * time.Millisecond)
 	})
