@@ -28,7 +28,7 @@ type apps struct {
 
 type app struct {
 	name                 App
-	born, active         time.Duration
+	heldUntil, active    time.Duration
 	starts, exits, kills uint64
 	lastKill             time.Time
 	exitCode             procfs.Maybe[int]
@@ -51,7 +51,7 @@ func (a *apps) addKills(one *app, kills uint64) {
 func (a *apps) get(name App) *app {
 	found := a.byName[name]
 	if found == nil {
-		found = &app{name: name, born: a.now}
+		found = &app{name: name, heldUntil: a.now + a.hold}
 		a.byName[name], a.ordered = found, nil
 	}
 	found.active = a.now
@@ -75,7 +75,7 @@ func (a *apps) finish() []Lifecycle {
 	for _, one := range a.byName {
 		switch {
 		case one.running || one == nameless:
-		case a.now >= max(one.active, one.born+a.hold)+a.retention && one.active != a.now:
+		case a.now >= max(one.active, one.heldUntil)+a.retention && one.active != a.now:
 			a.drop(one)
 		default:
 			kept = append(kept, one)
@@ -105,7 +105,7 @@ func (a *apps) finish() []Lifecycle {
 // held says that an app is so new that its counters are served as zero. A counter that first appears at 1 has
 // not increased, as far as Prometheus can tell.
 func (a *apps) held(one *app) bool {
-	return a.now < one.born+a.hold
+	return a.now < one.heldUntil
 }
 
 func (a *apps) counters(one *app) Lifecycle {

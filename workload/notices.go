@@ -118,7 +118,7 @@ func explainAbsent(file string, node *nodeReading) (n *notice, whole bool) {
 		return &notice{
 			reason: "There is no " + file + ": the " + first.controller + " controller is not enabled for this cgroup",
 			cure:   "Set " + first.setting + "=yes in systemd's system.conf, or add it to Delegate= of user@.service or to the parent's cgroup.subtree_control",
-			level:  warning, reach: perSlice,
+			level:  hint, reach: perSlice,
 		}, true
 	case strings.HasSuffix(file, ".pressure") && !node.psi:
 		return noPSI, true

@@ -119,10 +119,10 @@ type savedCounts struct {
 
 type savedApp struct {
 	savedCounts
-	Born     time.Duration `json:"born"`
-	Active   time.Duration `json:"active"`
-	ExitCode *int          `json:"exit_code"`
-	LastKill time.Time     `json:"last_oom_kill,omitzero"`
+	HeldUntil time.Duration `json:"held_until"`
+	Active    time.Duration `json:"active"`
+	ExitCode  *int          `json:"exit_code"`
+	LastKill  time.Time     `json:"last_oom_kill,omitzero"`
 }
 
 // savedUnbooked is what has happened to a workload that is still waiting for its name.

@@ -138,7 +138,7 @@ func (r restorer) counters(state *savedState) {
 	l := r.lifecycle
 	for _, a := range state.Apps {
 		l.apps.byName[a.Name.app()] = &app{
-			name: a.Name.app(), born: a.Born + r.shift, active: a.Active + r.shift,
+			name: a.Name.app(), heldUntil: a.HeldUntil + r.shift, active: a.Active + r.shift,
 			starts: a.Starts, exits: a.Exits, kills: a.Kills, exitCode: maybe(a.ExitCode), lastKill: a.LastKill,
 		}
 	}

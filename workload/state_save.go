@@ -94,7 +94,7 @@ func saveReading(r *reading) savedReading {
 func saveApp(a *app) savedApp {
 	return savedApp{
 		savedCounts: savedCounts{Name: saveName(a.name), Starts: a.starts, Exits: a.exits, Kills: a.kills},
-		Born:        a.born, Active: a.active, ExitCode: pointer(a.exitCode), LastKill: a.lastKill,
+		HeldUntil:   a.heldUntil, Active: a.active, ExitCode: pointer(a.exitCode), LastKill: a.lastKill,
 	}
 }
 

@@ -67,6 +67,13 @@ func TestNoRatesAcrossAnUnknownOrLongInterval(t *testing.T) {
 	}
 }
 
+func TestALongerHoldDoesNotTakeBackWhatWasServed(t *testing.T) {
+	r := newStoriedRig(t)
+	r.restart(func() { r.config.LifecycleHold = time.Hour })
+	r.step()
+	r.hasCounts("j\xffob 1%=1/1/1")
+}
+
 func TestOtherBucketsStartAfresh(t *testing.T) {
 	r := newStoriedRig(t)
 	r.restart(func() { r.config.HistogramBounds = []float64{1} })

@@ -111,9 +111,6 @@ func (e exporter) checkRate(t *testing.T, gauge, counter string, act func(), lab
 func (e exporter) checkQuiet(t *testing.T) {
 	t.Helper()
 	for line := range strings.Lines(e.Log()) {
-		if strings.Contains(line, "io controller is not enabled") {
-			continue // True of a slice that systemd sets up with its defaults.
-		}
 		if strings.Contains(line, "level=warn") || strings.Contains(line, "level=error") {
 			t.Errorf("the exporter complained: %s", line)
 		}
