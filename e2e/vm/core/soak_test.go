@@ -20,6 +20,8 @@ const (
 	soakScrapers = 4
 	// soakCgroups is how many hand-made services live at a time.
 	soakCgroups = 40
+	// A starved guest goes on past soakTime until it has made this many.
+	leastCgroups, leastContainers = 200, 24
 )
 
 // footprint is what must return to where it began.
@@ -56,13 +58,18 @@ func TestSoak(t *testing.T) {
 	var scrapes, cgroups, containers atomic.Int64
 	end := time.Now().Add(soakTime)
 	var workers sync.WaitGroup
+	var failed atomic.Bool
+	more := func() bool {
+		return !failed.Load() && (time.Now().Before(end) || cgroups.Load() < leastCgroups || containers.Load() < leastContainers)
+	}
 	repeat := func(name string, count *atomic.Int64, round func(t *testing.T, n int64)) {
 		workers.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				for time.Now().Before(end) && !t.Failed() {
+			passed := t.Run(name, func(t *testing.T) {
+				for more() && !t.Failed() {
 					round(t, count.Add(1))
 				}
 			})
+			failed.CompareAndSwap(false, !passed)
 		})
 	}
 	for range soakScrapers {
@@ -104,10 +111,6 @@ func TestSoak(t *testing.T) {
 		service.remove(t)
 	}
 	t.Logf("%d cgroups, %d containers, %v OOM kills, %d scrapes", cgroups.Load(), containers.Load(), kernelKills(t)-killsBefore, scrapes.Load())
-	check(t,
-		harness.Between("cgroups", float64(cgroups.Load()), 200, 1e6),
-		harness.Between("containers", float64(containers.Load()), 24, 1e6),
-	)
 
 	var last footprint
 	defer func() { t.Logf("before: %+v\nafter:  %+v", first, last) }()
