@@ -195,7 +195,7 @@ func TestABadFlagIsNamedWithWhatIsAllowed(t *testing.T) {
 		"--docker.socket":                 {"tcp://docker:2375": "Unix socket"},
 		"--workload.sources":              {"docker,rkt": "eru, docker"},
 		"--workload.include":              {"(": "regular expression"},
-		"--workload.cgroup":               {"a/[": "glob", "../x": "below the cgroup root"},
+		"--workload.cgroup":               {"a/[": "glob", "../x": "below the cgroup root", "./": "below the cgroup root"},
 		"--workload.limit":                {"0": "from 1"},
 		"--collector.watermarks.interval": {"99ms": "100ms", "16s": "the step"},
 		"--collector.http.breakdown":      {"url,client": "response_code, http_method"},

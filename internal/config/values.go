@@ -86,7 +86,7 @@ func pattern(s string) (*regexp.Regexp, error) {
 }
 
 func glob(s string) (string, error) {
-	if _, err := path.Match(s, ""); err != nil || strings.Trim(s, "/") == "" || slices.Contains(strings.Split(s, "/"), "..") {
+	if _, err := path.Match(s, ""); err != nil || path.Clean("/"+s) == "/" || slices.Contains(strings.Split(s, "/"), "..") {
 		return "", errors.New("must be a glob below the cgroup root, such as user.slice/*/session-*.scope")
 	}
 	return s, nil

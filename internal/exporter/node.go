@@ -35,10 +35,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 	} else {
 		finding := c.Source
 		finding.Logger = logger
-		finder, err := source.New(finding)
-		if err != nil {
-			return nil, err
-		}
+		finder := source.New(finding)
 		finder.Start(ctx)
 		sampling.Source, node.closeSource = finder, finder.Close
 	}

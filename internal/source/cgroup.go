@@ -19,6 +19,7 @@ type cgroup struct {
 	listed   uint64 // The step that last saw it.
 	nested   bool   // It had children when last looked at.
 	refused  bool   // Its children are past a limit.
+	overlong bool   // It has a child whose path is too long.
 
 	// What the runtimes make of it.
 	matched, placed bool

@@ -112,6 +112,8 @@ func (c *cocoon) change(vm cocoonVM, deleted bool) error {
 	switch {
 	case c.running == nil:
 		return errors.New("a change came before the list of VMs")
+	case len(vm.Name) > maxNameBytes:
+		return errNamesTooLong
 	case deleted:
 		delete(c.running, vm.Name)
 		c.deleted.put(vm.Name, true)

@@ -1,10 +1,7 @@
 package source
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -104,33 +101,17 @@ type engineContainer struct {
 	Labels        map[string]string
 }
 
-// decodeList decodes one container at a time, so that a long list is never in memory whole.
 func (g *engine) decodeList(body io.Reader) (map[string]*container, error) {
-	message := &cappedReader{Reader: &cappedReader{Reader: body, left: maxListBytes}, left: maxMessageBytes}
-	decoder := json.NewDecoder(message)
-	if opening, err := decoder.Token(); err != nil || opening != json.Delim('[') {
-		return nil, cmp.Or(err, errors.New("not a JSON array"))
-	}
 	found := map[string]*container{}
-	for decoder.More() {
-		var listed engineContainer
-		if err := decoder.Decode(&listed); err != nil {
-			return nil, err
-		}
-		if len(found) == maxContainers {
-			return nil, errTooManyContainers
-		}
-		message.left = maxMessageBytes
+	return found, decodeContainers(&cappedReader{Reader: body, left: maxListBytes}, func(listed *engineContainer) {
 		if !isContainerID(listed.ID) {
-			continue
+			return
 		}
-		if c := g.describe(listed); g.known.admits(c) {
+		if c := g.describe(*listed); g.known.admits(c) {
 			g.known.env.setLabels(&c.Target, listed.Labels)
 			found[listed.ID] = c
 		}
-	}
-	_, err := decoder.Token()
-	return found, err
+	})
 }
 
 // describe returns a container without its labels.

@@ -23,7 +23,7 @@ func eruApp(name string) workload.App {
 // eruMeta places the process pods and VMs that Eru describes in meta files.
 type eruMeta struct {
 	env      *env
-	byCgroup *index[*workload.Target]
+	byCgroup *fileIndex
 	cocoon   *cocoon
 }
 
@@ -69,7 +69,7 @@ type metaFile struct {
 	Iface      string            `json:"iface"`
 }
 
-func (m *eruMeta) parse(file stateFile) (map[string]*workload.Target, error) {
+func (m *eruMeta) parse(file stateFile) (fileEntries, error) {
 	var meta metaFile
 	if err := json.Unmarshal(file.data, &meta); err != nil {
 		return nil, err
@@ -105,7 +105,7 @@ func (m *eruMeta) parse(file stateFile) (map[string]*workload.Target, error) {
 			t.Interfaces = []string{meta.Iface}
 		}
 	}
-	return map[string]*workload.Target{"/" + below: t}, nil
+	return fileEntries{"/" + below: t}, nil
 }
 
 // isInterfaceName keeps out what would be another path under /sys/class/net.

@@ -215,6 +215,26 @@ func TestPodmanStorage(t *testing.T) {
 	n.want(idA+" renamed/ podman", idB+" b2b2-infra/ podman", idC+" wiki/ podman")
 }
 
+func TestHugeNamesInAFileNameNothing(t *testing.T) {
+	huge := strings.Repeat("x", maxNameBytes)
+	const podman = "/var/lib/containers/storage/overlay-containers/containers.json"
+	for _, file := range []struct{ path, text string }{
+		{"/meta/7be1.json", meta(`"kind": "process", "entrypoint": "` + huge + `"`)},
+		{"/run/libvirt/qemu/db.xml", strings.Replace(domainXML, "my_db", huge, 1)},
+		{"/etc/pve/qemu-server/100.conf", "name: db" + huge},
+		{"/etc/pve/qemu-server/100.conf", "name: db\n" + strings.Repeat("net0: virtio\n", 257)},
+		{podman, storage(idA, huge)},
+		{podman, strings.Replace(storage(idA, "web"), "[", "["+strings.Repeat("{},", maxContainers), 1)},
+	} {
+		n := newNode(t)
+		n.mkdir(podCgroup, `/machine-qemu\x2d3\x2ddb.scope`, "/qemu.slice/100.scope", "/libpod-"+idA)
+		n.write(file.path, file.text)
+		n.step()
+		f := n.want(asUnit, "qemu-db db/ libvirt", "pve-100 100/ proxmox", short("podman"))
+		equal(t, file.path, f.refused("state_file_size"), 1)
+	}
+}
+
 func FuzzMetaFile(f *testing.F) {
 	f.Add([]byte(meta(`"kind": "vm", "netns_pid": 4242, "iface": "tap0"`)))
 	for text := range brokenMetas {
@@ -238,7 +258,7 @@ func FuzzRuntimeFiles(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		file := stateFile{path: "100.conf", data: data}
 		configs, _ := parseProxmoxConfig(file)
-		nics := slices.Concat(configs["100"].taps, tapsByVMID([]string{string(data)})["100"])
+		nics := slices.Concat(configs["100"].Interfaces, tapsByVMID([]string{string(data)})["100"])
 		domains, _ := parseDomainStatus(file)
 		for _, domain := range domains {
 			nics = append(nics, domain.Interfaces...)

@@ -3,9 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,17 +26,8 @@ type Finder struct {
 	clients sync.WaitGroup
 }
 
-// New returns a Finder. It touches no file or socket.
-func New(config Config) (*Finder, error) {
-	for _, name := range config.Sources {
-		if !slices.Contains(Orchestrators(), strings.ToLower(name)) {
-			return nil, fmt.Errorf("unknown source %q: choose from %s", name, strings.Join(Orchestrators(), ", "))
-		}
-	}
-	globs, err := newGlobs(config.Cgroups)
-	if err != nil {
-		return nil, err
-	}
+// New returns a Finder for a config that has been checked. It touches no file or socket.
+func New(config Config) *Finder {
 	e := newEnv(config)
 	f := &Finder{env: e, roster: roster{env: e}, stop: func() {}}
 	f.tree = newTree(e, f.identify)
@@ -57,8 +46,8 @@ func New(config Config) (*Finder, error) {
 	f.add("nspawn", shape(matchNspawn), byNspawn)
 	f.add("nomad", shape(matchNomad), byNomad)
 	f.add("systemd", shape(matchService), bySystemd)
-	f.add("cgroup", globs, byGlob)
-	return f, nil
+	f.add("cgroup", newGlobs(config.Cgroups), byGlob)
+	return f
 }
 
 // add wires a runtime, with the orchestrators that it can name.

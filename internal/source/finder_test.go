@@ -72,18 +72,6 @@ func TestFilters(t *testing.T) {
 	}
 }
 
-func TestBadConfig(t *testing.T) {
-	for want, config := range map[string]Config{
-		`unknown source "rkt": choose from eru, docker`: {Sources: []string{"rkt"}},
-		`"job_["`:        {Cgroups: []string{"job_["}},
-		"below the root": {Cgroups: []string{"../x"}},
-	} {
-		if _, err := New(config); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %s", err, want)
-		}
-	}
-}
-
 func TestLimitKeepsTheElders(t *testing.T) {
 	n := newNode(t, func(c *Config) { c.Limit = 2 })
 	n.mkdir("/y.service", "/z.service")
@@ -130,10 +118,8 @@ func TestWalkAgreesWithAFreshOne(t *testing.T) {
 			} else {
 				n.mkdir(cgroup)
 			}
-			fresh, err := New(n.env.Config)
-			must(t, err)
 			got, want := n.Discover().Targets, map[string]bool{}
-			for _, target := range fresh.Discover().Targets {
+			for _, target := range New(n.env.Config).Discover().Targets {
 				want[target.Cgroup] = true
 			}
 			if len(got) != len(want) {

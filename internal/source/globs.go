@@ -1,10 +1,7 @@
 package source
 
 import (
-	"fmt"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -12,19 +9,12 @@ import (
 // globs claims the cgroups that the operator asked for. Each has a leading slash.
 type globs []string
 
-func newGlobs(patterns []string) (globs, error) {
-	var g globs
-	for _, pattern := range patterns {
-		clean := path.Clean("/" + pattern)
-		if _, err := path.Match(clean, ""); err != nil {
-			return nil, fmt.Errorf("cgroup glob %q: %w", pattern, err)
-		}
-		if clean == "/" || slices.Contains(strings.Split(pattern, "/"), "..") {
-			return nil, fmt.Errorf("cgroup glob %q: it must name cgroups below the root, such as user.slice/*/session-*.scope", pattern)
-		}
-		g = append(g, clean)
+func newGlobs(patterns []string) globs {
+	g := make(globs, len(patterns))
+	for i, pattern := range patterns {
+		g[i] = path.Clean("/" + pattern)
 	}
-	return g, nil
+	return g
 }
 
 func (g globs) match(c *cgroup) *claim {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,26 +11,27 @@ import (
 
 // setLabels gives t those of the labels that are reported: filtered, sorted, and cut to whole pairs.
 func (e *env) setLabels(t *workload.Target, labels map[string]string) {
-	var kept []workload.Label
+	type pair struct {
+		workload.Label
+		text string
+	}
+	pairs := make([]pair, 0, len(labels))
 	for key, value := range labels {
 		internal := strings.HasPrefix(key, "ERU") || strings.HasPrefix(key, "eru.")
 		excluded := t.Orchestrator != byEru && e.LabelExclude != nil && e.LabelExclude.MatchString(key)
 		if !internal && !excluded {
-			kept = append(kept, workload.Label{Key: key, Value: value})
+			pairs = append(pairs, pair{workload.Label{Key: key, Value: value}, key + "=" + value})
 		}
 	}
-	slices.SortFunc(kept, func(a, b workload.Label) int {
-		return strings.Compare(a.Key+"="+a.Value, b.Key+"="+b.Value)
-	})
+	slices.SortFunc(pairs, func(a, b pair) int { return strings.Compare(a.text, b.text) })
 
+	t.Labels = nil
 	size := -len(",")
-	for i, label := range kept {
-		size += len(",=") + len(text.Valid(label.Key)) + len(text.Valid(label.Value))
-		if e.LabelBytes > 0 && size > e.LabelBytes {
-			e.refuse(labelsLimit, t.ID)
-			kept = slices.Clone(kept[:i]) // The copy lets go of what was cut.
-			break
+	for _, p := range pairs {
+		if size += len(",") + len(text.Valid(p.text)); e.LabelBytes > 0 && size > e.LabelBytes {
+			e.refuse(labelsLimit, fmt.Sprintf("%.256s", t.ID))
+			return
 		}
+		t.Labels = append(t.Labels, p.Label)
 	}
-	t.Labels = kept
 }

@@ -11,7 +11,7 @@ import (
 
 // libvirt claims domains. Their cgroups have a cut and cleaned name; the status files have the true one, and the taps.
 type libvirt struct {
-	*index[workload.Target] // By the domain's number.
+	*fileIndex // By the domain's number.
 }
 
 func newLibvirt(e *env) libvirt {
@@ -42,7 +42,7 @@ func (l libvirt) match(c *cgroup) *claim {
 	return &claim{target: known, name: func(t *workload.Target) {
 		domain, found := l.get(number)
 		if found {
-			known = domain
+			known = *domain
 		}
 		*t = known
 		t.Pending = !found && l.last.err == nil && l.env.mayWait(firstStep)
@@ -65,7 +65,7 @@ type domainStatus struct {
 	} `xml:"domain"`
 }
 
-func parseDomainStatus(file stateFile) (map[string]workload.Target, error) {
+func parseDomainStatus(file stateFile) (fileEntries, error) {
 	var status domainStatus
 	if err := xml.Unmarshal(file.data, &status); err != nil {
 		return nil, err
@@ -90,5 +90,5 @@ func parseDomainStatus(file stateFile) (map[string]workload.Target, error) {
 	if len(taps) > 0 {
 		t.Interfaces, t.Mirrored = taps, true
 	}
-	return map[string]workload.Target{domain.Number: t}, nil
+	return fileEntries{domain.Number: &t}, nil
 }

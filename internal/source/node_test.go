@@ -57,8 +57,7 @@ func newNode(tb testing.TB, adjust ...func(*Config)) *node {
 	for _, change := range adjust {
 		change(&config)
 	}
-	n.Finder, err = New(config)
-	must(tb, err)
+	n.Finder = New(config)
 	// A loaded machine must not make a step miss a file.
 	n.env.filePatience, n.env.retryCeiling = time.Minute, 100*time.Millisecond
 	tb.Cleanup(n.Close)

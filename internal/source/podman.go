@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -21,11 +22,11 @@ type podman struct {
 	engine
 	env *env
 	// storages are by uid, and their entries by container id.
-	storages map[string]*index[workload.Target]
+	storages map[string]*fileIndex
 }
 
 func newPodman(e *env) *podman {
-	p := &podman{env: e, storages: map[string]*index[workload.Target]{}}
+	p := &podman{env: e, storages: map[string]*fileIndex{}}
 	p.engine = engine{orchestrator: byPodman, places: func(id string) []string {
 		return []string{"/machine.slice/libpod-" + id + ".scope", "/libpod_parent/libpod-" + id}
 	}}
@@ -53,7 +54,7 @@ func (p *podman) match(c *cgroup) *claim {
 			}
 		}
 		if found, ok := p.storage(uid).get(id); ok {
-			stored = found
+			stored = *found
 		}
 		// What the socket said before it went off is richer, and holds until a rename.
 		if stored.ID != "" && stored.Name != t.Name {
@@ -64,7 +65,7 @@ func (p *podman) match(c *cgroup) *claim {
 
 // status is that of the storages that workloads need or, without any, the socket's.
 func (p *podman) status() workload.SourceStatus {
-	maps.DeleteFunc(p.storages, func(_ string, s *index[workload.Target]) bool { return !s.needed() && s.inFlight == nil })
+	maps.DeleteFunc(p.storages, func(_ string, s *fileIndex) bool { return !s.needed() && s.inFlight == nil })
 	if len(p.storages) == 0 {
 		return p.known.status()
 	}
@@ -76,18 +77,18 @@ func (p *podman) status() workload.SourceStatus {
 	return up
 }
 
-func (p *podman) storage(uid string) *index[workload.Target] {
+func (p *podman) storage(uid string) *fileIndex {
 	if s := p.storages[uid]; s != nil {
 		return s
 	}
-	files := &stateFiles[workload.Target]{env: p.env, source: "podman", maxBytes: maxStorageBytes, parse: parsePodmanStorage}
-	s := &index[workload.Target]{env: p.env, source: "podman", dir: "~/.local/share/containers of user " + uid}
+	files := &stateFiles{env: p.env, source: "podman", maxBytes: maxStorageBytes, parse: parsePodmanStorage}
+	s := &fileIndex{env: p.env, source: "podman", dir: "~/.local/share/containers of user " + uid}
 	var root string
 	if uid == rootUID {
 		root = p.env.hostPath("/var/lib/containers/storage")
 		s.dir = root
 	}
-	s.read = func() (map[string]workload.Target, error) {
+	s.read = func() (fileEntries, error) {
 		if root == "" {
 			home, err := homeOf(p.env.hostPath("/etc/passwd"), uid)
 			if err != nil {
@@ -124,30 +125,28 @@ func homeOf(passwd, uid string) (string, error) {
 	return "", fmt.Errorf("user %s is not in %s", uid, passwd)
 }
 
-func parsePodmanStorage(file stateFile) (map[string]workload.Target, error) {
-	var stored []struct {
-		ID    string
-		Names []string
-		// Metadata is JSON inside a string.
-		Metadata string
-	}
-	if err := json.Unmarshal(file.data, &stored); err != nil {
-		return nil, err
-	}
-	targets := make(map[string]workload.Target, len(stored))
-	for _, c := range stored {
-		if !isContainerID(c.ID) || len(c.Names) == 0 {
-			continue
+type storedContainer struct {
+	ID    string
+	Names [1]string
+	// Metadata is JSON inside a string.
+	Metadata string
+}
+
+func parsePodmanStorage(file stateFile) (fileEntries, error) {
+	targets := fileEntries{}
+	return targets, decodeContainers(bytes.NewReader(file.data), func(c *storedContainer) {
+		name := c.Names[0]
+		if !isContainerID(c.ID) || name == "" {
+			return
 		}
 		var metadata struct {
 			Image string `json:"image-name"`
 		}
 		_ = json.Unmarshal([]byte(c.Metadata), &metadata) // The name is worth having without the image.
 		t := unnamed(byPodman, c.ID)
-		t.Appname, t.Name, t.Image, t.Sandbox = c.Names[0], c.Names[0], metadata.Image, isPodmanInfra(c.Names[0])
-		targets[c.ID] = t
-	}
-	return targets, nil
+		t.Appname, t.Name, t.Image, t.Sandbox = name, name, metadata.Image, isPodmanInfra(name)
+		targets[c.ID] = &t
+	})
 }
 
 // isPodmanInfra knows the container that holds a pod's namespaces by the name that Podman gives it.

@@ -11,14 +11,9 @@ import (
 
 // proxmox claims qemu.slice/VMID.scope and lxc/VMID. All its indexes are by VMID.
 type proxmox struct {
-	vms, containers *index[proxmoxConfig]
+	vms, containers *fileIndex
 	// taps finds a VM's interfaces when its configuration cannot be read.
 	taps *index[[]string]
-}
-
-type proxmoxConfig struct {
-	name string
-	taps []string
 }
 
 func newProxmox(e *env) *proxmox {
@@ -47,14 +42,14 @@ func (p *proxmox) match(c *cgroup) *claim {
 
 	var name string
 	return &claim{target: machine(byProxmox, kind, "pve-", vmid), name: func(t *workload.Target) {
-		config, found := configs.get(vmid)
-		if found {
-			name = config.name
+		var taps []string
+		if config, found := configs.get(vmid); found {
+			name, taps = config.Name, config.Interfaces
 		}
 		t.Appname = cmp.Or(name, vmid)
 		t.Name = t.Appname
 		if kind == workload.VM {
-			if t.Interfaces = config.taps; len(config.taps) == 0 {
+			if t.Interfaces = taps; len(taps) == 0 {
 				t.Interfaces, _ = p.taps.get(vmid)
 			}
 			t.Mirrored = len(t.Interfaces) > 0
@@ -71,21 +66,21 @@ func (p *proxmox) status() workload.SourceStatus {
 }
 
 // parseProxmoxConfig reads the lines above the first section. The sections are snapshots and pending changes.
-func parseProxmoxConfig(file stateFile) (map[string]proxmoxConfig, error) {
+func parseProxmoxConfig(file stateFile) (fileEntries, error) {
 	vmid := strings.TrimSuffix(filepath.Base(file.path), ".conf")
-	var config proxmoxConfig
+	var config workload.Target
 	for line := range strings.Lines(string(file.data)) {
 		if strings.HasPrefix(line, "[") {
 			break
 		}
 		key, value, _ := strings.Cut(line, ":")
 		if key == "name" || key == "hostname" {
-			config.name = strings.Clone(strings.TrimSpace(value))
+			config.Name = strings.Clone(strings.TrimSpace(value))
 		} else if n, ok := strings.CutPrefix(key, "net"); ok && isNumber(n) {
-			config.taps = append(config.taps, "tap"+vmid+"i"+n)
+			config.Interfaces = append(config.Interfaces, "tap"+vmid+"i"+n)
 		}
 	}
-	return map[string]proxmoxConfig{vmid: config}, nil
+	return fileEntries{vmid: &config}, nil
 }
 
 func tapsByVMID(interfaces []string) map[string][]string {

@@ -52,10 +52,6 @@ func newRegistry(e *env, d *daemon) *registry {
 	}
 }
 
-func (r *registry) connection() *daemon {
-	return r.daemon
-}
-
 func (r *registry) status() workload.SourceStatus {
 	return r.daemon.status(r.missed == r.env.step)
 }
@@ -80,19 +76,14 @@ func (r *registry) at(c *cgroup) *container {
 	return nil
 }
 
-// admits refuses a container whose names, which its own labels can set, would swell every series.
+// admits counts a container whose names, which its own labels can set, do not fit.
 func (r *registry) admits(c *container) bool {
-	size := len(c.ID) + len(c.Appname) + len(c.Entrypoint) + len(c.Name) + len(c.Image) + len(c.Namespace)
-	for _, place := range c.places {
-		size += len(place)
-	}
-	if size > maxNameBytes {
+	fit := namesFit(&c.Target, c.places...)
+	if !fit {
 		r.env.refuse(replyLimit, fmt.Sprintf("the names of container %.64s", c.ID))
 	}
-	return size <= maxNameBytes
+	return fit
 }
-
-var errTooManyContainers = fmt.Errorf("%w: more than %d containers", errTooLarge, maxContainers)
 
 func (r *registry) put(key string, c *container) error {
 	if !r.admits(c) {

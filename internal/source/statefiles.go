@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-kit/log/level"
 	"golang.org/x/sys/unix"
+
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // settleTime is how long after a change a file may still be half written, or change again under the same timestamp.
@@ -27,20 +29,26 @@ type stateFile struct {
 	modified time.Time
 }
 
+// fileEntries are what files say of workloads, by the key that their runtime looks them up with. They never change.
+type (
+	fileEntries = map[string]*workload.Target
+	fileIndex   = index[*workload.Target]
+)
+
 // stateFiles merges the entries of many files, and reads again only those that changed.
-type stateFiles[T any] struct {
+type stateFiles struct {
 	env      *env
 	source   string
 	maxBytes int64
-	parse    func(stateFile) (map[string]T, error)
+	parse    func(stateFile) (fileEntries, error)
 
-	parsed map[string]*parsedFile[T]
-	merged map[string]T
+	parsed map[string]*parsedFile
+	merged fileEntries
 }
 
-type parsedFile[T any] struct {
+type parsedFile struct {
 	stamp   fileStamp
-	entries map[string]T
+	entries fileEntries
 	err     error
 	// settled says that the file need not be read again while it has the same stamp.
 	settled bool
@@ -53,9 +61,9 @@ type fileStamp struct {
 }
 
 // newDirIndex returns the index of the files in dir whose names end in suffix.
-func newDirIndex[T any](e *env, source, dir, suffix string, parse func(stateFile) (map[string]T, error)) *index[T] {
-	files := &stateFiles[T]{env: e, source: source, maxBytes: maxFileBytes, parse: parse}
-	return &index[T]{env: e, source: source, dir: dir, read: func() (map[string]T, error) {
+func newDirIndex(e *env, source, dir, suffix string, parse func(stateFile) (fileEntries, error)) *fileIndex {
+	files := &stateFiles{env: e, source: source, maxBytes: maxFileBytes, parse: parse}
+	return &fileIndex{env: e, source: source, dir: dir, read: func() (fileEntries, error) {
 		names, err := e.listNames(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return files.merged, err
@@ -90,8 +98,8 @@ func (e *env) listNames(dir string) ([]string, error) {
 
 // load returns the entries of those paths that exist. A broken file is logged and skipped. A forbidden one is
 // returned as an error beside the rest, as its cure is the same for all.
-func (s *stateFiles[T]) load(paths []string) (_ map[string]T, denied error) {
-	parsed, changed := make(map[string]*parsedFile[T], len(s.parsed)), false
+func (s *stateFiles) load(paths []string) (_ fileEntries, denied error) {
+	parsed, changed := make(map[string]*parsedFile, len(s.parsed)), false
 	for _, path := range paths {
 		file := s.reload(path, s.parsed[path])
 		changed = changed || file != s.parsed[path]
@@ -108,7 +116,7 @@ func (s *stateFiles[T]) load(paths []string) (_ map[string]T, denied error) {
 		files := slices.SortedFunc(maps.Keys(parsed), func(a, b string) int {
 			return cmp.Or(cmp.Compare(parsed[a].stamp.modified.Nano(), parsed[b].stamp.modified.Nano()), cmp.Compare(a, b))
 		})
-		s.merged = make(map[string]T, len(files))
+		s.merged = make(fileEntries, len(files))
 		for _, path := range files {
 			maps.Copy(s.merged, parsed[path].entries)
 		}
@@ -117,7 +125,7 @@ func (s *stateFiles[T]) load(paths []string) (_ map[string]T, denied error) {
 	return s.merged, denied
 }
 
-func (s *stateFiles[T]) reload(path string, old *parsedFile[T]) *parsedFile[T] {
+func (s *stateFiles) reload(path string, old *parsedFile) *parsedFile {
 	var st unix.Stat_t
 	err := unix.Stat(path, &st)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
@@ -127,7 +135,7 @@ func (s *stateFiles[T]) reload(path string, old *parsedFile[T]) *parsedFile[T] {
 	if old != nil && old.settled && old.stamp == stamp {
 		return old
 	}
-	file := &parsedFile[T]{stamp: stamp}
+	file := &parsedFile{stamp: stamp}
 	modified := time.Unix(st.Mtim.Unix())
 	fresh := time.Since(modified).Abs() < settleTime
 
@@ -137,6 +145,7 @@ func (s *stateFiles[T]) reload(path string, old *parsedFile[T]) *parsedFile[T] {
 	} else if data, err = readRegular(path, s.maxBytes); err == nil {
 		file.settled = !fresh
 		file.entries, err = s.parse(stateFile{path: path, data: data, modified: modified})
+		err = cmp.Or(err, checkNames(file.entries))
 		if err != nil && fresh && old != nil && old.err == nil {
 			file.entries = old.entries // Caught in the middle of a rewrite.
 			return file
@@ -151,7 +160,16 @@ func (s *stateFiles[T]) reload(path string, old *parsedFile[T]) *parsedFile[T] {
 	return file
 }
 
-func (s *stateFiles[T]) complain(path string, err error) {
+func checkNames(entries fileEntries) error {
+	for key, t := range entries {
+		if !namesFit(t, key) {
+			return errNamesTooLong
+		}
+	}
+	return nil
+}
+
+func (s *stateFiles) complain(path string, err error) {
 	if errors.Is(err, errTooLarge) {
 		s.env.refuse(fileLimit, path)
 	}
@@ -159,8 +177,6 @@ func (s *stateFiles[T]) complain(path string, err error) {
 		level.Warn(s.env.Logger).Log("msg", "Skipping a broken file", "source", s.source, "path", path, "err", err)
 	}
 }
-
-var errTooLarge = errors.New("too large")
 
 // readRegular reads a file without its byte order mark. It opens no FIFO or device, which could block or act.
 func readRegular(path string, maxBytes int64) ([]byte, error) {
@@ -178,6 +194,7 @@ func readRegular(path string, maxBytes int64) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes))
-	return bytes.TrimPrefix(data, []byte("\uFEFF")), err
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	_, err = data.ReadFrom(io.LimitReader(file, maxBytes))
+	return bytes.TrimPrefix(data.Bytes(), []byte("\uFEFF")), err
 }

@@ -30,6 +30,7 @@ type allowance struct {
 	depth, children int
 	// ceiling is what tree.count may reach.
 	ceiling int
+	inUnit  bool
 }
 
 func newTree(e *env, visit func(*cgroup) bool) *tree {
@@ -39,31 +40,64 @@ func newTree(e *env, visit func(*cgroup) bool) *tree {
 // walk brings the tree up to date, and reports whether anything changed.
 func (t *tree) walk() bool {
 	t.count, t.changed = 0, false
-	t.descend(t.root, unix.AT_FDCWD, t.env.Paths.Cgroup, allowance{depth: maxDepth, children: maxCgroups, ceiling: maxCgroups})
+	t.descend(t.root, unix.AT_FDCWD, t.env.Paths.Cgroup, allowance{depth: maxDepth, ceiling: maxCgroups})
 	return t.changed
 }
 
-func (t *tree) descend(c *cgroup, parentFD int, name string, allowed allowance) {
+// descend returns false if the subtree has used up the allowance of the unit that it is in.
+func (t *tree) descend(c *cgroup, parentFD int, name string, allowed allowance) (within bool) {
 	if allowed.depth == 0 {
 		t.refuse(c, depthLimit)
-		return
+		return true
 	}
 	allowed.depth--
-	if c.claim != nil || strings.HasSuffix(c.name, ".scope") {
-		allowed.children = maxChildrenInUnit
-		allowed.ceiling = min(allowed.ceiling, t.count+maxCgroupsInUnit)
+	switch {
+	case c.claim != nil || strings.HasSuffix(c.name, ".scope"):
+		return t.searchUnit(c, parentFD, name, allowed)
+	case !allowed.inUnit:
+		allowed.children = allowed.ceiling - t.count
 	}
+	return t.search(c, parentFD, name, allowed)
+}
 
+// searchUnit gives up on a unit that has more than its share of cgroups, which is then reported whole. One inside
+// another has half a share, so that it does not take its neighbours with it.
+func (t *tree) searchUnit(c *cgroup, parentFD int, name string, outer allowance) (within bool) {
+	share := maxCgroupsInUnit
+	if outer.inUnit {
+		share /= 2
+	}
+	// Until they are fewer, they cost one read and not a search.
+	if c.refused {
+		if count, ok := t.descendants(parentFD, name+"/cgroup.stat"); ok && count > share {
+			return true
+		}
+	}
+	own := allowance{depth: outer.depth, children: maxChildrenInUnit, ceiling: min(outer.ceiling, t.count+share), inUnit: true}
+	switch {
+	case t.search(c, parentFD, name, own):
+	case outer.inUnit && own.ceiling == outer.ceiling:
+		return false
+	default:
+		t.refuse(c, childrenLimit)
+	}
+	return true
+}
+
+// search lists c and descends into its children. It returns false if the ceiling was in the way.
+func (t *tree) search(c *cgroup, parentFD int, name string, allowed allowance) (within bool) {
 	fd, err := unix.Openat(parentFD, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(fd)
-		err = t.list(c, fd, min(allowed.children, allowed.ceiling-t.count))
+		err = t.list(c, fd, allowed.children)
 	}
 	if err != nil {
 		t.fail(c, err)
-		return
+		return true
 	}
-	c.refused = false
+	if t.count+len(c.children) > allowed.ceiling {
+		return false
+	}
 	t.count += len(c.children)
 
 	for _, child := range c.children {
@@ -71,12 +105,14 @@ func (t *tree) descend(c *cgroup, parentFD int, name string, allowed allowance) 
 	}
 	t.findNested(c, fd)
 	for _, child := range c.children {
-		if child.nested && !child.sealed() {
-			t.descend(child, fd, child.name, allowed)
-		} else {
+		if !child.nested || child.sealed() {
 			t.prune(child)
+		} else if !t.descend(child, fd, child.name, allowed) {
+			return false
 		}
 	}
+	c.refused = false
+	return true
 }
 
 var errCrowded = errors.New("too many child cgroups")
@@ -88,8 +124,12 @@ func (t *tree) list(c *cgroup, fd, room int) error {
 	if unix.Fstat(fd, &st) == nil && int(st.Nlink)-2 > room {
 		return errCrowded
 	}
-	seen := 0
+	seen, overlong := 0, false
 	err := dirent.Subdirs(fd, t.buf, func(name []byte, inode uint64) bool {
+		if len(c.path)+len("/")+len(name) > maxPathBytes {
+			overlong = true
+			return true
+		}
 		child := c.byName[string(name)]
 		if child == nil {
 			child = t.adopt(c, name)
@@ -100,6 +140,10 @@ func (t *tree) list(c *cgroup, fd, room int) error {
 		child.listed, child.inode = t.env.step, inode
 		return seen <= room
 	})
+	if overlong && !c.overlong {
+		t.env.refuse(depthLimit, c.path)
+	}
+	c.overlong = overlong
 	switch {
 	case err != nil:
 		return err

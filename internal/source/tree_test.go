@@ -59,12 +59,42 @@ func TestCrowdedUnitIsReportedWhole(t *testing.T) {
 	equal(t, "at the limit", len(n.step().Targets), 1+maxChildrenInUnit)
 }
 
+// addGroups makes count services below a cgroup, few enough in each place.
+func (n *node) addGroups(cgroup string, count int) {
+	for i := range count {
+		n.mkdir(fmt.Sprintf("%s/g%d/w%d.service", cgroup, i%5, i))
+	}
+}
+
 func TestUnitHasOneAllowanceForAllItsLevels(t *testing.T) {
 	n := newNode(t)
-	for group := range 5 {
-		n.addMany(fmt.Sprintf("/wide.service/g%d/c%%d", group), maxCgroupsInUnit/5+1)
-	}
+	n.addGroups("/wide.service", maxCgroupsInUnit)
+	n.want("wide.service wide/ systemd")
 	equal(t, "refusals", n.want("wide.service wide/ systemd").refused("child_cgroups"), 1)
+
+	// The kernel's count spares the search, and says when it is worth another.
+	n.rmdir("/wide.service/g0/w0.service")
+	n.rmdir("/wide.service/g1")
+	n.setDescendants("/wide.service", maxCgroupsInUnit+1)
+	n.want("wide.service wide/ systemd")
+	n.setDescendants("/wide.service", maxCgroupsInUnit)
+	equal(t, "the unit yields again", n.step().target("w2.service").Cgroup, "/wide.service/g2/w2.service")
+}
+
+func TestCrowdedUnitInsideAnotherLeavesItsNeighbours(t *testing.T) {
+	n := newNode(t)
+	n.mkdir(userManager + "/calm.service")
+	n.addGroups(userManager+"/wide.service", maxCgroupsInUnit/2)
+	n.want("1000/calm.service calm/ systemd", "1000/wide.service wide/ systemd")
+}
+
+func TestOverlongPathCostsOnlyItsCgroup(t *testing.T) {
+	n := newNode(t)
+	parent := strings.Repeat("/"+strings.Repeat("d", 199), 5)
+	name := strings.Repeat("a", maxPathBytes-len(parent)-len("/.service"))
+	n.mkdir(parent+"/"+name+".service", parent+"/"+name+"b.service")
+	n.step()
+	equal(t, "refusals", n.want(name+".service "+name+"/ systemd").refused("cgroup_depth"), 1)
 }
 
 func TestDepthLimit(t *testing.T) {

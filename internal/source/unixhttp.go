@@ -47,18 +47,3 @@ func streamError(err error) error {
 	}
 	return fmt.Errorf("event stream: %w", clipped{err})
 }
-
-// cappedReader fails once it has given left bytes. Setting left again allows the next message.
-type cappedReader struct {
-	io.Reader
-	left int
-}
-
-func (r *cappedReader) Read(p []byte) (int, error) {
-	if r.left <= 0 {
-		return 0, fmt.Errorf("the reply is %w", errTooLarge)
-	}
-	n, err := r.Reader.Read(p[:min(len(p), r.left)])
-	r.left -= n
-	return n, err
-}

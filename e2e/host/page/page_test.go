@@ -15,17 +15,17 @@ import (
 
 const titles = "#rows .title button"
 
-func fourUnits(t *testing.T) node {
-	n := newNode(t)
-	n.addUnit("api", 300, 1024)
-	n.addUnit("cache", 95, 100)
-	n.addUnit("cron", 0, 0)
-	n.addUnit("db", 2048, 4096)
+func fourUnits(t *testing.T) harness.Node {
+	n := harness.NewNode(t)
+	n.AddUnit("api", 300, 1024)
+	n.AddUnit("cache", 95, 100)
+	n.AddUnit("cron", 0, 0)
+	n.AddUnit("db", 2048, 4096)
 	return n
 }
 
 func TestPageSortsFiltersAndKeepsBothInTheURL(t *testing.T) {
-	proxy := startProxy(t, fourUnits(t).serve("--web.telemetry-path=/prom", "--node.hostname=node-7.example.com"))
+	proxy := startProxy(t, fourUnits(t).Serve("--web.telemetry-path=/prom", "--node.hostname=node-7.example.com"))
 	p := open(t, proxy.url)
 	p.await("h1", "node-7.example.com")
 	p.await("#usage .memory", "Memory 1 not measured 2.4 GiB of 8 GiB db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
@@ -59,7 +59,7 @@ func TestPageSortsFiltersAndKeepsBothInTheURL(t *testing.T) {
 
 func TestPageOpensARowAndSeesItVanish(t *testing.T) {
 	n := fourUnits(t)
-	p := open(t, n.serve().URL("/?sort=name"))
+	p := open(t, n.Serve().URL("/?sort=name"))
 	p.click(`#rows tr[data-open="cron.service"] .disk`)
 	p.awaitParts("#details", "cron.service", "/system.slice/cron.service", "What is missing", "Memory:")
 	p.click("#details .close")
@@ -75,14 +75,14 @@ func TestPageOpensARowAndSeesItVanish(t *testing.T) {
 	p.press(kb.Enter)
 	p.awaitTrue(`location.search === '?sort=name&open=cache.service'`)
 
-	n.stopUnit("cache")
+	n.StopUnit("cache")
 	p.await(titles, "api.service", "cron.service", "db.service")
 	p.awaitParts("#details", "Not running", "95 MiB of 100 MiB")
 	p.await(".trouble.full p", "None")
 }
 
 func TestPageSaysWhenItIsStale(t *testing.T) {
-	exporter := fourUnits(t).serve()
+	exporter := fourUnits(t).Serve()
 	direct := open(t, exporter.URL("/"), "net::ERR_")
 	proxy := startProxy(t, exporter)
 	proxied := open(t, proxy.url, "502")
@@ -106,7 +106,7 @@ func TestPageSaysWhenItIsStale(t *testing.T) {
 }
 
 func TestPageStopsPollingWhileHidden(t *testing.T) {
-	proxy := startProxy(t, fourUnits(t).serve())
+	proxy := startProxy(t, fourUnits(t).Serve())
 	p := open(t, proxy.url)
 	p.await("#count", "4 workloads")
 
@@ -133,8 +133,8 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 		hostile = "<img src=x onerror=alert(1)>\"'&amp;\x1b[31m\u202e"
 		shown   = `<img src=x onerror=alert(1)>"'&amp;\u001b[31m\u202e`
 	)
-	n := newNode(t)
-	n.addUnit("pod", 10, 20)
+	n := harness.NewNode(t)
+	n.AddUnit("pod", 10, 20)
 	meta, err := json.Marshal(struct {
 		ID      string            `json:"id"`
 		Kind    string            `json:"kind"`
@@ -143,9 +143,9 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 		Labels  map[string]string `json:"labels"`
 	}{hostile, "process", hostile, "/sys/fs/cgroup/system.slice/pod.service", map[string]string{"</dt>": hostile, "__proto__": "x"}})
 	harness.Must(t, err)
-	n.write("run/eru/workloads/pod.json", string(meta))
+	n.Write("run/eru/workloads/pod.json", string(meta))
 
-	p := open(t, n.serve("--node.hostname=<b>node</b>").URL("/"))
+	p := open(t, n.Serve("--node.hostname=<b>node</b>").URL("/"))
 	p.await("h1", "<b>node</b>")
 	p.await(titles, shown)
 	p.click(titles)
@@ -158,16 +158,16 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 }
 
 func TestPageSaysWhyItIsEmpty(t *testing.T) {
-	p := open(t, newV1Node(t).serve().URL("/"))
+	p := open(t, harness.NewV1Node(t).Serve().URL("/"))
 	p.awaitParts("#notices", "No workloads", "cgroup v2", "systemd.unified_cgroup_hierarchy=1")
 	p.await("#picture")
 
-	p.do(chromedp.Navigate(newNode(t).serve().URL("/")))
+	p.do(chromedp.Navigate(harness.NewNode(t).Serve().URL("/")))
 	p.awaitParts("#notices", "No workloads", "mount the host’s /sys/fs/cgroup", "workload_exporter check")
 }
 
 func TestPageWorksWithCollectorsOff(t *testing.T) {
-	proxy := startProxy(t, fourUnits(t).serve("--no-collector.memory", "--no-collector.lifecycle", "--no-collector.node"))
+	proxy := startProxy(t, fourUnits(t).Serve("--no-collector.memory", "--no-collector.lifecycle", "--no-collector.node"))
 	p := open(t, proxy.url+"?open=db.service")
 	p.awaitParts("#notices", "Collectors off: memory, lifecycle")
 	p.await("#rows .memory", "–", "–", "–", "–")
@@ -179,11 +179,11 @@ func TestPageWorksWithCollectorsOff(t *testing.T) {
 
 func TestPageAsksForAToken(t *testing.T) {
 	n := fourUnits(t)
-	n.write("key", strings.Repeat("0123456789abcdef", 2))
-	keyFlag := "--web.jwt.key-file=" + n.root + "/key"
+	n.Write("key", strings.Repeat("0123456789abcdef", 2))
+	keyFlag := "--web.jwt.key-file=" + n.Path("key")
 	token := harness.Run(t, harness.Binary(t), "token", keyFlag)
 
-	p := open(t, n.serve(keyFlag).URL("/"), "401")
+	p := open(t, n.Serve(keyFlag).URL("/"), "401")
 	p.await("#sign-in-reason", "This exporter needs a token.")
 	p.press("wrong" + kb.Enter)
 	p.awaitParts("#sign-in-reason", "refused")

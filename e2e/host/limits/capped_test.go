@@ -1,0 +1,138 @@
+// Package limits_test passes each limit of docs/limits.md by far, against an exporter that the kernel ends if it
+// takes too much memory or time.
+package limits_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
+)
+
+const (
+	id = "containerID"
+	// usualMiB is the cap for a node with few workloads. It is on private mappings, of which an idle exporter has
+	// about half as much, most of them never touched.
+	usualMiB = 128
+	// cpuSeconds is for a whole test, and is there to end work that grows faster than its input.
+	cpuSeconds = 30
+	// beyond is the size of a sparse file that no machine could read into memory.
+	beyond = 1 << 40
+)
+
+// newNode has a unit that must be measured, whatever else is there.
+func newNode(t *testing.T) harness.Node {
+	t.Helper()
+	n := harness.NewNode(t)
+	n.AddUnit("neighbour", 5, 10)
+	return n
+}
+
+func writeSparse(t *testing.T, n harness.Node, name string) {
+	t.Helper()
+	n.Write(name, "")
+	harness.Must(t, os.Truncate(n.Path(name), beyond))
+}
+
+// repeat joins count texts, each made of format and its number.
+func repeat(format, separator string, count int) string {
+	items := make([]string, count)
+	for i := range items {
+		items[i] = fmt.Sprintf(format, i)
+	}
+	return strings.Join(items, separator)
+}
+
+// caps are prlimit's options.
+func caps(capMiB int) []string {
+	return []string{fmt.Sprint("--data=", capMiB<<20), fmt.Sprint("--cpu=", cpuSeconds)}
+}
+
+type capped struct {
+	*harness.Exporter
+}
+
+// startCapped starts an exporter of the node. Its step is a second unless args have another.
+func startCapped(t *testing.T, n harness.Node, capMiB int, args ...string) capped {
+	t.Helper()
+	return capped{harness.StartExporterWith(t, harness.Options{
+		Args:    append(args, n.Flags()...),
+		Env:     []string{"ERU_AGENT_METRICS_STEP=1"},
+		Wrapper: append([]string{"prlimit"}, caps(capMiB)...),
+	})}
+}
+
+// until returns the first scrape that passes check and has the neighbour.
+func (e capped) until(t *testing.T, check func(harness.Samples) error) harness.Samples {
+	t.Helper()
+	var s harness.Samples
+	e.Await(t, func() (err error) {
+		if s, err = e.TryScrape(); err != nil {
+			return err
+		}
+		return errors.Join(check(s), s.Equal(5<<20, "mem_usage", id, "neighbour.service"))
+	})
+	return s
+}
+
+// refusing returns a scrape from a later step than the one that counted a refusal at the limit.
+func (e capped) refusing(t *testing.T, limit string) harness.Samples {
+	t.Helper()
+	first := e.until(t, func(s harness.Samples) error {
+		return s.Between(1, 1e9, "workload_exporter_refusals_total", "limit", limit)
+	})
+	later := e.until(t, func(s harness.Samples) error {
+		return s.Between(first.Value(t, harness.LastStep)+0.5, 1e12, harness.LastStep)
+	})
+	const mostLines, longestLine = 20, 4096
+	if log := e.Log(); strings.Count(log, "\n") > mostLines || len(log) > mostLines*longestLine || !strings.Contains(log, "limit") {
+		t.Errorf("want a short log that names a limit, got %d bytes", len(log))
+	}
+	e.report(t, later)
+	return later
+}
+
+var peakPattern = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// report logs what the exporter has taken so far.
+func (e capped) report(t *testing.T, s harness.Samples) {
+	t.Helper()
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", e.PID()))
+	harness.Must(t, err)
+	peak, err := strconv.Atoi(string(peakPattern.FindSubmatch(status)[1]))
+	harness.Must(t, err)
+	t.Logf("peak RSS %d MiB, cpu %.2f s, last step %.0f ms, %d series", peak>>10, s.Value(t, "process_cpu_seconds_total"),
+		1000*s.Value(t, "workload_exporter_last_step_duration_seconds"), len(s))
+}
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Errorf("%.2000s", err)
+	}
+}
+
+func TestTheCapEndsAnExporterThatPassesIt(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.Write("state.json", "")
+	harness.Must(t, os.Truncate(n.Path("state.json"), 2*usualMiB<<20))
+	cmd := harness.Command(t, append(n.Flags(), "--state.file="+n.Path("state.json"), "--web.listen-address="+harness.FreeAddress(t))...)
+	_, err := harness.Output("timeout", append([]string{"60", "prlimit", fmt.Sprint("--data=", usualMiB<<20)}, cmd.Args...)...)
+	if err == nil || !strings.Contains(err.Error(), "out of memory") {
+		t.Errorf("got %.500v, want it to run out of memory", err)
+	}
+}
+
+func TestNodeWithinEveryLimitRefusesNothing(t *testing.T) {
+	t.Parallel()
+	e := startCapped(t, newNode(t), usualMiB)
+	s := e.until(t, func(s harness.Samples) error { return s.Equal(0, "cpu_host_usage", id, "neighbour.service") })
+	e.report(t, s)
+	check(t, harness.Near("refusals", s.Select("workload_exporter_refusals_total").Sum(), 0, 0))
+}
