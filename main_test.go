@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -95,6 +96,26 @@ func TestStatsdGetsTheGaugesThatAreNotServed(t *testing.T) {
 	})
 	p.stop()
 	expectNone(t, p.log(), "Listening")
+}
+
+func TestNoServedKillIsLostInACrash(t *testing.T) {
+	t.Parallel()
+	node, flags := plainNode(t)
+	stateFile := t.TempDir() + "/state.json"
+	flags = append(flags, "--metrics.step=1s", "--collector.lifecycle.hold=0", "--state.file="+stateFile)
+	const twoKills = `workload_oom_kills_total{appname="db",entrypoint="",orchestrator="systemd"} 2`
+
+	p := serve(t, flags...)
+	node.WriteCgroupFile("/system.slice/db.service", "memory.events", "high 0\nmax 0\noom 2\noom_kill 2\n")
+	p.await("the kills", func() bool { return strings.Contains(p.get("/metrics"), twoKills) })
+	for range 2 {
+		step := regexp.MustCompile(`\nworkload_exporter_last_step_timestamp_seconds .*`).FindString(p.get("/metrics"))
+		p.await("another step", func() bool { return !strings.Contains(p.get("/metrics"), step) })
+	}
+	must(t, p.cmd.Process.Kill())
+
+	node.RemoveCgroup("/system.slice/db.service")
+	expectAll(t, serve(t, flags...).get("/metrics"), twoKills)
 }
 
 func TestAFailedStartSaysWhy(t *testing.T) {

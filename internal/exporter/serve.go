@@ -30,10 +30,15 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	}
 	tuneRuntime()
 	logStart(c, logger)
+	// Both are set before the first step.
 	var sinks []push.Sink
+	var saved *state.File
 	node, err := OpenNode(ctx, c, func(snapshot *workload.Snapshot) {
 		for _, sink := range sinks {
 			sink.Offer(snapshot)
+		}
+		if saved != nil {
+			saved.Offer(snapshot)
 		}
 	}, logger)
 	if err != nil {
@@ -49,7 +54,10 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	var jobs sync.WaitGroup
 	jobs.Go(func() {
 		defer node.Close()
-		sample(ctx, node.Sampler, c.StateFile, logger)
+		if c.StateFile != "" {
+			saved = state.Open(c.StateFile, node.Sampler, logger)
+		}
+		sample(ctx, node.Sampler, saved)
 	})
 	for _, sink := range sinks {
 		jobs.Go(func() { sink.Run(ctx) })
@@ -97,14 +105,13 @@ func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Si
 	return sinks, server, err
 }
 
-// sample runs the sampler until ctx ends, between the restoring and the last saving of its state.
-func sample(ctx context.Context, sampler *workload.Sampler, stateFile string, logger log.Logger) {
-	if stateFile != "" {
-		file := state.Open(stateFile, sampler, logger)
-		defer file.Save()
+// sample runs the sampler until ctx ends, and then saves its state for the last time. saved may be nil.
+func sample(ctx context.Context, sampler *workload.Sampler, saved *state.File) {
+	if saved != nil {
+		defer saved.Save()
 		var saving sync.WaitGroup
 		defer saving.Wait()
-		saving.Go(func() { file.Run(ctx) })
+		saving.Go(func() { saved.Run(ctx) })
 	}
 	sampler.Run(ctx)
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -34,6 +35,10 @@ type File struct {
 	sampler *workload.Sampler
 	logger  log.Logger
 
+	// counters are those of the latest step, and changed says that they differ from the step's before.
+	counters []workload.Lifecycle
+	changed  chan struct{}
+
 	mu sync.Mutex
 	// untouchable says that saving would destroy what has not been read.
 	untouchable bool
@@ -46,7 +51,7 @@ func Open(path string, sampler *workload.Sampler, logger log.Logger) *File {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	f := &File{path: path, sampler: sampler, logger: log.With(logger, "file", path)}
+	f := &File{path: path, sampler: sampler, logger: log.With(logger, "file", path), changed: make(chan struct{}, 1)}
 	data, err := read(path)
 	if err == nil {
 		err = sampler.RestoreState(data)
@@ -99,7 +104,19 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Run saves once a minute until ctx ends.
+// Offer takes each step's snapshot, and never waits. A lifecycle counter that has been served is saved at once: if
+// it fell back after a crash, Prometheus would take that for a reset, and count all of its kills again.
+func (f *File) Offer(snapshot *workload.Snapshot) {
+	if !slices.Equal(f.counters, snapshot.Apps) {
+		select {
+		case f.changed <- struct{}{}:
+		default:
+		}
+	}
+	f.counters = snapshot.Apps
+}
+
+// Run saves once a minute, and when Offer asks for it, until ctx ends.
 func (f *File) Run(ctx context.Context) {
 	ticker := time.NewTicker(saveEvery)
 	defer ticker.Stop()
@@ -108,6 +125,8 @@ func (f *File) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			f.Save()
+		case <-f.changed:
 			f.Save()
 		}
 	}

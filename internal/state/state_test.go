@@ -83,6 +83,23 @@ func TestCountersAreSavedEveryMinuteAndComeBack(t *testing.T) {
 	})
 }
 
+func TestAStepIsSavedOnlyIfItChangedACounter(t *testing.T) {
+	path := t.TempDir() + "/state.json"
+	synctest.Test(t, func(t *testing.T) {
+		f, _ := open(t, path, 1)
+		go f.Run(t.Context())
+		saves := func(snapshot *workload.Snapshot) bool {
+			f.Offer(snapshot)
+			synctest.Wait()
+			return os.Remove(path) == nil
+		}
+		saves(f.sampler.Step())
+		if started := f.sampler.Step(); !saves(started) || saves(started) {
+			t.Error("want one save for a start, and none for a step without one")
+		}
+	})
+}
+
 func TestDamagedFilesAreAllKept(t *testing.T) {
 	path := t.TempDir() + "/state.json"
 	for _, damage := range []string{`{"version":1,"workl`, ""} {
