@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"path"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -24,20 +26,17 @@ func heldFileAllowance(config Config) int {
 	return int(min(uint64(config.HeldFiles), byDescriptors, byMemory))
 }
 
-// ownMemoryLimit is the memory.max of the exporter's own cgroup, to which the kernel charges what it pins.
+// ownMemoryLimit is the least memory.max at and above the exporter's cgroup, to which the kernel charges what it pins.
 func ownMemoryLimit(paths procfs.Paths) uint64 {
-	fs := procfs.New(paths, 0)
-	path, err := fs.OwnCgroup()
-	if err != nil {
-		return procfs.Unlimited
+	fs, least := procfs.New(paths, 0), procfs.Unlimited
+	dir, err := fs.OwnCgroup()
+	for more := err == nil; more; dir, more = path.Dir(dir), dir != "/" {
+		if cgroup, err := fs.Cgroup(dir); err == nil {
+			if limit, _ := cgroup.MemoryMax(); limit.OK {
+				least = min(least, limit.Value)
+			}
+			cgroup.Close()
+		}
 	}
-	cgroup, err := fs.Cgroup(path)
-	if err != nil {
-		return procfs.Unlimited
-	}
-	defer cgroup.Close()
-	if limit, _ := cgroup.MemoryMax(); limit.OK {
-		return limit.Value
-	}
-	return procfs.Unlimited
+	return least
 }
