@@ -44,9 +44,9 @@ func newLifecycle(config Config) *lifecycle {
 	}
 }
 
-func (l *lifecycle) begin(step uint64, fs *procfs.FS) {
+func (l *lifecycle) begin(step uint64, fs *procfs.FS) error {
 	l.step = step
-	l.ledger.read(fs, step, l.continued)
+	return l.ledger.read(fs, step, l.continued)
 }
 
 // history returns a workload's, marked as active. When there are too many it returns that of the nameless app,

@@ -37,8 +37,9 @@ type batch struct {
 	at, kills uint64
 }
 
-// read takes in the slices' counts. Unless continued, they are only the baseline.
-func (l *ledger) read(fs *procfs.FS, step uint64, continued bool) {
+// read takes in the slices' counts. Unless continued, they are only the baseline. An error says that the
+// kills of some slices are missed.
+func (l *ledger) read(fs *procfs.FS, step uint64, continued bool) error {
 	paths, err := fs.Children("/", maxSlices)
 	for _, path := range paths {
 		l.readSlice(fs, path, step, continued)
@@ -46,6 +47,7 @@ func (l *ledger) read(fs *procfs.FS, step uint64, continued bool) {
 	if err == nil || errors.Is(err, procfs.ErrTooLarge) {
 		maps.DeleteFunc(l.slices, func(_ string, s *slice) bool { return s.readAt != step })
 	}
+	return err
 }
 
 func (l *ledger) readSlice(fs *procfs.FS, path string, step uint64, continued bool) {

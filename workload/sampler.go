@@ -121,7 +121,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	if s.needs.has(needLifecycle) {
 		// First the slices, then the walk, then the workloads: a kill that a slice has counted and no workload
 		// has then belongs to none that is still there.
-		s.lifecycle.begin(s.step, s.fs)
+		s.node.problems.add(NodeSubject, s.lifecycle.begin(s.step, s.fs))
 	}
 	discovery := s.discover()
 	snapshot.Node = s.readNode() // After the walk, so that its cpu times are read with the workloads'.

@@ -17,8 +17,8 @@ import (
 const (
 	id = "containerID"
 	// usualMiB is the cap for a node with few workloads. It is on private mappings, of which an idle exporter has
-	// about half as much, most of them never touched.
-	usualMiB = 128
+	// 80 MiB, most of them never touched.
+	usualMiB = 160
 	// cpuSeconds is for a whole test, and is there to end work that grows faster than its input.
 	cpuSeconds = 30
 	// beyond is the size of a sparse file that no machine could read into memory.
@@ -120,10 +120,11 @@ func check(t *testing.T, errs ...error) {
 func TestTheCapEndsAnExporterThatPassesIt(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
+	// A state file is read whole, up to its limit.
 	n.Write("state.json", "")
-	harness.Must(t, os.Truncate(n.Path("state.json"), 2*usualMiB<<20))
+	harness.Must(t, os.Truncate(n.Path("state.json"), 250<<20))
 	cmd := harness.Command(t, append(n.Flags(), "--state.file="+n.Path("state.json"), "--web.listen-address="+harness.FreeAddress(t))...)
-	_, err := harness.Output("timeout", append([]string{"60", "prlimit", fmt.Sprint("--data=", usualMiB<<20)}, cmd.Args...)...)
+	_, err := harness.Output("timeout", append(append([]string{"60", "prlimit"}, caps(usualMiB)...), cmd.Args...)...)
 	if err == nil || !strings.Contains(err.Error(), "out of memory") {
 		t.Errorf("got %.500v, want it to run out of memory", err)
 	}

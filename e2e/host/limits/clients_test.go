@@ -43,7 +43,7 @@ func TestScrapersThatDoNotRead(t *testing.T) {
 				n.AddUnit(name, 7, 10)
 				n.Write(harness.CgroupDir+"system.slice/"+name+".service/io.stat", repeat("8:%d rbytes=1 wbytes=1 rios=1 wios=1\n", "", 6))
 			}
-			e := startCapped(t, n, 1024, "--metrics.step=1m")
+			e := startCapped(t, n, 512, "--metrics.step=1m")
 			conns, codes := make([]net.Conn, scrapers), map[int]int{}
 			for i := range conns {
 				conns[i] = dial(t, e)

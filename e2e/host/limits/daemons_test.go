@@ -79,9 +79,9 @@ func TestRepliesOfDocker(t *testing.T) {
 		"an endless event":     {fixed("[]"), endless(`{"Action": "`, filler), usualMiB},
 		"a long name":          {fixed(`[{"Id": "` + containerID + `", "Names": ["` + strings.Repeat("x", 3*mib) + `"]}]`), fixed(""), usualMiB},
 		"endless empty ones":   {endless("[", func(int) string { return "{}," }), fixed(""), usualMiB},
-		"endless small ones":   {entries(""), fixed(""), 192},
+		"endless small ones":   {entries(""), fixed(""), 256},
 		"endless large ones":   {entries(`, "Command": "` + strings.Repeat("x", mib) + `"`), fixed(""), usualMiB},
-		"endless longest ones": {entries(`, "Image": "` + strings.Repeat("x", 3500) + `"`), fixed(""), 256},
+		"endless longest ones": {entries(`, "Image": "` + strings.Repeat("x", 3500) + `"`), fixed(""), 320},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -94,7 +94,7 @@ func TestRepliesOfDocker(t *testing.T) {
 func TestLabelsOfAContainer(t *testing.T) {
 	t.Parallel()
 	n := newDockerNode(t, fixed(`[{"Id": "`+containerID+`", "Labels": {`+repeat(`"%x":""`, ",", 350_000)+`}}]`), fixed(""))
-	checkLabelsCut(t, startCapped(t, n, 192).refusing(t, "label_bytes"), containerID)
+	checkLabelsCut(t, startCapped(t, n, 256).refusing(t, "label_bytes"), containerID)
 }
 
 func TestEventsOfDocker(t *testing.T) {

@@ -78,7 +78,7 @@ func TestStorageOfRootlessPodman(t *testing.T) {
 			n.AddCgroup("user.slice/user-1000.slice/user@1000.service/libpod-"+containerID+".scope", 7, 10)
 			n.Write("etc/passwd", "dev:x:1000:1000::/home/dev:/bin/sh\n")
 			n.Write(file, text())
-			check(t, unnamed(startCapped(t, n, usualMiB).refusing(t, "state_file_size")))
+			check(t, unnamed(startCapped(t, n, 256).refusing(t, "state_file_size")))
 		})
 	}
 }

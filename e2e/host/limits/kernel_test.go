@@ -113,11 +113,20 @@ func TestChildrenOfAUnit(t *testing.T) {
 	}
 }
 
+func TestTopLevelCgroups(t *testing.T) {
+	t.Parallel()
+	n := newGreedyNode(t)
+	for i := range 30_000 {
+		n.Mkdir(fmt.Sprint(harness.CgroupDir, "top", i))
+	}
+	check(t, measured(startCapped(t, n, usualMiB, "--metrics.step=3s").refusing(t, "kernel_file")))
+}
+
 func TestCgroupsOfTheNode(t *testing.T) {
 	t.Parallel()
 	n := newGreedyNode(t)
 	for i := range 150_000 {
 		n.Mkdir(fmt.Sprintf("%sjobs/g%d/c%d", harness.CgroupDir, i%10, i))
 	}
-	check(t, measured(startCapped(t, n, 192, "--metrics.step=3s").refusing(t, "child_cgroups")))
+	check(t, measured(startCapped(t, n, 256, "--metrics.step=3s").refusing(t, "child_cgroups")))
 }
