@@ -169,28 +169,37 @@ func BenchmarkMarshalState(b *testing.B) {
 
 // BenchmarkGrowth takes each thing that a workload can have many of at some size and at ten times that.
 func BenchmarkGrowth(b *testing.B) {
-	for name, grow := range map[string]func(r *rig, size int){
-		"nics": func(r *rig, size int) {
+	for _, input := range []struct {
+		name  string
+		usual int
+		grow  func(r *rig, size int)
+	}{
+		{"nics", 20, func(r *rig, size int) {
 			nics := make([]simnode.NIC, size)
 			for i := range nics {
 				nics[i] = nic(fmt.Sprint("eth", i), 1)
 			}
 			r.WriteNamespace("w0", nics...)
-		},
-		"devices": func(r *rig, size int) {
+		}},
+		{"devices", 20, func(r *rig, size int) {
 			disks := make([]simnode.Disk, size)
 			for i := range disks {
 				disks[i] = disk(uint32(i), 1)
 			}
 			r.set("w0", simnode.Cgroup{Procs: []int{50}, Disks: disks})
-		},
-		"depth": func(r *rig, size int) { r.addAt(strings.Repeat("/up", size)+"/deep", simnode.Cgroup{Procs: []int{1}}) },
+		}},
+		{"depth", 3, func(r *rig, size int) { r.addAt(strings.Repeat("/up", size)+"/deep", simnode.Cgroup{Procs: []int{1}}) }},
+		{"kernel_file_bytes", 20_000, func(r *rig, size int) {
+			const line = "a_new_key 123456789\n"
+			wanted := "anon 1\nfile 1\nkernel 1\nshmem 1\ninactive_file 1\npgmajfault 1\n"
+			r.WriteCgroupFile(cgroupOf("w0"), "memory.stat", strings.Repeat(line, size/len(line))+wanted)
+		}},
 	} {
-		for _, size := range map[bool][]int{true: {3, 30}, false: {20, 200}}[name == "depth"] {
-			b.Run(fmt.Sprint(name, "=", size), func(b *testing.B) {
+		for _, size := range []int{input.usual, 10 * input.usual} {
+			b.Run(fmt.Sprint(input.name, "=", size), func(b *testing.B) {
 				r := newRig(b)
 				r.addSiblings(1)
-				grow(r, size)
+				input.grow(r, size)
 				for b.Loop() {
 					r.step()
 				}

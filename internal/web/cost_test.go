@@ -4,24 +4,30 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // countingWriter is a client that keeps nothing.
 type countingWriter struct {
 	header         http.Header
 	bytes, largest int
+	atFirstWrite   func()
 }
 
 func (w *countingWriter) Header() http.Header { return w.header }
 func (*countingWriter) WriteHeader(int)       {}
 
 func (w *countingWriter) Write(p []byte) (int, error) {
+	if w.bytes == 0 && w.atFirstWrite != nil {
+		w.atFirstWrite()
+	}
 	w.bytes, w.largest = w.bytes+len(p), max(w.largest, len(p))
 	return len(p), nil
 }
@@ -44,9 +50,13 @@ func outputs() []output {
 	}
 }
 
+func (o output) request() *http.Request {
+	return newRequest(http.MethodGet, o.path, "Accept", o.accept, "Accept-Encoding", o.coding)
+}
+
 func (o output) scrape(server *Server) *countingWriter {
 	w := &countingWriter{header: http.Header{}}
-	server.ServeHTTP(w, newRequest(http.MethodGet, o.path, "Accept", o.accept, "Accept-Encoding", o.coding))
+	server.ServeHTTP(w, o.request())
 	return w
 }
 
@@ -96,4 +106,48 @@ func BenchmarkScrape(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkGrowth takes a gzipped text scrape of 200 containers with ten times the labels, and ten times the scrapers.
+func BenchmarkGrowth(b *testing.B) {
+	gzipped := output{path: "/metrics", accept: textType, coding: "gzip"}
+	for _, size := range []int{100, 1000} {
+		b.Run(fmt.Sprint("label_bytes=", size), func(b *testing.B) {
+			server := defaultServer(b, 200)
+			for i, w := range server.content.Latest().Workloads {
+				w.Labels = nil
+				for pair := range size / len("k00=0123456789abcde,") {
+					w.Labels = append(w.Labels, workload.Label{Key: fmt.Sprintf("k%02d", pair), Value: fmt.Sprintf("%015x", uint64(i*size+pair)*0x9e3779b97f4a7c15>>4)})
+				}
+			}
+			for b.Loop() {
+				gzipped.scrape(server)
+			}
+		})
+	}
+	for _, scrapers := range []int{4, 40} {
+		b.Run(fmt.Sprint("scrapers=", scrapers), func(b *testing.B) {
+			server := defaultServer(b, 200)
+			for b.Loop() {
+				// Two collections empty the pools, so that the bytes allocated are what the scrapers hold at once.
+				b.StopTimer()
+				runtime.GC()
+				runtime.GC()
+				b.StartTimer()
+				scrapeAtOnce(server, gzipped, scrapers)
+			}
+		})
+	}
+}
+
+// scrapeAtOnce has each reply wait at its first write, until all have come that far.
+func scrapeAtOnce(server *Server, o output, scrapers int) {
+	var begun, ended sync.WaitGroup
+	begun.Add(scrapers)
+	for range scrapers {
+		ended.Go(func() {
+			server.ServeHTTP(&countingWriter{header: http.Header{}, atFirstWrite: func() { begun.Done(); begun.Wait() }}, o.request())
+		})
+	}
+	ended.Wait()
 }
