@@ -3,7 +3,6 @@ package prometheus_test
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -11,15 +10,12 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-// steadyNode returns the flags of a plain-directory node whose one unit uses half a core.
-func steadyNode(t *testing.T) []string {
+// steadyNode returns a node whose one unit uses half a core.
+func steadyNode(t *testing.T) harness.Node {
 	t.Helper()
-	root := t.TempDir()
-	unit := filepath.Join(root, "system.slice", "steady.service")
-	harness.Must(t, os.MkdirAll(unit, 0o755))
-	harness.Must(t, os.WriteFile(filepath.Join(root, "cgroup.controllers"), []byte("cpu\n"), 0o600))
-	harness.Must(t, os.WriteFile(filepath.Join(unit, "cgroup.events"), []byte("populated 1\n"), 0o600))
-	stat, err := os.Create(filepath.Join(unit, "cpu.stat"))
+	node := harness.NewNode(t)
+	node.AddUnit("steady", 1, 1)
+	stat, err := os.Create(node.Path(harness.CgroupDir + "system.slice/steady.service/cpu.stat"))
 	harness.Must(t, err)
 
 	start := time.Now()
@@ -36,13 +32,12 @@ func steadyNode(t *testing.T) []string {
 		}
 	})
 	t.Cleanup(load.Wait)
-	empty := t.TempDir()
-	return []string{"--path.cgroupfs=" + root, "--path.procfs=" + empty, "--path.sysfs=" + empty, "--path.devfs=" + empty}
+	return node
 }
 
 func TestRateIsFlatWhenTheStepDividesTheScrapeInterval(t *testing.T) {
 	t.Parallel()
-	exporter := harness.StartExporter(t, append(steadyNode(t), "--metrics.step=1s")...)
+	exporter := steadyNode(t).Serve()
 	prometheus := harness.StartPrometheus(t, fmt.Sprintf(`scrape_configs:
 - {job_name: divides, scrape_interval: 2s, static_configs: [{targets: [%[1]q]}]}
 - {job_name: ripples, scrape_interval: 1500ms, static_configs: [{targets: [%[1]q]}]}

@@ -72,16 +72,42 @@ func (w floodWatch) checkUnmoved(t *testing.T, grow func()) snapshot {
 	return flooded
 }
 
-func TestServiceWithTenThousandChildren(t *testing.T) {
-	slice := newSlice(t, "nursery", allControllers)
-	service := slice.child(t, "nursery.service")
+// checkChildren gives a service the children that grow makes, none of which may become a workload.
+func checkChildren(t *testing.T, name string, grow func(service cgroup)) {
+	t.Helper()
+	slice := newSlice(t, name, allControllers)
+	service := slice.child(t, name+".service")
 	service.sleep(t)
-	s := watchFlood(t, slice).checkUnmoved(t, func() {
+	s := watchFlood(t, slice).checkUnmoved(t, func() { grow(service) })
+	check(t, s.Equal(1, "workload_pids", id, service.name()))
+}
+
+func TestServiceWithTenThousandChildren(t *testing.T) {
+	checkChildren(t, "nursery", func(service cgroup) {
 		for i := range flood {
 			service.child(t, fmt.Sprint("child", i))
 		}
 	})
-	check(t, s.Equal(1, "workload_pids", id, service.name()))
+}
+
+func TestServiceWithTenThousandChildrenInGroups(t *testing.T) {
+	const groups = 10
+	checkChildren(t, "school", func(service cgroup) {
+		for g := range groups {
+			group := service.child(t, fmt.Sprint("group", g))
+			for i := range flood / groups {
+				group.child(t, fmt.Sprint("child", i))
+			}
+		}
+	})
+}
+
+func TestServiceWithChildrenOfLongNames(t *testing.T) {
+	checkChildren(t, "wordy", func(service cgroup) {
+		for i := range 100 {
+			service.child(t, fmt.Sprint(strings.Repeat("x", 3000), i, ".service"))
+		}
+	})
 }
 
 func TestWorkloadWithTenThousandInterfaces(t *testing.T) {
