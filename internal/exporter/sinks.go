@@ -21,11 +21,7 @@ func newSinks(c *config.Config, metrics *collector.Collector, logger log.Logger)
 		sinks = append(sinks, sink)
 	}
 	if c.OTLP != nil {
-		sink, err := otlp.New(c.OTLP, logger)
-		if err != nil {
-			return nil, err
-		}
-		sinks = append(sinks, sink)
+		sinks = append(sinks, otlp.New(c.OTLP, logger))
 	}
 	return sinks, nil
 }

@@ -38,7 +38,6 @@ func Handler() http.Handler {
 		header := w.Header()
 		header.Set("Content-Type", contentType(name))
 		header.Set("Content-Security-Policy", policy)
-		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		// The browser asks again each time, so that an upgrade never mixes old files with new.
 		header.Set("Cache-Control", "no-cache")

@@ -3,6 +3,7 @@ package source
 import (
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -56,17 +57,11 @@ func isNumber(s string) bool {
 	return s != "" && strings.Trim(s, "0123456789") == ""
 }
 
-const containerIDLength = 64
-
-func isContainerID(s string) bool {
-	return len(s) == containerIDLength && strings.Trim(s, "0123456789abcdef") == ""
-}
-
 // containerID returns the ID in a name of the form <prefix>ID or <prefix>ID.scope, for any of the prefixes.
 func containerID(name string, prefixes ...string) (string, bool) {
 	name = strings.TrimSuffix(name, ".scope")
 	for _, prefix := range prefixes {
-		if id, ok := strings.CutPrefix(name, prefix); ok && isContainerID(id) {
+		if id, ok := strings.CutPrefix(name, prefix); ok && text.IsContainerID(id) {
 			return id, true
 		}
 	}

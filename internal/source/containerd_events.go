@@ -8,6 +8,7 @@ import (
 	"github.com/containerd/containerd/api/types"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -75,7 +76,7 @@ func (s containerdSession) handle(ctx context.Context, envelope *types.Envelope)
 
 // unrecorded names a container whose record was gone before it could be read, as its cgroup would have.
 func (s containerdSession) unrecorded(namespace, id string) *container {
-	if namespace == criNamespace && isContainerID(id) {
+	if namespace == criNamespace && text.IsContainerID(id) {
 		return &container{Target: unnamed(byKubernetes, id)}
 	}
 	// The label counts in Eru's namespace alone.

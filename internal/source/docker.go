@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -42,7 +43,7 @@ func (d *docker) status() workload.SourceStatus { return d.known.status() }
 func (d *docker) match(c *cgroup) *claim {
 	id, ok := containerID(c.name, "docker-")
 	if !ok {
-		if id = c.name; !isContainerID(id) || c.parent.name != "docker" {
+		if id = c.name; !text.IsContainerID(id) || c.parent.name != "docker" {
 			return nil
 		}
 	}
@@ -51,7 +52,7 @@ func (d *docker) match(c *cgroup) *claim {
 
 // place finds the containers that --cgroup-parent has put where their path says nothing.
 func (d *docker) place(c *cgroup, t *workload.Target) bool {
-	if c.claim != nil && c.claim.nesting == hidesInner || len(c.name) != containerIDLength {
+	if c.claim != nil && c.claim.nesting == hidesInner || !text.IsContainerID(c.name) {
 		return false
 	}
 	known := d.known.get(c.name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -104,7 +105,7 @@ type engineContainer struct {
 func (g *engine) decodeList(body io.Reader) (map[string]*container, error) {
 	found := map[string]*container{}
 	return found, decodeContainers(&cappedReader{Reader: body, left: maxListBytes}, func(listed *engineContainer) {
-		if !isContainerID(listed.ID) {
+		if !text.IsContainerID(listed.ID) {
 			return
 		}
 		if c := g.describe(*listed); g.known.admits(c) {

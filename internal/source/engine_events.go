@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -45,7 +46,7 @@ func (g *engine) handle(ctx context.Context, e engineEvent) error {
 // apply takes in an event, and reports whether the container must be looked up.
 func (g *engine) apply(e engineEvent) (stale bool) {
 	id, attributes := e.Actor.ID, e.Actor.Attributes
-	if e.Type != "container" || !isContainerID(id) {
+	if e.Type != "container" || !text.IsContainerID(id) {
 		return false
 	}
 	var exitCode procfs.Maybe[int]

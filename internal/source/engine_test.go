@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -327,7 +328,7 @@ func FuzzEngineReplies(f *testing.F) {
 			d.apply(e)
 		}
 		for _, e := range d.known.daemon.events.drain() {
-			if !isContainerID(e.container.ID) || e.container.Appname == "" {
+			if !text.IsContainerID(e.container.ID) || e.container.Appname == "" {
 				t.Fatalf("an event of %+v", e.container)
 			}
 		}

@@ -3,6 +3,7 @@ package source
 import (
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -58,7 +59,7 @@ func (k *kubernetes) match(c *cgroup) *claim {
 	inPods := func(name string) bool { return strings.Contains(name, "kubepods") }
 	// A runtime that manages cgroups itself takes the kubelet's SLICE:cri-containerd:ID for a directory's name.
 	slice, id, literal := strings.Cut(c.name, ":cri-containerd:")
-	if !literal || !inPods(slice) || !isContainerID(id) {
+	if !literal || !inPods(slice) || !text.IsContainerID(id) {
 		var ok bool
 		if id, ok = containerID(c.name, "cri-containerd-", "crio-", "docker-", ""); !ok || c.ancestor(inPods) == nil {
 			return nil
@@ -102,7 +103,7 @@ func parseLogLink(name string) (id string, member podMember, ok bool) {
 		return "", member, false
 	}
 	id, parts := name[dash+1:], strings.Split(name[:dash], "_")
-	if !isContainerID(id) || len(parts) != 3 || parts[0] == "" {
+	if !text.IsContainerID(id) || len(parts) != 3 || parts[0] == "" {
 		return "", member, false
 	}
 	return id, podMember{pod: parts[0], namespace: parts[1], container: parts[2]}, true

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -136,7 +137,7 @@ func parsePodmanStorage(file stateFile) (fileEntries, error) {
 	targets := fileEntries{}
 	return targets, decodeContainers(bytes.NewReader(file.data), func(c *storedContainer) {
 		name := c.Names[0]
-		if !isContainerID(c.ID) || name == "" {
+		if !text.IsContainerID(c.ID) || name == "" {
 			return
 		}
 		var metadata struct {

@@ -1,4 +1,4 @@
-// Package text makes strings from outside safe to pass on.
+// Package text checks strings from outside, and makes them safe to pass on.
 package text
 
 import (

@@ -43,8 +43,8 @@ type export struct {
 }
 
 // New returns a sink that exports as config says.
-func New(config *Config, logger log.Logger) (push.Sink, error) {
-	return newSink(config, logger), nil
+func New(config *Config, logger log.Logger) push.Sink {
+	return newSink(config, logger)
 }
 
 func newSink(config *Config, logger log.Logger) *sink {

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/fnv"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -47,7 +46,7 @@ func appendPart(key []byte, part string) []byte {
 
 // shortID is the end of a container's id. Other ids are names, whose ends are alike (".service"), and are hashed.
 func shortID(target *workload.Target) string {
-	if target.Orchestrator != "ERU" && target.Orchestrator != "containerd" && !isDigest(target.ID) {
+	if target.Orchestrator != "ERU" && target.Orchestrator != "containerd" && !text.IsContainerID(target.ID) {
 		sum := sha256.Sum256([]byte(target.ID))
 		return hex.EncodeToString(sum[:4])[:shortIDLength]
 	}
@@ -58,10 +57,6 @@ func shortID(target *workload.Target) string {
 		start -= size
 	}
 	return id[start:]
-}
-
-func isDigest(id string) bool {
-	return len(id) == 2*sha256.Size && strings.Trim(id, "0123456789abcdef") == ""
 }
 
 // shardOf picks a workload's endpoint as the Eru agent does, so that no key moves to another server.
