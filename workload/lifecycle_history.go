@@ -49,7 +49,9 @@ type suspect struct {
 	at uint64
 	// certain is for an OOM event. Exit code 137 alone may be anybody's SIGKILL.
 	certain bool
-	ended   bool
+	// ended says that its workload is down, and closed that no later exit can be its own. They differ for an OOM
+	// event that follows an exit: it may trail that exit, or belong to a run whose start was not told.
+	ended, closed bool
 	// matched says that its kill has been counted.
 	matched bool
 }
@@ -67,6 +69,9 @@ func (h *history) told(event Event, step uint64) {
 	case Started:
 		h.starts.told++
 		h.down = false
+		for i := range h.suspects {
+			h.suspects[i].closed = h.suspects[i].ended
+		}
 	case OutOfMemory:
 		// The event can trail the exit that it explains.
 		if last := len(h.suspects) - 1; h.down && last >= 0 && !h.suspects[last].certain {
@@ -82,11 +87,11 @@ func (h *history) told(event Event, step uint64) {
 		}
 		explained := false
 		for i := range h.suspects {
-			explained = explained || !h.suspects[i].ended
-			h.suspects[i].ended = true
+			explained = explained || !h.suspects[i].closed
+			h.suspects[i].ended, h.suspects[i].closed = true, true
 		}
 		if !explained && event.ExitCode == procfs.Some(killedExitCode) {
-			h.suspect(suspect{at: step, ended: true})
+			h.suspect(suspect{at: step, ended: true, closed: true})
 		}
 	}
 }

@@ -102,6 +102,10 @@ func TestEachStartExitAndKillCountsOnce(t *testing.T) {
 			r.tell("a", Started, OutOfMemory, Exited, Started, Exited, Started)
 			r.add("a", simnode.Cgroup{})
 		}, "a=3/2/2"},
+		"a second run whose start is lost takes no other's kill": {func(r *rig) {
+			r.sliceKills(3)
+			r.tell("a", Started, OutOfMemory, Exited, OutOfMemory, Exited)
+		}, "=0/0/1 a=1/2/2"},
 		"an event alone counts no kill": {func(r *rig) { r.tell("a", Started, OutOfMemory, Exited) }, "a=1/1/0"},
 		"an old exit names nothing": {func(r *rig) {
 			r.tell("a", Exited)

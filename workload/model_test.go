@@ -51,6 +51,12 @@ func (m *model) begin(t *rapid.T, w *modelled) {
 	w.cpu, w.received, w.read = amount(t), amount(t), amount(t)
 	m.add(w.name, simnode.Cgroup{})
 	m.newProcess(w)
+	m.mayTell(t, w, []EventKind{Started})
+}
+
+// mayTell gives one of the accounts that a runtime can give, or loses it.
+func (m *model) mayTell(t *rapid.T, w *modelled, accounts ...[]EventKind) {
+	m.tell(w.name, rapid.SampledFrom(append(accounts, nil)).Draw(t, "events")...)
 }
 
 func (m *model) end(w *modelled) {
@@ -143,11 +149,14 @@ func (m *model) actions() map[string]func(*rapid.T) {
 			m.process("stranger", w.pid, 1e6, "stranger")
 			m.newProcess(w)
 		}),
-		"kill a child": onLiving(func(_ *rapid.T, w *modelled) { m.kill(w) }),
+		"kill a child": onLiving(func(t *rapid.T, w *modelled) {
+			m.kill(w)
+			m.mayTell(t, w, []EventKind{OutOfMemory})
+		}),
 		"kill": onLiving(func(t *rapid.T, w *modelled) {
 			m.kill(w)
 			m.end(w)
-			m.tell(w.name, rapid.SampledFrom([][]EventKind{nil, {Exited}, {OutOfMemory, Exited}, {Exited, OutOfMemory}}).Draw(t, "events")...)
+			m.mayTell(t, w, []EventKind{Exited}, []EventKind{OutOfMemory, Exited}, []EventKind{Exited, OutOfMemory})
 		}),
 	}
 }
