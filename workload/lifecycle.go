@@ -89,6 +89,8 @@ func (l *lifecycle) saw(target *Target, running bool) {
 // A killCount is how far a cgroup's own count of kills has been booked.
 type killCount struct {
 	booked procfs.Maybe[uint64]
+	// missed says that the last step could not read the count, so the slice may have booked its growth meanwhile.
+	missed bool
 	slice  *slice
 	watch  *watch
 }
@@ -97,24 +99,33 @@ type killCount struct {
 func (l *lifecycle) countKills(t *track, total procfs.Maybe[uint64]) {
 	k := &t.kills
 	k.slice = l.ledger.slices[topSlice(t.target.Cgroup)]
-	if !total.OK {
-		return
-	}
 	switch {
+	case !total.OK:
+		k.missed = k.booked.OK
+		return
 	case k.booked.OK && total.Value >= k.booked.Value:
-		l.bookKills(t, total.Value-k.booked.Value)
+		l.bookGrowth(t, total.Value)
 	case l.continued && k.slice != nil:
 		// A cgroup that is new to the sampler need not be new. What its slice has booked already does not count again.
 		l.bookKills(t, min(total.Value, l.ledger.claimable(k.slice)))
 	}
-	k.booked = total
+	k.booked, k.missed = total, false
 }
 
 // closeKills books what the watcher read after the last step, before the cgroup went.
 func (l *lifecycle) closeKills(t *track, watched uint64) {
 	if booked := t.kills.booked; booked.OK && watched > booked.Value {
-		l.bookKills(t, watched-booked.Value)
+		l.bookGrowth(t, watched)
 	}
+}
+
+func (l *lifecycle) bookGrowth(t *track, total uint64) {
+	k := &t.kills
+	kills := total - k.booked.Value
+	if k.missed && k.slice != nil {
+		kills = min(kills, l.ledger.claimable(k.slice))
+	}
+	l.bookKills(t, kills)
 }
 
 func (l *lifecycle) bookKills(t *track, kills uint64) {

@@ -84,9 +84,10 @@ func (l *ledger) readSlice(fs *procfs.FS, path string, step uint64, continued bo
 	s.total = total
 }
 
-// claimable is how many kills in a slice have not been booked to anyone.
+// claimable is how many kills in a slice have not been booked to anyone. One that cannot be read and has never
+// counted any leaves it all to its workloads.
 func (l *ledger) claimable(s *slice) uint64 {
-	if !s.readable {
+	if !s.readable && s.total.Value == 0 {
 		return procfs.Unlimited
 	}
 	return l.unclaimedIn(s)

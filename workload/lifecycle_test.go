@@ -79,6 +79,19 @@ func TestEachStartExitAndKillCountsOnce(t *testing.T) {
 			r.steps(2)
 			r.set("old", simnode.Cgroup{OOMKills: 4})
 		}, "old=1/1/1"},
+		"a kill while the workload's count cannot be read, and a later one": {func(r *rig) {
+			r.WriteCgroupFile(cgroupOf("old"), "memory.events", "")
+			r.sliceKills(1)
+			r.steps(3)
+			r.restart(func() { r.set("old", simnode.Cgroup{OOMKills: 4}) })
+			r.steps(3)
+			r.hasCounts("=0/0/1")
+			r.sliceKills(2)
+		}, "=0/0/2"},
+		"old kills come into view while the slice's count cannot be read": {func(r *rig) {
+			r.WriteCgroupFile("/s.slice", "memory.events", "")
+			r.add("a", simnode.Cgroup{OOMKills: 5})
+		}, "a=1/0/0"},
 		"a life shorter than a step": {func(r *rig) {
 			r.sliceKills(1)
 			r.tell("a", Started, OutOfMemory, Exited)

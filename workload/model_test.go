@@ -16,6 +16,8 @@ import (
 type modelled struct {
 	name           string
 	alive, garbled bool
+	// blind garbles its count of kills.
+	blind bool
 	// life counts its cgroups.
 	life, pid           int
 	cpu, received, read uint64
@@ -29,6 +31,8 @@ type model struct {
 	workloads []*modelled
 	kills     uint64
 	pids      int
+	// sliceBlind garbles the slice's count of kills.
+	sliceBlind bool
 }
 
 func (m *model) write(w *modelled) {
@@ -36,6 +40,15 @@ func (m *model) write(w *modelled) {
 	m.set(w.name, simnode.Cgroup{Procs: []int{w.pid}, User: w.cpu, OOMKills: w.kills, Disks: []simnode.Disk{disk(0, w.read)}})
 	if w.garbled {
 		m.WriteCgroupFile(cgroupOf(w.name), "cpu.stat", "usage_usec ?\n")
+	}
+	if w.blind {
+		m.WriteCgroupFile(cgroupOf(w.name), "memory.events", "")
+	}
+}
+
+func (m *model) writeSlice() {
+	if m.sliceKills(m.kills); m.sliceBlind {
+		m.WriteCgroupFile("/s.slice", "memory.events", "")
 	}
 }
 
@@ -68,7 +81,7 @@ func (m *model) end(w *modelled) {
 func (m *model) kill(w *modelled) {
 	w.kills, w.allKills, m.kills = w.kills+1, w.allKills+1, m.kills+1
 	m.write(w)
-	m.sliceKills(m.kills)
+	m.writeSlice()
 }
 
 func amount(t *rapid.T) uint64 {
@@ -139,7 +152,12 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"reset": onLiving(func(t *rapid.T, w *modelled) {
 			*[]*uint64{&w.cpu, &w.received, &w.read}[rapid.IntRange(0, 2).Draw(t, "counter")] = 0
 		}),
-		"gap":  onLiving(func(_ *rapid.T, w *modelled) { w.garbled = !w.garbled }),
+		"gap":              onLiving(func(_ *rapid.T, w *modelled) { w.garbled = !w.garbled }),
+		"gap in the kills": onLiving(func(_ *rapid.T, w *modelled) { w.blind = !w.blind }),
+		"gap in the slice's kills": func(*rapid.T) {
+			m.sliceBlind = !m.sliceBlind
+			m.writeSlice()
+		},
 		"stop": onLiving(func(_ *rapid.T, w *modelled) { m.end(w) }),
 		"recreate": onLiving(func(t *rapid.T, w *modelled) {
 			m.end(w)
@@ -171,6 +189,7 @@ func TestTheSamplerAgainstAModel(t *testing.T) {
 		m := &model{rig: newKillRig(t, func(c *Config) { c.LifecycleRetention = 1000 * time.Hour }), workloads: []*modelled{{name: "a"}, {name: "b"}}}
 		m.WriteNamespace("stranger", nic("eth0", 1e15))
 		t.Repeat(m.actions())
+		m.sliceKills(m.kills)
 		for range 3 {
 			m.check(t, testStep)
 		}

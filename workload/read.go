@@ -33,8 +33,11 @@ func (s *Sampler) readCgroup(t *track) {
 		}
 	}
 	s.setRunning(t, populated && !t.target.Stopped)
-	if s.needs.has(needLifecycle) && t.cgroup.Cgroup != nil {
-		s.lifecycle.countKills(t, t.workload.Memory.Events.OOMKill)
+	if !s.needs.has(needLifecycle) {
+		return
+	}
+	s.lifecycle.countKills(t, t.workload.Memory.Events.OOMKill)
+	if t.cgroup.Cgroup != nil {
 		t.kills.watch = s.watcher.renew(t.kills.watch, t.target.Cgroup, t.inode)
 	}
 }

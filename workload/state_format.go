@@ -36,12 +36,13 @@ type savedWorkload struct {
 	Cgroup rawText   `json:"cgroup"`
 	Inode  uint64    `json:"inode"`
 
-	Running    bool            `json:"running"`
-	Kills      *uint64         `json:"oom_kills"`
-	Started    *uint64         `json:"start_ticks"`
-	StartTime  *float64        `json:"start_time"`
-	Attachment savedAttachment `json:"attachment"`
-	Reading    savedReading    `json:"reading"`
+	Running     bool            `json:"running"`
+	Kills       *uint64         `json:"oom_kills"`
+	KillsMissed bool            `json:"oom_kills_missed,omitempty"`
+	Started     *uint64         `json:"start_ticks"`
+	StartTime   *float64        `json:"start_time"`
+	Attachment  savedAttachment `json:"attachment"`
+	Reading     savedReading    `json:"reading"`
 
 	CPUMarks    []savedMarks    `json:"cpu_marks,omitempty"`
 	MemoryMarks []savedMarks    `json:"memory_marks,omitempty"`

@@ -102,7 +102,7 @@ func (r restorer) workload(saved *savedWorkload) {
 		t.inode, t.presence.started, t.presence.startTime = saved.Inode, maybe(saved.Started), maybe(saved.StartTime)
 	}
 	if r.sameBoot && r.lifecycle.continued {
-		t.kills.booked = maybe(saved.Kills)
+		t.kills.booked, t.kills.missed = maybe(saved.Kills), saved.KillsMissed
 	}
 	if r.recent {
 		t.previous = restoreReading(&saved.Reading)

@@ -55,7 +55,8 @@ func saveWorkload(t *track) savedWorkload {
 	saveMarks := func(m datedMarks) savedMarks { return savedMarks{At: m.at, High: m.High, Low: m.Low} }
 	saved := savedWorkload{
 		ID: rawText(t.target.ID), Name: saveName(t.target.App), Cgroup: rawText(t.target.Cgroup), Inode: t.inode,
-		Running: t.running, Kills: pointer(t.kills.booked), Started: pointer(t.presence.started), StartTime: pointer(t.presence.startTime),
+		Running: t.running, Kills: pointer(t.kills.booked), KillsMissed: t.kills.missed,
+		Started: pointer(t.presence.started), StartTime: pointer(t.presence.startTime),
 		Attachment: savedAttachment{
 			PID: a.PID, Payload: rawText(a.Payload), Mirrored: a.Mirrored,
 			Interfaces: convert(a.Interfaces, func(name string) rawText { return rawText(name) }),
