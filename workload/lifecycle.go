@@ -29,6 +29,8 @@ type lifecycle struct {
 
 	histories map[string]*history // by workload id
 	overflow  uint64
+	// newcomers were first read in this step, and had kills.
+	newcomers []*track
 	ledger    ledger
 	apps      apps
 }
@@ -89,7 +91,7 @@ func (l *lifecycle) saw(target *Target, running bool) {
 // A killCount is how far a cgroup's own count of kills has been booked.
 type killCount struct {
 	booked procfs.Maybe[uint64]
-	// missed says that the last step could not read the count, so the slice may have booked its growth meanwhile.
+	// missed says that the last step could not read the count.
 	missed bool
 	slice  *slice
 	watch  *watch
@@ -101,31 +103,40 @@ func (l *lifecycle) countKills(t *track, total procfs.Maybe[uint64]) {
 	k.slice = l.ledger.slices[topSlice(t.target.Cgroup)]
 	switch {
 	case !total.OK:
-		k.missed = k.booked.OK
+		k.missed = true
 		return
+	case k.leftToSlice():
 	case k.booked.OK && total.Value >= k.booked.Value:
-		l.bookGrowth(t, total.Value)
-	case l.continued && k.slice != nil:
-		// A cgroup that is new to the sampler need not be new. What its slice has booked already does not count again.
-		l.bookKills(t, min(total.Value, l.ledger.claimable(k.slice)))
+		l.bookKills(t, total.Value-k.booked.Value)
+	case l.continued && k.slice != nil && total.Value > 0:
+		l.newcomers = append(l.newcomers, t)
 	}
 	k.booked, k.missed = total, false
 }
 
+// leftToSlice says that the count's growth must not be booked, since the slice may have booked it already.
+func (k *killCount) leftToSlice() bool {
+	return k.missed && k.slice != nil && k.slice.counts()
+}
+
 // closeKills books what the watcher read after the last step, before the cgroup went.
 func (l *lifecycle) closeKills(t *track, watched uint64) {
-	if booked := t.kills.booked; booked.OK && watched > booked.Value {
-		l.bookGrowth(t, watched)
+	if booked := t.kills.booked; booked.OK && watched > booked.Value && !t.kills.leftToSlice() {
+		l.bookKills(t, watched-booked.Value)
 	}
 }
 
-func (l *lifecycle) bookGrowth(t *track, total uint64) {
-	k := &t.kills
-	kills := total - k.booked.Value
-	if k.missed && k.slice != nil {
-		kills = min(kills, l.ledger.claimable(k.slice))
+// bookNewcomers comes last, because a cgroup that is new to the sampler need not be new. Its kills count only as
+// far as its slice has some that nobody else has claimed.
+func (l *lifecycle) bookNewcomers() {
+	for _, t := range l.newcomers {
+		kills := t.kills.booked.Value
+		if t.kills.slice.counts() {
+			kills = min(kills, l.ledger.unclaimedIn(t.kills.slice))
+		}
+		l.bookKills(t, kills)
 	}
-	l.bookKills(t, kills)
+	l.newcomers = nil
 }
 
 func (l *lifecycle) bookKills(t *track, kills uint64) {
@@ -141,6 +152,7 @@ func (l *lifecycle) finish(events []Event, running []*track, now instant, killsC
 		events = nil
 	}
 	l.continued = true
+	l.bookNewcomers()
 	for _, event := range events {
 		l.history(event.ID, event.App, true).told(event, l.step)
 	}

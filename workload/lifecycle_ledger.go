@@ -84,15 +84,12 @@ func (l *ledger) readSlice(fs *procfs.FS, path string, step uint64, continued bo
 	s.total = total
 }
 
-// claimable is how many kills in a slice have not been booked to anyone. One that cannot be read and has never
-// counted any leaves it all to its workloads.
-func (l *ledger) claimable(s *slice) uint64 {
-	if !s.readable && s.total.Value == 0 {
-		return procfs.Unlimited
-	}
-	return l.unclaimedIn(s)
+// counts is false for a slice that cannot be read and has never shown a kill, and so leaves all to its workloads.
+func (s *slice) counts() bool {
+	return s.readable || s.total.Value > 0
 }
 
+// unclaimedIn is how many kills in a slice have not been booked to anyone.
 func (l *ledger) unclaimedIn(s *slice) uint64 {
 	var kills uint64
 	for _, b := range l.unclaimed {

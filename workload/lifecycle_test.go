@@ -92,6 +92,11 @@ func TestEachStartExitAndKillCountsOnce(t *testing.T) {
 			r.WriteCgroupFile("/s.slice", "memory.events", "")
 			r.add("a", simnode.Cgroup{OOMKills: 5})
 		}, "a=1/0/0"},
+		"old kills come into view in the step of a neighbour's kill": {func(r *rig) {
+			r.add("a", simnode.Cgroup{OOMKills: 5})
+			r.set("old", simnode.Cgroup{OOMKills: 4})
+			r.sliceKills(1)
+		}, "a=1/0/0 old=0/0/1"},
 		"a life shorter than a step": {func(r *rig) {
 			r.sliceKills(1)
 			r.tell("a", Started, OutOfMemory, Exited)

@@ -18,6 +18,9 @@ type modelled struct {
 	alive, garbled bool
 	// blind garbles its count of kills.
 	blind bool
+	// emptied says that its cgroup has stayed behind.
+	emptied       bool
+	starts, exits uint64
 	// life counts its cgroups.
 	life, pid           int
 	cpu, received, read uint64
@@ -33,11 +36,12 @@ type model struct {
 	pids      int
 	// sliceBlind garbles the slice's count of kills.
 	sliceBlind bool
+	served     map[App]Lifecycle
 }
 
 func (m *model) write(w *modelled) {
 	m.WriteNamespace(fmt.Sprint(w.name, w.life), nic("eth0", w.received))
-	m.set(w.name, simnode.Cgroup{Procs: []int{w.pid}, User: w.cpu, OOMKills: w.kills, Disks: []simnode.Disk{disk(0, w.read)}})
+	m.set(w.name, simnode.Cgroup{Empty: w.emptied, Procs: []int{w.pid}, User: w.cpu, OOMKills: w.kills, Disks: []simnode.Disk{disk(0, w.read)}})
 	if w.garbled {
 		m.WriteCgroupFile(cgroupOf(w.name), "cpu.stat", "usage_usec ?\n")
 	}
@@ -60,9 +64,12 @@ func (m *model) newProcess(w *modelled) {
 }
 
 func (m *model) begin(t *rapid.T, w *modelled) {
-	w.alive, w.life, w.kills = true, w.life+1, 0
-	w.cpu, w.received, w.read = amount(t), amount(t), amount(t)
-	m.add(w.name, simnode.Cgroup{})
+	if !w.emptied {
+		w.life, w.kills = w.life+1, 0
+		w.cpu, w.received, w.read = amount(t), amount(t), amount(t)
+		m.add(w.name, simnode.Cgroup{})
+	}
+	w.alive, w.emptied, w.starts = true, false, w.starts+1
 	m.newProcess(w)
 	m.mayTell(t, w, []EventKind{Started})
 }
@@ -73,8 +80,12 @@ func (m *model) mayTell(t *rapid.T, w *modelled, accounts ...[]EventKind) {
 }
 
 func (m *model) end(w *modelled) {
-	w.alive = false
-	m.remove(w.name)
+	w.alive, w.exits = false, w.exits+1
+	if w.emptied {
+		m.write(w)
+	} else {
+		m.remove(w.name)
+	}
 	m.RemoveProcess(w.pid)
 }
 
@@ -118,10 +129,20 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 	}
 	equal(t, "workloads", len(snapshot.Workloads), alive+1)
 	for _, a := range snapshot.Apps {
-		for _, w := range m.workloads {
-			if a.Appname == w.name && a.OOMKills.Value > w.allKills {
-				t.Errorf("%s has %d kills, but had only %d", w.name, a.OOMKills.Value, w.allKills)
-			}
+		m.checkCounters(t, a)
+	}
+}
+
+// checkCounters wants an app's counters between what has been served and the truth.
+func (m *model) checkCounters(t *rapid.T, a Lifecycle) {
+	before := m.served[a.App]
+	m.served[a.App] = a
+	if a.Starts.Value < before.Starts.Value || a.Exits.Value < before.Exits.Value || a.OOMKills.Value < before.OOMKills.Value {
+		t.Errorf("%+v fell to %+v", before, a)
+	}
+	for _, w := range m.workloads {
+		if a.Appname == w.name && (a.Starts.Value > w.starts || a.Exits.Value > w.exits || a.OOMKills.Value > w.allKills) {
+			t.Errorf("got %+v, but there were only %d starts, %d exits and %d kills", a, w.starts, w.exits, w.allKills)
 		}
 	}
 }
@@ -158,7 +179,14 @@ func (m *model) actions() map[string]func(*rapid.T) {
 			m.sliceBlind = !m.sliceBlind
 			m.writeSlice()
 		},
-		"stop": onLiving(func(_ *rapid.T, w *modelled) { m.end(w) }),
+		"stop": onLiving(func(t *rapid.T, w *modelled) {
+			w.emptied = rapid.Bool().Draw(t, "emptied")
+			m.end(w)
+		}),
+		"kill within a step": onLiving(func(t *rapid.T, w *modelled) {
+			m.midStep = func() { m.kill(w) }
+			m.check(t, testStep)
+		}),
 		"recreate": onLiving(func(t *rapid.T, w *modelled) {
 			m.end(w)
 			m.begin(t, w)
@@ -173,6 +201,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		}),
 		"kill": onLiving(func(t *rapid.T, w *modelled) {
 			m.kill(w)
+			w.emptied = rapid.Bool().Draw(t, "emptied")
 			m.end(w)
 			m.mayTell(t, w, []EventKind{Exited}, []EventKind{OutOfMemory, Exited}, []EventKind{Exited, OutOfMemory})
 		}),
@@ -187,6 +216,7 @@ func TestTheSamplerAgainstAModel(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{rig: newKillRig(t, func(c *Config) { c.LifecycleRetention = 1000 * time.Hour }), workloads: []*modelled{{name: "a"}, {name: "b"}}}
+		m.served = map[App]Lifecycle{}
 		m.WriteNamespace("stranger", nic("eth0", 1e15))
 		t.Repeat(m.actions())
 		m.sliceKills(m.kills)

@@ -44,6 +44,8 @@ type rig struct {
 
 	targets []*Target
 	events  []Event
+	// midStep, if set, is called once: after the slices are read, and before the workloads are.
+	midStep func()
 }
 
 func newRig(t failer, adjust ...func(*Config)) *rig {
@@ -87,6 +89,10 @@ func (r *rig) restart(meanwhile func()) {
 }
 
 func (r *rig) Discover() Discovery {
+	if r.midStep != nil {
+		r.midStep()
+		r.midStep = nil
+	}
 	events := r.events
 	r.events = nil
 	return Discovery{Targets: r.targets, Events: events}
