@@ -91,8 +91,9 @@ e2e-programs: .tools/docker-compose
 	micromamba create -q -y -p $(CURDIR)/.tools/compose -c conda-forge docker-compose
 	ln -sf compose/bin/docker-compose $@
 
+# One package at a time, since the tests of limits would starve those that measure rates.
 e2e-host: build e2e-tools e2e-programs
-	cd e2e && $(GO) test -count=1 -timeout 20m -tags "$$TAGS" -run "$$RUN" ./...
+	cd e2e && $(GO) test -p 1 -count=1 -timeout 20m -tags "$$TAGS" -run "$$RUN" ./...
 
 e2e-guest: build e2e-tools
 	e2e/run-suites $(SUITE)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -114,6 +115,20 @@ func TestEventsOfDocker(t *testing.T) {
 	e.refusing(t, "daemon_events")
 	s := e.refusing(t, "kept_apps")
 	check(t, unnamed(s), harness.Between("apps", float64(len(s.Select("workload_exits_total"))), 5000, 5002))
+}
+
+func TestChurnOfOneApp(t *testing.T) {
+	t.Parallel()
+	const exit, batch = `{"Type": "container", "Action": "die", "Actor": {"ID": "%064x", "Attributes": {"name": "job"}}}`, 1000
+	n := newDockerNode(t, fixed("[]"), endless("", func(i int) string {
+		// About as many in each step as it takes in.
+		if i%batch == 0 {
+			time.Sleep(100 * time.Millisecond)
+		}
+		return fmt.Sprintf(exit, i)
+	}))
+	s := startCapped(t, n, usualMiB).refusing(t, "kept_apps")
+	check(t, unnamed(s), harness.Near("apps", float64(len(s.Select("workload_exits_total"))), 3, 0))
 }
 
 func TestRepliesOfCocoon(t *testing.T) {
