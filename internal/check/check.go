@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-kit/log"
-
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/exporter"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -27,13 +25,15 @@ type findings struct {
 	// webErr is the first fault in the web config, its certificates or the key file.
 	webErr error
 	// subtree says that the cgroup root is not the kernel's own, but some cgroup below it.
-	subtree bool
+	subtree    bool
+	complaints []problem
 }
 
 // Run writes a report to out, and returns an error if workloads cannot be measured. It opens no port, sends no
 // metric and leaves the state file alone.
 func Run(ctx context.Context, c *config.Config, out io.Writer) error {
-	node, err := exporter.OpenNode(ctx, c, nil, log.NewNopLogger())
+	var logged complaints
+	node, err := exporter.OpenNode(ctx, c, nil, &logged)
 	if err != nil {
 		return err
 	}
@@ -46,6 +46,7 @@ func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 	}
 
 	f := findings{config: c, snapshot: node.Step(), webErr: c.Web.Validate(), subtree: !c.Demo && isSubtree(c.Sampler.Paths.Cgroup)}
+	f.complaints = logged.all()
 	if err := f.write(out); err != nil {
 		return err
 	}

@@ -155,6 +155,10 @@ func TestEachProblemHasItsCure(t *testing.T) {
 			spoil:      func(n *node) { n.add("/system.slice/docker-" + strings.Repeat("ab", 32) + ".scope") },
 			measurable: true, parts: []string{"down: docker", "names from docker", "mount /run/docker.sock"},
 		},
+		"a broken meta file": {
+			spoil:      func(n *node) { n.Write("run/eru/workloads/db.json", `{"id": "db", "kind": "pod"}`) },
+			measurable: true, parts: []string{"Problem with /run/eru/workloads/db.json", `kind is "pod", not process or vm`},
+		},
 		"too many workloads": {
 			spoil: func(n *node) { n.add(unitCgroup("ssh")) }, args: []string{"--workload.limit=1"},
 			measurable: true, parts: []string{`The limit "workloads"`, "Raise --workload.limit"},

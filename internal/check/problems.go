@@ -18,7 +18,8 @@ type problem struct {
 	workloads []string
 }
 
-// problems returns those of the settings and the node first, then the workloads', the most widespread first.
+// problems returns those of the settings and the node first, then the workloads', the most widespread first,
+// and then those of single files.
 func (f findings) problems() []problem {
 	var found []problem
 	add := func(topic, reason, cure string) {
@@ -52,7 +53,7 @@ func (f findings) problems() []problem {
 			add("limits", fmt.Sprintf("The limit %q has turned something away", refusal.Limit), limitCure(refusal.Limit))
 		}
 	}
-	return append(found, f.workloadProblems()...)
+	return slices.Concat(found, f.workloadProblems(), f.complaints)
 }
 
 func limitCure(limit string) string {
