@@ -28,15 +28,20 @@ func heldFileAllowance(config Config) int {
 
 // ownMemoryLimit is the least memory.max at and above the exporter's cgroup, to which the kernel charges what it pins.
 func ownMemoryLimit(paths procfs.Paths) uint64 {
-	fs, least := procfs.New(paths, 0), procfs.Unlimited
+	fs, lowest := procfs.New(paths, 0), procfs.Unlimited
 	dir, err := fs.OwnCgroup()
-	for more := err == nil; more; dir, more = path.Dir(dir), dir != "/" {
+	if err != nil {
+		return lowest
+	}
+	for ; ; dir = path.Dir(dir) {
 		if cgroup, err := fs.Cgroup(dir); err == nil {
 			if limit, _ := cgroup.MemoryMax(); limit.OK {
-				least = min(least, limit.Value)
+				lowest = min(lowest, limit.Value)
 			}
 			cgroup.Close()
 		}
+		if dir == "/" {
+			return lowest
+		}
 	}
-	return least
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,6 +52,14 @@ func repeat(format, separator string, count int) string {
 // caps are prlimit's options.
 func caps(capMiB int) []string {
 	return []string{fmt.Sprint("--data=", capMiB<<20), fmt.Sprint("--cpu=", cpuSeconds)}
+}
+
+// runCapped runs an exporter of the node that should not get to serve, and returns how it ended.
+func runCapped(t *testing.T, n harness.Node, flag string) error {
+	t.Helper()
+	cmd := harness.Command(t, append(n.Flags(), flag, "--web.listen-address="+harness.FreeAddress(t))...)
+	_, err := harness.Output("timeout", slices.Concat([]string{"60", "prlimit"}, caps(usualMiB), cmd.Args)...)
+	return err
 }
 
 type capped struct {
@@ -123,8 +132,7 @@ func TestTheCapEndsAnExporterThatPassesIt(t *testing.T) {
 	// A state file is read whole, up to its limit.
 	n.Write("state.json", "")
 	harness.Must(t, os.Truncate(n.Path("state.json"), 250<<20))
-	cmd := harness.Command(t, append(n.Flags(), "--state.file="+n.Path("state.json"), "--web.listen-address="+harness.FreeAddress(t))...)
-	_, err := harness.Output("timeout", append(append([]string{"60", "prlimit"}, caps(usualMiB)...), cmd.Args...)...)
+	err := runCapped(t, n, "--state.file="+n.Path("state.json"))
 	if err == nil || !strings.Contains(err.Error(), "out of memory") {
 		t.Errorf("got %.500v, want it to run out of memory", err)
 	}

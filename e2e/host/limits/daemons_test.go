@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +18,7 @@ import (
 
 func listen(t *testing.T, n harness.Node, socket string) net.Listener {
 	t.Helper()
-	n.Mkdir("run/containerd")
+	n.Mkdir(path.Dir(socket))
 	listener, err := net.Listen("unix", n.Path(socket))
 	harness.Must(t, err)
 	return listener

@@ -116,8 +116,7 @@ func TestFilesOfTheOperator(t *testing.T) {
 	n := newNode(t)
 	writeSparse(t, n, "huge")
 	for flag, want := range map[string]string{"--config.file": "larger than 1048576 bytes", "--web.jwt.key-file": "at most 65536 bytes"} {
-		cmd := harness.Command(t, append(n.Flags(), flag+"="+n.Path("huge"), "--web.listen-address="+harness.FreeAddress(t))...)
-		if _, err := harness.Output("prlimit", append(caps(usualMiB), cmd.Args...)...); err == nil || !strings.Contains(err.Error(), want) {
+		if err := runCapped(t, n, flag+"="+n.Path("huge")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %.500v, want an error with %q", flag, err, want)
 		}
 	}

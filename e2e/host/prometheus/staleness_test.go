@@ -15,9 +15,8 @@ func TestRemovedContainerIsGoneFromPrometheus(t *testing.T) {
 	id := strings.Repeat("a1", 32)
 	node := harness.NewNode(t)
 	node.AddCgroup("docker/"+id, 5, 10)
-	prometheus := harness.StartPrometheus(t, fmt.Sprintf(`scrape_configs:
-- {job_name: node, scrape_interval: 1s, static_configs: [{targets: [%q]}]}
-`, node.Serve("--collector.cadvisor", "--collector.histograms").Address))
+	exporter := node.Serve("--collector.cadvisor", "--collector.histograms")
+	prometheus := harness.StartPrometheus(t, harness.ScrapeConfig(exporter.Address))
 	series := fmt.Sprintf(`count({containerID=%q}) or count({id="/docker/%[1]s", __name__!="container_last_seen"})`, id)
 	prometheus.AwaitQuery(t, "("+series+") > 10")
 
