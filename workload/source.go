@@ -16,12 +16,32 @@ type Source interface {
 type Discovery struct {
 	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that hold no process.
 	Targets []*Target
+	// Withdrawn are the last step's targets that are left out of Targets though their cgroups are still there.
+	// Any other target that has left has ended.
+	Withdrawn []Withdrawal
 	// Events are those since the last call, oldest first.
 	Events   []Event
 	Statuses []SourceStatus
 	// Refusals are totals since the start.
 	Refusals []Refusal
 }
+
+// A Withdrawal says why a cgroup that is still there is no longer a target. That is no exit, and its return is no start.
+type Withdrawal struct {
+	Cgroup string
+	Reason WithdrawalReason
+}
+
+// WithdrawalReason is why a Source has withdrawn a target.
+type WithdrawalReason int
+
+// The reasons for a withdrawal.
+const (
+	// Yielded is for a target that now holds another, as a CI runner's unit holds a job's container.
+	Yielded WithdrawalReason = iota + 1
+	// Filtered is for a target that a filter or the limit on workloads has dropped.
+	Filtered
+)
 
 // Kind is the broad sort of a workload.
 type Kind string
@@ -98,6 +118,8 @@ const (
 // An Event is a runtime's word on a workload, which may have come and gone between two steps.
 type Event struct {
 	Kind EventKind
+	// Time is when it happened, by the runtime's word. Zero: just now.
+	Time time.Time
 	// ID and App are those that the workload's Target has, or would have had.
 	ID string
 	App
