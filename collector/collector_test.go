@@ -223,6 +223,28 @@ func TestBytesThatAreNotUTF8StayDistinct(t *testing.T) {
 	}
 }
 
+// Prometheus' OpenMetrics parser takes a NUL in an exemplar for the end of the input, and drops the scrape.
+func TestANULReachesNoLabelOrExemplar(t *testing.T) {
+	s := fullSnapshot()
+	s.Apps = nil
+	for i, name := range []string{"z\x00z", "z\uFFFD00z", "zz"} {
+		w := &s.Workloads[i]
+		*w = fullWorkload(name)
+		w.Appname, w.Labels, w.NICs[0].Name = name, []workload.Label{{Key: name, Value: name}}, name
+		s.Apps = append(s.Apps, workload.Lifecycle{App: w.App, Starts: n(1)})
+	}
+	s.Node.Summary.CPU.Exemplars[0] = workload.Exemplar{ID: "z\x00z", Appname: "z\x00z"}
+	var out strings.Builder
+	for _, family := range gather(t, of(s, signals(true)...)) { // The registry refuses duplicate series.
+		_, err := expfmt.MetricFamilyToOpenMetrics(&out, family)
+		must(t, err)
+	}
+	const names = "{appname=\"z\uFFFD00z\",containerID=\"z\uFFFD00z\""
+	if got := out.String(); strings.Contains(got, "\x00") || !strings.Contains(got, "# "+names) || !strings.Contains(got, "workload_pids"+names) {
+		t.Errorf("want no NUL, and the exemplar spelled as its series, got\n%s", got)
+	}
+}
+
 func TestNativeHistogramsAndExemplars(t *testing.T) {
 	s := fullSnapshot()
 	s.Node.Summary.CPU.Exemplars[1].ID = strings.Repeat("é", 200)

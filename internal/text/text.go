@@ -6,17 +6,18 @@ import (
 	"unicode/utf8"
 )
 
-// Valid returns s as valid UTF-8. A byte that is not UTF-8 becomes U+FFFD and its two hex digits. So do the
+// Valid returns s as text that every output can carry: UTF-8 without NUL. Prometheus drops a whole scrape for a
+// byte that is not UTF-8, or for a NUL in an exemplar. Such a byte becomes U+FFFD and its two hex digits. So do the
 // bytes of U+FFFD itself, which keeps distinct inputs distinct. It must therefore be applied only once.
 func Valid(s string) string {
-	if !strings.ContainsRune(s, utf8.RuneError) {
+	if !strings.ContainsFunc(s, needsSpelling) {
 		return s
 	}
 	const hex = "0123456789abcdef"
 	var b strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if r != utf8.RuneError {
+		if !needsSpelling(r) {
 			b.WriteString(s[:size])
 		} else {
 			for _, c := range []byte(s[:size]) {
@@ -28,4 +29,8 @@ func Valid(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+func needsSpelling(r rune) bool {
+	return r == 0 || r == utf8.RuneError
 }
