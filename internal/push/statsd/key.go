@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash/fnv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -24,10 +25,15 @@ var networkNames = map[string]string{
 // appendPrefix appends what all keys of a workload begin with.
 func appendPrefix(key []byte, target *workload.Target, hostname string) []byte {
 	key = append(key, "ERU."...)
-	for _, part := range [...]string{text.Valid(target.Appname), text.Valid(target.Entrypoint), text.Valid(hostname), shortID(target)} {
+	for _, part := range [...]string{valid(target.Appname), valid(target.Entrypoint), valid(hostname), shortID(target)} {
 		key = appendPart(key, part)
 	}
 	return key
+}
+
+// valid is text.Valid for keys, where a NUL is a dash like any other control character.
+func valid(name string) string {
+	return text.Valid(strings.ReplaceAll(name, "\x00", "-"))
 }
 
 // appendPart appends valid UTF-8 as one level of a key, and the dot that ends it.
@@ -50,7 +56,7 @@ func shortID(target *workload.Target) string {
 		sum := sha256.Sum256([]byte(target.ID))
 		return hex.EncodeToString(sum[:4])[:shortIDLength]
 	}
-	id := text.Valid(target.ID)
+	id := valid(target.ID)
 	start := len(id)
 	for range shortIDLength {
 		_, size := utf8.DecodeLastRuneInString(id[:start])
