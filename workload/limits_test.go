@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"os"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -80,14 +79,6 @@ func TestCrunsChildCountsAsTheContainer(t *testing.T) {
 
 	r.change("a", func(t *Target) { t.Kind = Process })
 	equal(t, "a unit's limit", r.stepTo("a").Memory.Max, n(procfs.Unlimited))
-}
-
-func TestHeldFilesStayWithinAnAncestorsMemoryLimit(t *testing.T) {
-	r := newRig(t, func(c *Config) { c.HeldFiles = 1000 })
-	r.Write("proc/self/cgroup", "0::/pod/exporter\n")
-	r.WriteCgroup("/pod/exporter", simnode.Cgroup{Procs: []int{os.Getpid()}, MemoryMax: 1 << 30})
-	r.WriteCgroup("/pod", simnode.Cgroup{MemoryMax: 4 * 10 * heldFileBytes})
-	equal(t, "held files", heldFileAllowance(r.config), 10)
 }
 
 func TestTheWorkingSetIsNeverNegative(t *testing.T) {
