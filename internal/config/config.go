@@ -12,7 +12,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/push/otlp"
-	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/web"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -35,7 +35,7 @@ type Config struct {
 	// Sampler lacks its Source, OnStep and Logger. Its Signals are those that some output needs.
 	Sampler workload.Config
 	// Source lacks its Logger.
-	Source source.Config
+	Source adapter.Config
 	// HostnameIsContainerID says that the node was not named, and goes by the id of the exporter's container.
 	HostnameIsContainerID bool
 	StateFile             string

@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
+	"github.com/workloadexporter/workload_exporter/internal/source/docker"
+	"github.com/workloadexporter/workload_exporter/internal/source/eru"
+	"github.com/workloadexporter/workload_exporter/internal/source/podman"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -76,7 +80,8 @@ func expectError(t *testing.T, s start, parts ...string) {
 }
 
 func runtimePaths(c *Config) []string {
-	return []string{c.Source.DockerSocket, c.Source.PodmanSocket, c.Source.ContainerdSocket, c.Source.CocoonSocket, c.Source.EruMetaDir}
+	get := c.Source.Settings.Get
+	return []string{get(docker.Socket), get(podman.Socket), get(containerd.Socket), get(eru.CocoonSocket), get(eru.MetaDir)}
 }
 
 func TestDefaults(t *testing.T) {
@@ -193,7 +198,7 @@ func TestABadFlagIsNamedWithWhatIsAllowed(t *testing.T) {
 		"--log.format":                    {"xml": "logfmt, json"},
 		"--path.cgroupfs":                 {"": "empty"},
 		"--docker.socket":                 {"tcp://docker:2375": "Unix socket"},
-		"--workload.sources":              {"docker,rkt": "eru, docker"},
+		"--workload.sources":              {"docker,rkt": "docker, eru"},
 		"--workload.include":              {"(": "regular expression"},
 		"--workload.cgroup":               {"a/[": "glob", "../x": "below the cgroup root", "./": "below the cgroup root"},
 		"--workload.limit":                {"0": "from 1"},

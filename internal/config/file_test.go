@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 	"unicode/utf16"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/eru"
 )
 
 func agentYAML(tb testing.TB) string {
@@ -52,7 +54,7 @@ func TestTheFileAsPeopleSaveIt(t *testing.T) {
 		c := start{file: content}.config(t)
 		expect(t, name, c.Sampler.Step, 30*time.Second)
 		expect(t, name, append(c.Transfers, c.Web.ListenAddresses...), []string{"127.0.0.1:8125", "127.0.0.1:8126", "127.0.0.1:12345"})
-		expect(t, name, append(runtimePaths(c)[2:], c.Source.EruNamespace), []string{"/srv/containerd.sock", "/srv/cocoond.sock", "/srv/eru/meta", "prod"})
+		expect(t, name, append(runtimePaths(c)[2:], c.Source.Settings.Get(eru.Namespace)), []string{"/srv/containerd.sock", "/srv/cocoond.sock", "/srv/eru/meta", "prod"})
 	}
 	expect(t, "one transfer", start{file: "metrics:\n  transfers: statsd:8125"}.config(t).Transfers, []string{"statsd:8125"})
 }

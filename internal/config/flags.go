@@ -9,6 +9,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/web"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -42,6 +43,7 @@ func addFlags(app *kingpin.Application) *flagSet {
 	f.addWebFlags()
 	f.addSamplingFlags()
 	f.addPathFlags()
+	f.addRuntimeFlags()
 	f.addWorkloadFlags()
 	f.addCollectorFlags()
 	f.addPushFlags()
@@ -86,17 +88,26 @@ func (f *flagSet) addPathFlags() {
 	scalar(f, app.Flag("path.cgroupfs", "The root of the host's cgroup v2 tree.").Default("/sys/fs/cgroup"), &paths.Cgroup, someText)
 	scalar(f, app.Flag("path.devfs", "The host's device nodes.").Default("/dev"), &paths.Dev, someText)
 	scalar(f, app.Flag("path.rootfs", "The prefix of every default socket and runtime state path.").Default("/"), &c.RootFS, someText)
+}
 
-	runtimePath := func(name, help, path, key string, target *string, parse parser[string]) {
-		f.belowRoot[scalar(f, app.Flag(name, help+" Empty: not used.").Default(path), target, parse).from("", key)] = target
+// addRuntimeFlags declares the settings of every runtime.
+func (f *flagSet) addRuntimeFlags() {
+	values := adapter.Settings{}
+	f.config.Source.Settings = values
+	parsers := map[adapter.SettingKind]parser[string]{adapter.Socket: socket, adapter.Directory: anyText, adapter.Word: someText}
+	for _, runtime := range source.Runtimes() {
+		for _, s := range runtime.Settings {
+			values[s] = new(string)
+			help, isPath := s.Help, s.Kind != adapter.Word
+			if isPath {
+				help += " Empty: not used."
+			}
+			flag := scalar(f, f.app.Flag(s.Flag, help).Default(s.Default), values[s], parsers[s.Kind]).from("", s.ConfigKey)
+			if isPath {
+				f.belowRoot[flag] = values[s]
+			}
+		}
 	}
-	runtimePath("docker.socket", "Docker's socket.", "/run/docker.sock", "", &c.DockerSocket, socket)
-	runtimePath("podman.socket", "Podman's socket.", "/run/podman/podman.sock", "", &c.PodmanSocket, socket)
-	runtimePath("containerd.socket", "containerd's socket.", "/run/containerd/containerd.sock", "runtimes.containerd.socket", &c.ContainerdSocket, socket)
-	runtimePath("cocoon.socket", "The cocoon daemon's socket.", "/run/cocoond.sock", "runtimes.cocoon.socket", &c.CocoonSocket, socket)
-	runtimePath("eru.meta-dir", "Where Eru describes its process pods and VMs.", "/run/eru/workloads", "meta_dir", &c.EruMetaDir, anyText)
-	scalar(f, app.Flag("eru.namespace", "The containerd namespace of Eru's containers.").Default("eru"),
-		&c.EruNamespace, someText).from("", "runtimes.containerd.namespace")
 }
 
 func (f *flagSet) addWorkloadFlags() {
@@ -108,7 +119,7 @@ func (f *flagSet) addWorkloadFlags() {
 	scalar(f, app.Flag("workload.exclude", "Leave out workloads whose cgroup path matches.").PlaceHolder("REGEXP"), &c.Exclude, pattern)
 	scalar(f, app.Flag("workload.limit", "How many workloads are reported at most.").Default("10000"), &c.Limit, atLeast(1))
 	scalar(f, app.Flag("workload.label-exclude", "Leave out the labels whose keys match, except on Eru's workloads. The default covers those that tools set for themselves.").
-		PlaceHolder("REGEXP").Default(source.DefaultLabelExclude), &c.LabelExclude, pattern)
+		PlaceHolder("REGEXP").Default(adapter.DefaultLabelExclude), &c.LabelExclude, pattern)
 	scalar(f, app.Flag("workload.label-bytes", "How many bytes of a workload's labels are kept, in whole pairs.").Default("1024"), &c.LabelBytes, atLeast(1))
 }
 

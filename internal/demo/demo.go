@@ -10,6 +10,8 @@ import (
 	"github.com/go-kit/log/level"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -24,6 +26,7 @@ const Orchestrator = "demo"
 type Node struct {
 	root    string
 	machine *machine
+	finder  *source.Finder
 	logger  log.Logger
 	// failure is the first write that failed. The ones after it are not logged.
 	failure error
@@ -42,6 +45,7 @@ func New(logger log.Logger) (*Node, error) {
 		return nil, fmt.Errorf("writing the demo's files: %w", n.failure)
 	}
 	n.logger = logger
+	n.finder = source.New(adapter.NewEnv(adapter.Config{Paths: n.Paths(), Logger: logger}), n.machine.runtime())
 	return n, nil
 }
 
@@ -52,7 +56,15 @@ func (n *Node) Paths() procfs.Paths {
 
 // Source returns the node's workloads. Asking it is what moves the node on.
 func (n *Node) Source() workload.Source {
-	return n.machine
+	return n
+}
+
+// Discover moves the node on to the present, and finds its workloads as those of a real node are found.
+func (n *Node) Discover() workload.Discovery {
+	n.machine.catchUp()
+	found := n.finder.Discover()
+	found.Refusals = nil // No limit applies to the demo.
+	return found
 }
 
 // Close removes the node's files. Stop the sampler first.

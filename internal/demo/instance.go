@@ -17,7 +17,7 @@ const (
 // An instance is one run of a role.
 type instance struct {
 	role   *role
-	target *workload.Target
+	target workload.Target
 	pid    int
 	born   float64
 	load   load
@@ -38,7 +38,7 @@ func newInstance(r *role, run, pid int, born float64) *instance {
 	if r.tap != "" {
 		target.Attachment = workload.Attachment{Interfaces: []string{r.tap}, Mirrored: true}
 	}
-	return &instance{role: r, target: &target, pid: pid, born: born}
+	return &instance{role: r, target: target, pid: pid, born: born}
 }
 
 // work counts the elapsed seconds before now, and returns the cpu seconds used in them.
@@ -46,11 +46,7 @@ func (in *instance) work(now, elapsed float64) float64 {
 	l := in.role.load(now, now-in.born)
 	in.load = l
 	in.peak = max(in.peak, l.heap+l.cache)
-	if l.health != in.target.Health {
-		changed := *in.target // A published Target never changes.
-		changed.Health = l.health
-		in.target = &changed
-	}
+	in.target.Health = l.health
 
 	t := &in.totals
 	cores := l.cores

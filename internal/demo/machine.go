@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -20,7 +22,7 @@ const (
 	unaccountedCores = 0.08
 )
 
-// machine runs the roles on a simulated node, and is the workload.Source for them.
+// machine runs the roles on a simulated node, and is the runtime that names them.
 type machine struct {
 	files *simnode.Node
 	began time.Time
@@ -33,7 +35,7 @@ type machine struct {
 	lastPID int
 	// user and system are the node's cpu seconds since began.
 	user, system float64
-	events       []workload.Event
+	events       []adapter.Event
 }
 
 func newMachine(files *simnode.Node, began time.Time) *machine {
@@ -48,24 +50,35 @@ func newMachine(files *simnode.Node, began time.Time) *machine {
 	return m
 }
 
-// Discover moves the node on to the present.
-func (m *machine) Discover() workload.Discovery {
+// runtime tells a Finder what the machine runs.
+func (m *machine) runtime() adapter.Runtime {
+	return adapter.Runtime{Name: Orchestrator, Orchestrators: []string{Orchestrator}, New: func(*adapter.Env) adapter.Adapter {
+		return adapter.Adapter{Place: m.place, Events: m.takeEvents, Status: func() workload.SourceStatus { return adapter.Up }}
+	}}
+}
+
+func (m *machine) place(c *cgrouptree.Cgroup, _ *adapter.Claim, t *workload.Target) bool {
+	for _, in := range m.running {
+		if in != nil && in.target.Cgroup == c.Path {
+			*t = in.target
+			return true
+		}
+	}
+	return false
+}
+
+func (m *machine) takeEvents() []adapter.Event {
+	events := m.events
+	m.events = nil
+	return events
+}
+
+// catchUp moves the node on to the present.
+func (m *machine) catchUp() {
 	for present := time.Since(m.began).Seconds(); m.now < present; {
 		m.advance(min(m.now+tick, present))
 	}
 	m.write()
-
-	found := workload.Discovery{
-		Events:   m.events,
-		Statuses: []workload.SourceStatus{{Name: Orchestrator, State: workload.SourceUp}},
-	}
-	m.events = nil
-	for _, in := range m.running {
-		if in != nil {
-			found.Targets = append(found.Targets, in.target)
-		}
-	}
-	return found
 }
 
 func (m *machine) advance(until float64) {
@@ -127,7 +140,7 @@ func (m *machine) end(in *instance) {
 // announce gives the runtime's word on a container. Units and VMs come and go without one.
 func (m *machine) announce(in *instance, kind workload.EventKind, exitCode procfs.Maybe[int]) {
 	if t := in.target; t.Kind == workload.Container {
-		m.events = append(m.events, workload.Event{Kind: kind, ID: t.ID, App: t.App, Cgroup: t.Cgroup, ExitCode: exitCode})
+		m.events = append(m.events, adapter.Event{Event: workload.Event{Kind: kind, ID: t.ID, App: t.App, Cgroup: t.Cgroup, ExitCode: exitCode}})
 	}
 }
 

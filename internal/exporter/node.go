@@ -9,6 +9,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/demo"
 	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -35,7 +36,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 	} else {
 		finding := c.Source
 		finding.Logger = logger
-		finder := source.New(finding)
+		finder := source.New(adapter.NewEnv(finding), source.Runtimes()...)
 		finder.Start(ctx)
 		sampling.Source, node.closeSource = finder, finder.Close
 	}

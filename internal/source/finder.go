@@ -1,81 +1,66 @@
+// Package source puts the runtimes' answers together into a node's workloads. The cgroup tree says what exists, and
+// runtimes only add names.
+//
+// runtimes.go lists the runtimes, and runtime.go holds one. identify.go asks them what a cgroup is, selection.go decides
+// which workloads are reported, events.go matches events to those, and finder.go makes a step of it all.
 package source
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// A Finder is the workload.Source of a real node.
+// A Finder is the workload.Source of a node.
 type Finder struct {
-	env      *env
-	runtimes []*runtime
-	placers  []*runtime
-	tree     *tree
-	roster   roster
+	env        *adapter.Env
+	runtimes   []*runtime
+	identifier identifier
+	tree       *cgrouptree.Tree[notes]
+	selection  selection
+	found      workload.Discovery
 
-	// draft is where a target is put together, so that an unchanged one costs no allocation.
-	draft workload.Target
-	found workload.Discovery
-
-	stop    context.CancelFunc
-	clients sync.WaitGroup
+	// startClient is nil before Start.
+	startClient func(adapter.Client) context.CancelFunc
+	stop        context.CancelFunc
+	clients     sync.WaitGroup
 }
 
-// New returns a Finder for a config that has been checked. It touches no file or socket.
-func New(config Config) *Finder {
-	e := newEnv(config)
-	f := &Finder{env: e, roster: roster{env: e}, stop: func() {}}
-	f.tree = newTree(e, f.identify)
-
-	cocoon, containerd, docker := newCocoon(e), newContainerd(e), newDocker(e)
-	// The first to claim a cgroup has it.
-	f.add("eru", newEruMeta(e, cocoon), byEru)
-	f.add("cocoon", cocoon, byEru)
-	f.add("kubernetes", newKubernetes(e, containerd.known, docker.known), byKubernetes)
-	f.add("containerd", containerd, byContainerd, byEru, byKubernetes)
-	f.add("docker", docker, byDocker, byCompose, byKubernetes)
-	f.add("podman", newPodman(e), byPodman, byCompose)
-	f.add("libvirt", newLibvirt(e), byLibvirt)
-	f.add("proxmox", newProxmox(e), byProxmox)
-	f.add("lxc", shape(matchLXC), byLXC)
-	f.add("nspawn", shape(matchNspawn), byNspawn)
-	f.add("nomad", shape(matchNomad), byNomad)
-	f.add("systemd", shape(matchService), bySystemd)
-	f.add("cgroup", newGlobs(config.Cgroups), byGlob)
+// New returns a Finder of some runtimes' workloads. It touches no file or socket.
+func New(e *adapter.Env, runtimes ...adapter.Runtime) *Finder {
+	f := &Finder{env: e, selection: selection{env: e}, stop: func() {}}
+	for _, r := range runtimes {
+		f.runtimes = append(f.runtimes, &runtime{
+			Adapter: r.New(e), env: e, name: r.Name, wanted: slices.ContainsFunc(r.Orchestrators, e.Wants),
+			running: map[adapter.Client]context.CancelFunc{},
+		})
+	}
+	f.identifier = newIdentifier(e, f.runtimes)
+	f.tree = cgrouptree.New(e.Paths.Cgroup, e.Refusals, e.Logger, f.identifier.identify)
 	return f
 }
 
-// add wires a runtime, with the orchestrators that it can name.
-func (f *Finder) add(name string, m matcher, orchestrators ...string) {
-	r := &runtime{matcher: m, env: f.env, name: name, wanted: slices.ContainsFunc(orchestrators, f.env.wants)}
-	f.runtimes = append(f.runtimes, r)
-	if r.placer, _ = m.(placer); r.placer != nil {
-		f.placers = append(f.placers, r)
-	}
-	if c, ok := m.(client); ok && r.wanted {
-		r.daemon = c.connection()
-	}
-}
-
-// Start starts the daemons' clients, and waits up to a second for their first listings.
+// Start starts the daemons' clients, and waits a moment for their first listings.
 func (f *Finder) Start(ctx context.Context) {
 	ctx, f.stop = context.WithCancel(ctx)
-	for _, r := range f.runtimes {
-		if r.daemon != nil {
-			f.clients.Go(func() { r.daemon.run(ctx) })
-		}
+	f.startClient = func(client adapter.Client) context.CancelFunc {
+		ctx, stop := context.WithCancel(ctx)
+		f.clients.Go(func() { client.Run(ctx) })
+		return stop
 	}
-	patience, cancel := context.WithTimeout(ctx, time.Second)
+	for _, r := range f.runtimes {
+		r.tendClients(f.startClient)
+	}
+	patience, cancel := context.WithTimeout(ctx, f.env.StartPatience)
 	defer cancel()
 	for _, r := range f.runtimes {
-		if r.daemon != nil {
+		for client := range r.running {
 			select {
-			case <-r.daemon.tried:
+			case <-client.Tried():
 			case <-patience.Done():
 			}
 		}
@@ -90,82 +75,27 @@ func (f *Finder) Close() {
 
 // Discover walks the cgroup tree. The slices of its result are reused by the next call.
 func (f *Finder) Discover() workload.Discovery {
-	f.env.beginStep()
-	f.roster.beginStep()
-	if f.tree.walk() {
-		f.roster.rebuild(f.tree.root)
+	f.env.BeginStep()
+	f.selection.beginStep()
+	if f.tree.Walk() {
+		f.selection.rebuild(f.tree.Root)
 	}
 
-	f.found.Targets = f.roster.targets
+	f.found.Targets, f.found.Withdrawn = f.selection.targets, f.selection.withdrawn
 	f.found.Statuses = f.found.Statuses[:0]
-	var events []event
+	var events []adapter.Event
 	for _, r := range f.runtimes {
-		if r.daemon != nil {
-			r.daemon.nudge()
-			events = append(events, r.daemon.events.drain()...)
+		if f.startClient != nil {
+			r.tendClients(f.startClient)
+		}
+		if r.Events != nil {
+			r.guard(func() { events = append(events, r.Events()...) })
 		}
 		if status, ok := r.report(); ok {
 			f.found.Statuses = append(f.found.Statuses, status)
 		}
 	}
-	f.found.Events = f.roster.resolve(events)
-	f.found.Refusals = f.env.refusals.appendTo(f.found.Refusals[:0])
+	f.found.Events = f.selection.resolve(events)
+	f.found.Refusals = f.env.AppendTotals(f.found.Refusals[:0])
 	return f.found
-}
-
-// identify brings c.target up to date, and reports whether it changed.
-func (f *Finder) identify(c *cgroup) bool {
-	if !c.matched {
-		c.matched, c.filtered = true, !f.env.passes(c.path)
-		for _, r := range f.runtimes {
-			r.guard(func() { c.claim = r.match(c) })
-			if c.claim != nil {
-				c.claim.by = r
-				break
-			}
-		}
-	}
-	for _, r := range f.placers {
-		placed := false
-		r.guard(func() { placed = r.placer.place(c, &f.draft) })
-		if placed {
-			c.placed = true
-			return c.setTarget(&f.draft)
-		}
-	}
-
-	wasPlaced := c.placed
-	c.placed = false
-	switch {
-	case c.claim == nil:
-		c.target = nil
-		return wasPlaced
-	case c.claim.name != nil && c.claim.by.wanted && !c.filtered:
-		f.draft = c.claim.target
-		c.claim.by.guard(func() { c.claim.name(&f.draft) })
-	case c.target == nil || wasPlaced:
-		f.draft = c.claim.target
-	default:
-		return false
-	}
-	return c.setTarget(&f.draft) || wasPlaced
-}
-
-// setTarget keeps the old pointer unless draft differs from it.
-func (c *cgroup) setTarget(draft *workload.Target) (changed bool) {
-	draft.Cgroup = c.path
-	draft.Appname = cmp.Or(draft.Appname, draft.ID)
-	if c.target != nil && sameTarget(c.target, draft) {
-		return false
-	}
-	c.target = new(*draft)
-	return true
-}
-
-func sameTarget(a, b *workload.Target) bool {
-	return a.App == b.App && a.ID == b.ID && a.Kind == b.Kind && a.Cgroup == b.Cgroup &&
-		a.Name == b.Name && a.Image == b.Image && a.Namespace == b.Namespace && slices.Equal(a.Labels, b.Labels) &&
-		a.Health == b.Health && a.Pending == b.Pending && a.Stopped == b.Stopped &&
-		a.PID == b.PID && a.PIDTime.Equal(b.PIDTime) && a.Payload == b.Payload && slices.Equal(a.Interfaces, b.Interfaces) &&
-		a.Mirrored == b.Mirrored && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
 }

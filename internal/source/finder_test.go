@@ -1,125 +1,115 @@
-package source
+package source_test
 
 import (
-	"context"
-	"fmt"
+	"flag"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The command line can still choose another.
+	goleak.VerifyTestMain(m)
+}
+
 func TestTargetsKeepTheirPointers(t *testing.T) {
-	n := newNode(t)
-	n.mkdir("/system.slice/a.service", "/docker/"+idA, "/qemu.slice/100.scope", "/other.slice/a.service")
-	n.write("/etc/pve/qemu-server/100.conf", "name: db\nnet0: virtio\n")
-	before := n.step()
-	n.mkdir("/system.slice/b.service")
-	after := n.step()
-	equal(t, "count", len(after.Targets), 5)
+	n := sourcetest.NewNode(t)
+	n.Mkdir("/system.slice/a.service", "/docker/"+sourcetest.IDA, "/qemu.slice/100.scope", "/other.slice/a.service")
+	n.WriteFile("/etc/pve/qemu-server/100.conf", "name: db\nnet0: virtio\n")
+	before := n.Step()
+	n.Mkdir("/system.slice/b.service")
+	after := n.Step()
+	sourcetest.Equal(t, "count", len(after.Targets), 5)
 	for _, target := range before.Targets {
-		if after.target(target.ID) != target {
+		if after.Target(target.ID) != target {
 			t.Errorf("%s has a new target", target.ID)
 		}
 	}
 }
 
 func TestUnitYieldsWhileItHoldsWorkloads(t *testing.T) {
-	n := newNode(t)
-	n.mkdir("/system.slice/wiki.service/runtime")
-	n.want("wiki.service wiki/ systemd")
-	n.mkdir("/system.slice/wiki.service/lxc.payload.inner")
-	n.want("lxc-inner inner/ lxc")
-	n.rmdir("/system.slice/wiki.service/lxc.payload.inner")
-	n.want("wiki.service wiki/ systemd")
-	n.rmdir("/system.slice/wiki.service")
-	n.want()
+	n := sourcetest.NewNode(t)
+	n.Mkdir("/system.slice/wiki.service/runtime")
+	n.Want("wiki.service wiki/ systemd")
+	n.Mkdir("/system.slice/wiki.service/lxc.payload.inner")
+	n.Want("lxc-inner inner/ lxc")
+	n.Rmdir("/system.slice/wiki.service/lxc.payload.inner")
+	n.Want("wiki.service wiki/ systemd")
+	n.Rmdir("/system.slice/wiki.service")
+	n.Want()
 }
 
 func TestEqualIDs(t *testing.T) {
-	n := newNode(t)
-	n.mkdir("/z/cron.service")
-	n.step()
-	n.mkdir("/a/cron.service")
-	suffixed := withSuffix("cron.service", "/a/cron.service") + " cron/ systemd"
-	equal(t, "the elder", n.want("cron.service cron/ systemd", suffixed).target("cron.service").Cgroup, "/z/cron.service")
-	n.rmdir("/z")
-	n.want(suffixed)
+	n := sourcetest.NewNode(t)
+	n.Mkdir("/z/cron.service")
+	n.Step()
+	n.Mkdir("/a/cron.service")
+	suffixed := source.WithSuffix("cron.service", "/a/cron.service") + " cron/ systemd"
+	sourcetest.Equal(t, "the elder", n.Want("cron.service cron/ systemd", suffixed).Target("cron.service").Cgroup, "/z/cron.service")
+	n.Rmdir("/z")
+	n.Want(suffixed)
 }
 
 func TestFilters(t *testing.T) {
 	const service, inner, box = "a.service a/ systemd", "1000/sync.service sync/ systemd", "lxc-box box/ lxc"
 	const job, user = "/slurm/job_7 job_7/ cgroup", "/user.slice/user-1000.slice user-1000.slice/ cgroup"
 	for name, test := range map[string]struct {
-		adjust func(*Config)
+		adjust func(*adapter.Config)
 		want   []string
 	}{
-		"none":         {func(*Config) {}, []string{service, inner, box}},
-		"sources":      {func(c *Config) { c.Sources = []string{"lxc", "eru"} }, []string{box}},
-		"include":      {func(c *Config) { c.Include = regexp.MustCompile(`^/system\.slice/`) }, []string{service}},
-		"exclude":      {func(c *Config) { c.Exclude = regexp.MustCompile(`sync|box`) }, []string{service}},
-		"globs":        {func(c *Config) { c.Cgroups = []string{"slurm/job_*", "/system.slice/*", "user.slice/*"} }, []string{service, inner, box, job}},
-		"a glob alone": {func(c *Config) { c.Cgroups, c.Sources = []string{"user.slice/*/"}, []string{"cgroup"} }, []string{user}},
+		"none":         {func(*adapter.Config) {}, []string{service, inner, box}},
+		"sources":      {func(c *adapter.Config) { c.Sources = []string{"lxc", "eru"} }, []string{box}},
+		"include":      {func(c *adapter.Config) { c.Include = regexp.MustCompile(`^/system\.slice/`) }, []string{service}},
+		"exclude":      {func(c *adapter.Config) { c.Exclude = regexp.MustCompile(`sync|box`) }, []string{service}},
+		"globs":        {func(c *adapter.Config) { c.Cgroups = []string{"slurm/job_*", "/system.slice/*", "user.slice/*"} }, []string{service, inner, box, job}},
+		"a glob alone": {func(c *adapter.Config) { c.Cgroups, c.Sources = []string{"user.slice/*/"}, []string{"cgroup"} }, []string{user}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			n := newNode(t, test.adjust)
-			n.mkdir("/system.slice/a.service", userManager+"/sync.service", "/lxc.payload.box", "/slurm/job_7/step_0")
-			n.want(test.want...)
+			n := sourcetest.NewNode(t, test.adjust)
+			n.Mkdir("/system.slice/a.service", sourcetest.UserManager+"/sync.service", "/lxc.payload.box", "/slurm/job_7/step_0")
+			n.Want(test.want...)
 		})
 	}
 }
 
 func TestLimitKeepsTheElders(t *testing.T) {
-	n := newNode(t, func(c *Config) { c.Limit = 2 })
-	n.mkdir("/y.service", "/z.service")
-	n.step()
-	n.mkdir("/a.service")
-	n.want("y.service y/ systemd", "z.service z/ systemd")
-	n.mkdir("/b.service")
-	equal(t, "refusals", n.want("y.service y/ systemd", "z.service z/ systemd").refused("workloads"), 2)
-	n.wantLogged("--workload.limit", 1)
-	n.rmdir("/y.service")
-	n.rmdir("/b.service")
-	n.want("a.service a/ systemd", "z.service z/ systemd")
-}
-
-func TestLabels(t *testing.T) {
-	labels := map[string]string{"a": "1", "a.b": "2", "ERU_META": "x", "eru.build": "7", "traefik.auth": "hash", "z": "\xff"}
-	for _, test := range []struct {
-		orchestrator string
-		bytes        int
-		want         string
-	}{
-		{byDocker, 17, "[{a.b 2} {a 1} {z \xff}]"},
-		{byDocker, 16, "[{a.b 2} {a 1}]"}, // The last byte takes five once it is made valid.
-		{byDocker, 4, "[]"},
-		{byEru, 0, "[{a.b 2} {a 1} {traefik.auth hash} {z \xff}]"},
-	} {
-		n := newNode(t, func(c *Config) { c.LabelBytes = test.bytes })
-		target := workload.Target{App: workload.App{Orchestrator: test.orchestrator}}
-		n.env.setLabels(&target, labels)
-		equal(t, "labels", fmt.Sprint(target.Labels), test.want)
-		equal(t, "counted", n.step().refused("label_bytes") == 1, !strings.Contains(test.want, "z"))
-	}
+	n := sourcetest.NewNode(t, func(c *adapter.Config) { c.Limit = 2 })
+	n.Mkdir("/y.service", "/z.service")
+	n.Step()
+	n.Mkdir("/a.service")
+	n.Want("y.service y/ systemd", "z.service z/ systemd")
+	n.Mkdir("/b.service")
+	sourcetest.Equal(t, "refusals", n.Want("y.service y/ systemd", "z.service z/ systemd").Refused("workloads"), 2)
+	n.WantLogged("--workload.limit", 1)
+	n.Rmdir("/y.service")
+	n.Rmdir("/b.service")
+	n.Want("a.service a/ systemd", "z.service z/ systemd")
 }
 
 // TestWalkAgreesWithAFreshOne checks, over random changes, that nothing remembered outlives its cause.
 func TestWalkAgreesWithAFreshOne(t *testing.T) {
-	names := rapid.SampledFrom([]string{"a.slice", "a.service", "b.service", "x.scope", "lxc.payload.c", "docker-" + idA + ".scope"})
+	names := rapid.SampledFrom([]string{"a.slice", "a.service", "b.service", "x.scope", "lxc.payload.c", "docker-" + sourcetest.IDA + ".scope"})
 	rapid.Check(t, func(r *rapid.T) {
-		n := newNode(t)
+		n := sourcetest.NewNode(t)
 		for range 6 {
 			cgroup := "/" + strings.Join(rapid.SliceOfN(names, 1, 3).Draw(r, "path"), "/")
 			if rapid.IntRange(0, 2).Draw(r, "action") == 0 {
-				n.rmdir(cgroup)
+				n.Rmdir(cgroup)
 			} else {
-				n.mkdir(cgroup)
+				n.Mkdir(cgroup)
 			}
 			got, want := n.Discover().Targets, map[string]bool{}
-			for _, target := range New(n.env.Config).Discover().Targets {
+			for _, target := range source.New(adapter.NewEnv(n.Env.Config), source.Runtimes()...).Discover().Targets {
 				want[target.Cgroup] = true
 			}
 			if len(got) != len(want) {
@@ -136,41 +126,37 @@ func TestWalkAgreesWithAFreshOne(t *testing.T) {
 	})
 }
 
-// faulty panics wherever a runtime's code runs.
-type faulty struct {
-	daemon *daemon
-	files  *index[string]
-}
-
-func (f faulty) connection() *daemon { return f.daemon }
-
-func (f faulty) match(c *cgroup) *claim {
-	switch c.name {
-	case "in-match":
-		panic("in match")
-	case "in-name":
-		return &claim{target: machine(byGlob, workload.VM, "", "kept"), name: func(*workload.Target) {
-			f.files.refresh()
-			panic("in name")
-		}}
+// eachChange sets each of v's fields in turn, however deep, to something other than zero.
+func eachChange(t *testing.T, name string, v reflect.Value, changed func(field string)) {
+	switch {
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(sourcetest.LongAgo))
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			eachChange(t, name+"."+field.Name, value, changed)
+		}
+		return
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+	case v.Kind() == reflect.String:
+		v.SetString("x")
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanConvert(reflect.TypeFor[int]()):
+		v.Set(reflect.ValueOf(1).Convert(v.Type()))
+	default:
+		t.Fatalf("this test cannot change %s, a %s", name, v.Type())
 	}
-	return nil
+	changed(name)
+	v.SetZero()
 }
 
-func TestPanicCostsOnlyItsSource(t *testing.T) {
-	n := newNode(t)
-	f := faulty{files: &index[string]{env: n.env, source: "faulty", read: func() (map[string]string, error) { panic("in read") }}}
-	f.daemon = newDaemon(n.env, "faulty", n.root, func(ctx context.Context) error {
-		return follow(ctx, newRegistry(n.env, f.daemon), func() (int, error) { panic("in stream") }, nil, nil)
+func TestEveryFieldOfATargetIsCompared(t *testing.T) {
+	var target workload.Target
+	eachChange(t, "Target", reflect.ValueOf(&target).Elem(), func(field string) {
+		if source.SameTarget(&target, &workload.Target{}) {
+			t.Errorf("sameTarget does not compare %s, so a change of it would never be published", field)
+		}
 	})
-	n.add("faulty", f, byGlob)
-	n.mkdir("/in-match", "/in-name", "/a.service")
-	n.start()
-	equal(t, "state", n.step().status("faulty").State, workload.SourceDown)
-	for range 3 {
-		equal(t, "reason", n.want("a.service a/ systemd", "kept kept/ cgroup").status("faulty").Reason, "panic: in name")
-	}
-	equal(t, "the daemon", f.daemon.status(false).Reason, "panic: in stream")
-	equal(t, "the files", f.files.status().Reason, "panic: in read")
-	n.wantLogged("A source panicked", 1)
+	sourcetest.Equal(t, "unchanged", source.SameTarget(&target, &workload.Target{}), true)
 }

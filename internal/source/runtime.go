@@ -1,75 +1,28 @@
 package source
 
 import (
-	"fmt"
-	"runtime/debug"
+	"context"
+	"slices"
 	"time"
 
 	"github.com/go-kit/log/level"
 
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/workload"
-)
-
-// A matcher knows a runtime's cgroups by their paths. It may also be a placer, a reporter or a client.
-type matcher interface {
-	// match is called once for each new cgroup. It returns nil for one that is not the runtime's.
-	match(c *cgroup) *claim
-}
-
-// shape is a matcher that needs nothing but the path.
-type shape func(c *cgroup) *claim
-
-func (s shape) match(c *cgroup) *claim { return s(c) }
-
-// A placer has been told where its workloads are, which beats what any path looks like.
-type placer interface {
-	// place is called for every cgroup at every step. If c is a workload, it overwrites t and returns true.
-	place(c *cgroup, t *workload.Target) bool
-}
-
-// A reporter has a source of names that can fail.
-type reporter interface {
-	// status is called after each walk.
-	status() workload.SourceStatus
-}
-
-// A client follows a daemon.
-type client interface {
-	// connection is nil when the daemon's socket is not used.
-	connection() *daemon
-}
-
-// A claim makes a cgroup a workload.
-type claim struct {
-	// target is what the path alone tells.
-	target workload.Target
-	// name, if set, adds what the runtime knows to a copy of target, at every step.
-	name    func(*workload.Target)
-	nesting nesting
-	by      *runtime
-}
-
-// nesting says what happens when a workload holds others.
-type nesting int
-
-const (
-	hidesInner       nesting = iota // A container or VM: what is inside is in its totals.
-	yieldsToAny                     // A unit.
-	yieldsToReported                // The operator's own choice, which filtering out the inner ones brings back.
 )
 
 // quietPeriod is how long a source must work before its next failure is logged again.
 const quietPeriod = 5 * time.Minute
 
-// runtime is a wired matcher. It contains the matcher's panics and logs its state.
+// A runtime is a Finder's hold on one adapter. It runs the adapter's clients, contains its panics and logs its state.
 type runtime struct {
-	matcher
-	placer placer
-	daemon *daemon
-	env    *env
-	name   string
+	adapter.Adapter
+	env  *adapter.Env
+	name string
 	// wanted is false when no orchestrator of the runtime is reported. It still claims, but looks up no names.
 	wanted bool
+	// running has the function that stops each client.
+	running map[adapter.Client]context.CancelFunc
 
 	panicked     error
 	panickedStep uint64
@@ -80,41 +33,46 @@ type runtime struct {
 func (r *runtime) guard(call func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			r.panicked, r.panickedStep = r.env.panicError(r.name, cause), r.env.step
+			r.panicked, r.panickedStep = r.env.PanicError(r.name, cause), r.env.Step
 		}
 	}()
 	call()
 }
 
-// panicError logs a source's first panic. It must be called from the deferred function that recovered it.
-func (e *env) panicError(source string, cause any) error {
-	if e.firstTime("panic " + source) {
-		level.Error(e.Logger).Log("msg", "A source panicked; the others go on", "source", source, "panic", cause, "stack", debug.Stack())
+// tendClients starts the clients that are new, nudges the others, and stops those that are no longer listed.
+func (r *runtime) tendClients(start func(adapter.Client) context.CancelFunc) {
+	if r.Clients == nil || !r.wanted {
+		return
 	}
-	return fmt.Errorf("panic: %v", cause)
-}
-
-// contain turns a panic of call into an error. Every goroutine of a source runs under it.
-func (e *env) contain(source string, call func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = e.panicError(source, cause)
+	r.guard(func() {
+		listed := r.Clients()
+		for client, stop := range r.running {
+			if !slices.Contains(listed, client) {
+				stop()
+				delete(r.running, client)
+			}
 		}
-	}()
-	return call()
+		for _, client := range listed {
+			if r.running[client] == nil {
+				r.running[client] = start(client)
+			} else {
+				client.Nudge()
+			}
+		}
+	})
 }
 
 // report returns the runtime's state, unless there is nothing to say.
 func (r *runtime) report() (status workload.SourceStatus, ok bool) {
-	if source, can := r.matcher.(reporter); can && r.wanted {
-		r.guard(func() { status = source.status() })
+	if r.Status != nil && r.wanted {
+		r.guard(func() { status = r.Status() })
 	} else if r.panicked == nil {
 		return status, false
 	} else {
-		status = up
+		status = adapter.Up
 	}
-	if r.panicked != nil && r.panickedStep == r.env.step {
-		status = down(r.panicked, "Report this as a bug, with the stack from the log.")
+	if r.panicked != nil && r.panickedStep == r.env.Step {
+		status = adapter.Down(r.panicked, "Report this as a bug, with the stack from the log.")
 	}
 	status.Name = r.name
 	r.log(status)
@@ -123,7 +81,7 @@ func (r *runtime) report() (status workload.SourceStatus, ok bool) {
 
 func (r *runtime) log(status workload.SourceStatus) {
 	switch {
-	case status.Reason == errNoAnswer.Error(): // The call's deadline will tell whether that is a fault.
+	case status.Reason == adapter.ErrNoAnswer.Error(): // The call's deadline will tell whether that is a fault.
 	case status.State == workload.SourceDown:
 		if r.lastDown.IsZero() || time.Since(r.lastDown) > quietPeriod && !r.saidDown {
 			r.saidDown = true
@@ -137,14 +95,4 @@ func (r *runtime) log(status workload.SourceStatus) {
 			level.Info(r.env.Logger).Log("msg", "A source of names is back", "source", r.name)
 		}
 	}
-}
-
-var up = workload.SourceStatus{State: workload.SourceUp}
-
-func absent(reason string) workload.SourceStatus {
-	return workload.SourceStatus{State: workload.SourceAbsent, Reason: reason}
-}
-
-func down(err error, cure string) workload.SourceStatus {
-	return workload.SourceStatus{State: workload.SourceDown, Reason: err.Error(), Cure: cure}
 }

@@ -1,0 +1,61 @@
+package adapter
+
+import (
+	"regexp"
+
+	"github.com/go-kit/log"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// DefaultLabelExclude matches the label keys that tools set for themselves. Traefik's can hold password hashes.
+const DefaultLabelExclude = `^(com\.docker\.|desktop\.docker\.io/|io\.(kubernetes|cri-containerd|containerd|podman|containers|buildah|openshift)\.|` +
+	`annotation\.|containerd\.io/|nerdctl/|org\.(opencontainers|label-schema)\.|com\.redhat\.|traefik\.|caddy([._]|$)|PODMAN_SYSTEMD_UNIT$)`
+
+// Config is what a Finder needs.
+type Config struct {
+	Paths procfs.Paths
+	// RootFS is the prefix of the runtimes' state files. Settings are used as they are.
+	RootFS   string
+	Settings Settings
+
+	// Sources are the orchestrators to report. Empty: all.
+	Sources []string
+	// Cgroups are globs, relative to the root, for workloads that no runtime knows.
+	Cgroups []string
+	// Include and Exclude match cgroup paths, LabelExclude label keys. Each may be nil.
+	Include, Exclude, LabelExclude *regexp.Regexp
+	// Limit caps the workloads, and LabelBytes the labels of each. Zero: no cap.
+	Limit, LabelBytes int
+	// Logger may be nil.
+	Logger log.Logger
+}
+
+// A Setting is a flag of one runtime.
+type Setting struct {
+	Flag, Help, Default string
+	Kind                SettingKind
+	// ConfigKey is its key in the Eru agent's config file, if it has one.
+	ConfigKey string
+}
+
+// SettingKind says how a setting is checked.
+type SettingKind int
+
+// The kinds of setting. A Socket or Directory has its default below --path.rootfs, and is not used if it is empty.
+const (
+	Socket SettingKind = iota
+	Directory
+	Word
+)
+
+// Settings has the values of settings. One that it lacks is empty.
+type Settings map[*Setting]*string
+
+// Get returns a setting's value.
+func (s Settings) Get(setting *Setting) string {
+	if value := s[setting]; value != nil {
+		return *value
+	}
+	return ""
+}

@@ -1,0 +1,106 @@
+package adapter
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
+
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/source/limits"
+)
+
+// Env is what all runtimes of one Finder share.
+type Env struct {
+	Config
+	*limits.Refusals
+	// RequestTimeout bounds each call to a daemon, and RetryCeiling the pause before the next try.
+	RequestTimeout, RetryCeiling time.Duration
+	// StartPatience is how long the start waits for daemons, and FilePatience how long a step waits for state files.
+	StartPatience, FilePatience time.Duration
+
+	// Only the goroutine that takes the steps uses these. The first step is 1.
+	Step         uint64
+	PatienceLeft time.Duration
+
+	shared   map[*byte]any
+	panicked once.Causes
+}
+
+// NewEnv returns the Env for a config that has been checked.
+func NewEnv(config Config) *Env {
+	if config.Logger == nil {
+		config.Logger = log.NewNopLogger()
+	}
+	return &Env{
+		Config: config, Refusals: limits.NewRefusals(config.Logger), shared: map[*byte]any{},
+		RequestTimeout: 10 * time.Second, RetryCeiling: 10 * time.Second, StartPatience: time.Second, FilePatience: 100 * time.Millisecond,
+	}
+}
+
+// OncePerEnv is for what two runtimes share, as Kubernetes asks Docker's client for names. The function that it returns
+// calls build once for each Env, and is for use in a Runtime's New.
+func OncePerEnv[T any](build func(*Env) T) func(*Env) T {
+	key := new(byte)
+	return func(e *Env) T {
+		value, built := e.shared[key].(T)
+		if !built {
+			value = build(e)
+			e.shared[key] = value
+		}
+		return value
+	}
+}
+
+// BeginStep counts a step, and renews its patience.
+func (e *Env) BeginStep() {
+	e.Step++
+	e.PatienceLeft = e.FilePatience
+	if e.Step == 1 {
+		e.PatienceLeft *= 5 // Nothing is cached yet, and a one-off check has no second step.
+	}
+}
+
+// HostPath returns where a runtime's state file is to be found.
+func (e *Env) HostPath(path string) string {
+	return filepath.Join(e.RootFS, path)
+}
+
+// Wants reports whether --workload.sources lets an orchestrator through.
+func (e *Env) Wants(orchestrator string) bool {
+	return len(e.Sources) == 0 || slices.ContainsFunc(e.Sources, func(s string) bool { return strings.EqualFold(s, orchestrator) })
+}
+
+// Passes reports whether --workload.include and --workload.exclude let a cgroup through.
+func (e *Env) Passes(cgroupPath string) bool {
+	return (e.Include == nil || e.Include.MatchString(cgroupPath)) && (e.Exclude == nil || !e.Exclude.MatchString(cgroupPath))
+}
+
+// MayWait reports whether a workload first seen at that step may still wait for its name. Those that were there
+// from the start never wait: their names have had their chance.
+func (e *Env) MayWait(firstStep uint64) bool {
+	return e.Step == firstStep && firstStep > 1
+}
+
+// PanicError logs a source's first panic. It must be called from the deferred function that recovered it.
+func (e *Env) PanicError(source string, cause any) error {
+	if e.panicked.First(source) {
+		level.Error(e.Logger).Log("msg", "A source panicked; the others go on", "source", source, "panic", cause, "stack", debug.Stack())
+	}
+	return fmt.Errorf("panic: %v", cause)
+}
+
+// Contain turns a panic of call into an error. Every goroutine of a source runs under it.
+func (e *Env) Contain(source string, call func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = e.PanicError(source, cause)
+		}
+	}()
+	return call()
+}

@@ -1,0 +1,23 @@
+package adapter
+
+import (
+	"errors"
+
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// ErrNoAnswer is the reason of a daemon that is being called for the first time, which is not logged as a fault.
+var ErrNoAnswer = errors.New("the daemon has not answered yet")
+
+// Up is the status of a source that works.
+var Up = workload.SourceStatus{State: workload.SourceUp}
+
+// Absent is the status of a runtime that the node shows no sign of.
+func Absent(reason string) workload.SourceStatus {
+	return workload.SourceStatus{State: workload.SourceAbsent, Reason: reason}
+}
+
+// Down is the status of a source that fails, with what the operator can do about it.
+func Down(err error, cure string) workload.SourceStatus {
+	return workload.SourceStatus{State: workload.SourceDown, Reason: err.Error(), Cure: cure}
+}

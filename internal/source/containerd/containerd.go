@@ -1,0 +1,120 @@
+// Package containerd finds and names containerd's containers. containerd.go describes one, and places.go works out
+// where its cgroup is. session.go lists them, and events.go keeps the list up to date.
+package containerd
+
+import (
+	"cmp"
+	"encoding/json"
+
+	containers "github.com/containerd/containerd/api/services/containers/v1"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
+	"github.com/workloadexporter/workload_exporter/internal/source/eru"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+const orchestrator = "containerd"
+
+// CRINamespace is where containerd keeps the containers of pods.
+const CRINamespace = "k8s.io"
+
+// Socket is where the daemon listens.
+var Socket = &adapter.Setting{
+	Flag: "containerd.socket", Help: "containerd's socket.", Default: "/run/containerd/containerd.sock",
+	Kind: adapter.Socket, ConfigKey: "runtimes.containerd.socket",
+}
+
+// Runtime places the containers of every namespace but Docker's. Without the daemon it knows only Eru's and
+// nerdctl's by their paths.
+var Runtime = adapter.Runtime{
+	Name: orchestrator, Orchestrators: []string{orchestrator, eru.Orchestrator, kubelet.Orchestrator}, Settings: []*adapter.Setting{Socket},
+	New: func(e *adapter.Env) adapter.Adapter {
+		d := containerdOf(e)
+		a := d.known.Adapter()
+		a.Match, a.Place = d.match, d.place
+		return a
+	},
+}
+
+// Containers returns containerd's containers, by Key.
+func Containers(e *adapter.Env) *daemon.Containers {
+	return containerdOf(e).known
+}
+
+// Key tells a container from its namesakes in other namespaces.
+func Key(namespace, id string) string {
+	return namespace + "/" + id
+}
+
+type containerd struct {
+	env          *adapter.Env
+	eruNamespace string
+	known        *daemon.Containers
+}
+
+var containerdOf = adapter.OncePerEnv(func(e *adapter.Env) *containerd {
+	d := &containerd{env: e, eruNamespace: e.Settings.Get(eru.Namespace)}
+	d.known = daemon.NewContainers(e, daemon.New(e, orchestrator, e.Settings.Get(Socket), d.connect))
+	return d
+})
+
+func (d *containerd) match(c *cgrouptree.Cgroup) *adapter.Claim {
+	if namespace := d.eruNamespace; namespace != "" && c.Parent.Path == "/"+namespace {
+		target := workload.Target{App: eru.App(c.Name), ID: c.Name, Kind: workload.Container, Name: c.Name, Namespace: namespace}
+		return &adapter.Claim{Target: target, Name: d.known.NewNameLookup(Key(namespace, c.Name)).Name}
+	}
+	if id, ok := cgrouptree.ContainerID(c.Name, "nerdctl-"); ok {
+		// The path does not tell the namespace, so the answer comes through place.
+		return &adapter.Claim{Target: adapter.Unnamed(orchestrator, id), Name: d.known.NewNameLookup(Key("", id)).Name}
+	}
+	return nil
+}
+
+func (d *containerd) place(c *cgrouptree.Cgroup, _ *adapter.Claim, t *workload.Target) bool {
+	known := d.known.At(c)
+	if known != nil {
+		*t = known.Target
+	}
+	return known != nil
+}
+
+// ociSpec is what is needed of a container's runtime spec. The rest holds secrets.
+type ociSpec struct {
+	Linux struct {
+		CgroupsPath string
+	}
+	Annotations struct {
+		Pod       string `json:"io.kubernetes.cri.sandbox-name"`
+		Namespace string `json:"io.kubernetes.cri.sandbox-namespace"`
+		Container string `json:"io.kubernetes.cri.container-name"`
+	}
+}
+
+// describe returns a container with no places if its spec does not say where its cgroup is.
+func (d *containerd) describe(namespace string, record *containers.Container) *daemon.Container {
+	var spec ociSpec
+	_ = json.Unmarshal(record.GetSpec().GetValue(), &spec) // Its task can still tell the place.
+
+	id, labels := record.GetID(), record.GetLabels()
+	name := cmp.Or(labels["nerdctl/name"], id)
+	t := workload.Target{
+		App: workload.App{Appname: name, Orchestrator: orchestrator},
+		ID:  id, Kind: workload.Container, Name: name, Image: record.GetImage(), Namespace: namespace,
+	}
+	member := kubelet.MemberOf(labels)
+	if member.Pod == "" {
+		// The pod was not made by a kubelet.
+		member.Pod, member.Namespace, member.Container = spec.Annotations.Pod, spec.Annotations.Namespace, spec.Annotations.Container
+	}
+	exclude := d.env.LabelExclude
+	if namespace == d.eruNamespace && labels["ERU"] == "1" {
+		t.App, exclude = eru.App(id), nil
+	} else if member.Pod != "" {
+		member.Name(&t)
+	}
+	d.env.SetLabelsExcept(&t, labels, exclude)
+	return &daemon.Container{Target: t, Places: placesOf(spec.Linux.CgroupsPath)}
+}

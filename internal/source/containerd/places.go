@@ -1,0 +1,60 @@
+package containerd
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+)
+
+// placesOf returns where a runtime makes the cgroup for a spec's cgroupsPath. A relative place can be anywhere.
+func placesOf(cgroupsPath string) []string {
+	if parts := strings.Split(cgroupsPath, ":"); len(parts) == 3 && !strings.Contains(cgroupsPath, "/") {
+		// SLICE:PREFIX:NAME is for systemd. A runtime that does not use it takes that for a relative path.
+		return []string{slicePath(cmp.Or(parts[0], "system.slice")) + "/" + parts[1] + "-" + parts[2] + ".scope", cgroupsPath}
+	}
+	if clean := path.Clean(cgroupsPath); clean != "/" && clean != "." && !strings.HasPrefix(clean, "..") {
+		return []string{clean}
+	}
+	return nil
+}
+
+// slicePath expands a-b.slice to /a.slice/a-b.slice.
+func slicePath(slice string) string {
+	name := strings.TrimSuffix(slice, ".slice")
+	if name == "-" || len(name) > 255 {
+		return ""
+	}
+	var expanded strings.Builder
+	for i, char := range name + "-" {
+		if char == '-' {
+			expanded.WriteString("/" + name[:i] + ".slice")
+		}
+	}
+	return expanded.String()
+}
+
+// placeOfProcess reads /proc/PID/cgroup of a container's first process.
+func placeOfProcess(cgroupFile, id string) []string {
+	for line := range strings.Lines(cgroupFile) {
+		own, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "0::/")
+		if !ok {
+			continue
+		}
+		// From inside another cgroup namespace, the path climbs to a common ancestor that it does not name.
+		parts := strings.Split(own, "/")
+		root := "/"
+		for len(parts) > 0 && parts[0] == ".." {
+			parts, root = parts[1:], ""
+		}
+		// The process may have moved to a child, such as an init system's init.scope.
+		for i, part := range slices.Backward(parts) {
+			if part == id || strings.HasSuffix(part, "-"+id+".scope") {
+				parts = parts[:i+1]
+				break
+			}
+		}
+		return placesOf(root + strings.Join(parts, "/"))
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+package docker
+
+const ErrAsleep, ErrPodmanAsDocker = errAsleep, errPodmanAsDocker

@@ -1,0 +1,170 @@
+package filecache
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-kit/log/level"
+	"golang.org/x/sys/unix"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/limits"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// settleTime is how long after a change a file may still be half written, or change again under the same timestamp.
+const settleTime = time.Second
+
+// A File is one file of a runtime's.
+type File struct {
+	Path     string
+	Data     []byte
+	Modified time.Time
+}
+
+// Targets are what files say of workloads, by the key that their runtime looks them up with. They never change.
+type Targets = map[string]*workload.Target
+
+// TargetCache is the Cache of most runtimes.
+type TargetCache = Cache[*workload.Target]
+
+// Files merges the entries of many files, and reads again only those that changed.
+type Files struct {
+	env      *adapter.Env
+	source   string
+	maxBytes int64
+	parse    func(File) (Targets, error)
+
+	parsed map[string]*parsedFile
+	merged Targets
+}
+
+type parsedFile struct {
+	stamp   fileStamp
+	entries Targets
+	err     error
+	// settled says that the file need not be read again while it has the same stamp.
+	settled bool
+}
+
+type fileStamp struct {
+	inode             uint64
+	size              int64
+	modified, changed unix.Timespec
+}
+
+// NewFiles returns a Files that parses no file larger than maxBytes.
+func NewFiles(e *adapter.Env, source string, maxBytes int64, parse func(File) (Targets, error)) *Files {
+	return &Files{env: e, source: source, maxBytes: maxBytes, parse: parse}
+}
+
+// Missing reports whether none of the paths existed at the latest Load.
+func (s *Files) Missing() bool {
+	return len(s.parsed) == 0
+}
+
+// OfDir returns the cache of the files in dir whose names end in suffix.
+func OfDir(e *adapter.Env, source, dir, suffix string, parse func(File) (Targets, error)) *TargetCache {
+	files := NewFiles(e, source, limits.MaxFileBytes, parse)
+	return New(e, source, dir, func() (Targets, error) {
+		names, err := ListNames(e, dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return files.merged, err
+		}
+		paths := names[:0]
+		for _, name := range names {
+			if strings.HasSuffix(name, suffix) {
+				paths = append(paths, dir+"/"+name)
+			}
+		}
+		entries, denied := files.Load(paths)
+		return entries, cmp.Or(err, denied)
+	})
+}
+
+// Load returns the entries of those paths that exist. A broken file is logged and skipped. A forbidden one is
+// returned as an error beside the rest, as its cure is the same for all.
+func (s *Files) Load(paths []string) (_ Targets, denied error) {
+	parsed, changed := make(map[string]*parsedFile, len(s.parsed)), false
+	for _, path := range paths {
+		file := s.reload(path, s.parsed[path])
+		changed = changed || file != s.parsed[path]
+		if file == nil {
+			continue
+		}
+		parsed[path] = file
+		if errors.Is(file.err, fs.ErrPermission) {
+			denied = file.err
+		}
+	}
+	if changed || len(parsed) != len(s.parsed) {
+		// Where two files have the same key, the one written last is right.
+		files := slices.SortedFunc(maps.Keys(parsed), func(a, b string) int {
+			return cmp.Or(cmp.Compare(parsed[a].stamp.modified.Nano(), parsed[b].stamp.modified.Nano()), cmp.Compare(a, b))
+		})
+		s.merged = make(Targets, len(files))
+		for _, path := range files {
+			maps.Copy(s.merged, parsed[path].entries)
+		}
+	}
+	s.parsed = parsed
+	return s.merged, denied
+}
+
+func (s *Files) reload(path string, old *parsedFile) *parsedFile {
+	var st unix.Stat_t
+	err := unix.Stat(path, &st)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+		return nil
+	}
+	stamp := fileStamp{inode: st.Ino, size: st.Size, modified: st.Mtim, changed: st.Ctim}
+	if old != nil && old.settled && old.stamp == stamp {
+		return old
+	}
+	file := &parsedFile{stamp: stamp}
+	modified := time.Unix(st.Mtim.Unix())
+	fresh := time.Since(modified).Abs() < settleTime
+
+	var data []byte
+	if err != nil {
+		err = &fs.PathError{Op: "stat", Path: path, Err: err}
+	} else if data, err = ReadRegular(path, s.maxBytes); err == nil {
+		file.settled = !fresh
+		file.entries, err = s.parse(File{Path: path, Data: data, Modified: modified})
+		err = cmp.Or(err, checkNames(file.entries))
+		if err != nil && fresh && old != nil && old.err == nil {
+			file.entries = old.entries // Caught in the middle of a rewrite.
+			return file
+		}
+	}
+	if err != nil {
+		file.entries, file.err = nil, err
+		if old == nil || old.err == nil {
+			s.reportBroken(path, err)
+		}
+	}
+	return file
+}
+
+func checkNames(entries Targets) error {
+	for key, t := range entries {
+		if !limits.NamesFit(t, key) {
+			return limits.ErrNamesTooLong
+		}
+	}
+	return nil
+}
+
+func (s *Files) reportBroken(path string, err error) {
+	if errors.Is(err, limits.ErrTooLarge) {
+		s.env.Refuse(limits.FileSize, path)
+	}
+	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+		level.Warn(s.env.Logger).Log("msg", "Skipping a broken file", "source", s.source, "path", path, "err", err)
+	}
+}

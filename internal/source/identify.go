@@ -1,0 +1,114 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+type cgroup = cgrouptree.Node[notes]
+
+// notes are what is remembered of a cgroup from step to step.
+type notes struct {
+	matched, placed, filtered bool
+	claim                     *adapter.Claim
+	claimant                  *runtime
+	// target is nil for a cgroup that is no workload.
+	target *workload.Target
+
+	assigned assignedID
+	// dropped says that a filter or the limit has kept it out of the latest selection.
+	dropped bool
+}
+
+// An identifier asks the runtimes what each cgroup is.
+type identifier struct {
+	env               *adapter.Env
+	matchers, placers []*runtime
+	// draft is where a target is put together, so that an unchanged one costs no allocation.
+	draft workload.Target
+}
+
+func newIdentifier(e *adapter.Env, runtimes []*runtime) identifier {
+	id := identifier{env: e}
+	for _, r := range runtimes {
+		if r.Match != nil {
+			id.matchers = append(id.matchers, r)
+		}
+		if r.Place != nil {
+			id.placers = append(id.placers, r)
+		}
+	}
+	return id
+}
+
+// identify brings c's target up to date, and reports whether it changed.
+func (id *identifier) identify(c *cgroup) bool {
+	n := &c.Notes
+	if !n.matched {
+		id.match(c)
+	}
+	wasPlaced := n.placed
+	n.placed = id.place(c)
+	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals()
+	switch {
+	case n.placed:
+		return id.setTarget(c)
+	case n.claim == nil:
+		n.target = nil
+		return wasPlaced
+	case n.claim.Name != nil && n.claimant.wanted && !n.filtered:
+		id.draft = n.claim.Target
+		n.claimant.guard(func() { n.claim.Name(&id.draft) })
+	case n.target == nil || wasPlaced:
+		id.draft = n.claim.Target
+	default:
+		return false
+	}
+	return id.setTarget(c) || wasPlaced
+}
+
+func (id *identifier) match(c *cgroup) {
+	n := &c.Notes
+	n.matched, n.filtered = true, !id.env.Passes(c.Path)
+	for _, r := range id.matchers {
+		r.guard(func() { n.claim = r.Match(&c.Cgroup) })
+		if n.claim != nil {
+			n.claimant = r
+			return
+		}
+	}
+}
+
+func (id *identifier) place(c *cgroup) (placed bool) {
+	for _, r := range id.placers {
+		r.guard(func() { placed = r.Place(&c.Cgroup, c.Notes.claim, &id.draft) })
+		if placed {
+			return true
+		}
+	}
+	return false
+}
+
+// setTarget keeps the old pointer unless the draft differs from it.
+func (id *identifier) setTarget(c *cgroup) (changed bool) {
+	id.draft.Cgroup = c.Path
+	id.draft.Appname = cmp.Or(id.draft.Appname, id.draft.ID)
+	if c.Notes.target != nil && sameTarget(c.Notes.target, &id.draft) {
+		return false
+	}
+	c.Notes.target = new(id.draft)
+	return true
+}
+
+// sameTarget is written out because it runs for most workloads at every step. A test fails if it misses a field.
+func sameTarget(a, b *workload.Target) bool {
+	return a.App == b.App && a.ID == b.ID && a.Kind == b.Kind && a.Cgroup == b.Cgroup &&
+		a.Name == b.Name && a.Image == b.Image && a.Namespace == b.Namespace && slices.Equal(a.Labels, b.Labels) &&
+		a.Health == b.Health && a.Pending == b.Pending && a.Stopped == b.Stopped &&
+		a.PID == b.PID && a.PIDTime.Equal(b.PIDTime) && a.Payload == b.Payload && slices.Equal(a.Interfaces, b.Interfaces) &&
+		a.Mirrored == b.Mirrored && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
+}

@@ -1,0 +1,3 @@
+package kubernetes
+
+var ParseLogLink = parseLogLink

@@ -1,0 +1,3 @@
+package machines
+
+var ParseDomainStatus, ParseProxmoxConfig, TapsByVMID = parseDomainStatus, parseProxmoxConfig, tapsByVMID

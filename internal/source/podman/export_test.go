@@ -1,0 +1,3 @@
+package podman
+
+var ParseStorage = parseStorage
