@@ -46,8 +46,8 @@ func (s *selection) rebuild(root *cgroup) {
 	candidates, _ := s.collect(root, nil)
 	s.yielding = len(s.withdrawn)
 	for _, c := range candidates {
-		if c.Notes.assigned.since == 0 || c.Notes.assigned.plain.ID != c.Notes.target.ID {
-			c.Notes.assigned = assignedID{since: s.env.Step, refused: c.Notes.assigned.refused}
+		if assigned := &c.Notes.assigned; assigned.since == 0 || assigned.plain.ID != c.Notes.target.ID {
+			*assigned = assignedID{since: s.env.Step, refused: assigned.refused}
 		}
 	}
 	// The kernel gives cgroups rising inode numbers, so a restarted exporter comes to the same order.

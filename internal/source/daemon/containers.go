@@ -52,27 +52,27 @@ func NewContainers(e *adapter.Env, d *Daemon) *Containers {
 }
 
 // Adapter returns the parts of an Adapter that are the same for every runtime with one daemon.
-func (r *Containers) Adapter() adapter.Adapter {
-	return adapter.Adapter{Clients: r.Daemon.Clients(), Events: r.TakeEvents, Status: r.Status}
+func (cs *Containers) Adapter() adapter.Adapter {
+	return adapter.Adapter{Clients: cs.Daemon.Clients(), Events: cs.TakeEvents, Status: cs.Status}
 }
 
 // Status is the daemon's, in view of whether a workload has gone without a name in this step.
-func (r *Containers) Status() workload.SourceStatus {
-	return r.Daemon.Status(r.lastMissed == r.env.Step)
+func (cs *Containers) Status() workload.SourceStatus {
+	return cs.Daemon.Status(cs.lastMissed == cs.env.Step)
 }
 
 // Get returns nil for a container that the daemon has not told of.
-func (r *Containers) Get(key string) *Container {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.containers[key]
+func (cs *Containers) Get(key string) *Container {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.containers[key]
 }
 
 // At returns the latest container whose place is c. A place of several components also matches in a nested tree.
-func (r *Containers) At(c *cgrouptree.Cgroup) *Container {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, candidate := range slices.Backward(r.byDirName[c.Name]) {
+func (cs *Containers) At(c *cgrouptree.Cgroup) *Container {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	for _, candidate := range slices.Backward(cs.byDirName[c.Name]) {
 		for _, place := range candidate.Places {
 			if c.Path == place || strings.LastIndexByte(place, '/') != 0 && strings.HasSuffix(c.Path, "/"+strings.TrimPrefix(place, "/")) {
 				return candidate
@@ -83,79 +83,79 @@ func (r *Containers) At(c *cgrouptree.Cgroup) *Container {
 }
 
 // Admits counts a container whose names, which its own labels can set, do not fit.
-func (r *Containers) Admits(c *Container) bool {
+func (cs *Containers) Admits(c *Container) bool {
 	fit := limits.NamesFit(&c.Target, c.Places...)
 	if !fit {
-		r.env.Refuse(limits.ReplySize, fmt.Sprintf("the names of container %.64s", c.ID))
+		cs.env.Refuse(limits.ReplySize, fmt.Sprintf("the names of container %.64s", c.ID))
 	}
 	return fit
 }
 
 // Put adds or replaces a container.
-func (r *Containers) Put(key string, c *Container) error {
-	if !r.Admits(c) {
+func (cs *Containers) Put(key string, c *Container) error {
+	if !cs.Admits(c) {
 		return nil
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.unlink(key)
-	if len(r.containers) >= limits.MaxContainers {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.unlink(key)
+	if len(cs.containers) >= limits.MaxContainers {
 		return limits.ErrTooManyContainers
 	}
-	r.link(key, c)
+	cs.link(key, c)
 	return nil
 }
 
 // Replace takes a full listing.
-func (r *Containers) Replace(all map[string]*Container) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	clear(r.containers)
-	clear(r.byDirName)
-	r.recent = Recent[recentContainer]{} // Starts may have been missed, after which an exit is no repeat.
+func (cs *Containers) Replace(all map[string]*Container) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	clear(cs.containers)
+	clear(cs.byDirName)
+	cs.recent = Recent[recentContainer]{} // Starts may have been missed, after which an exit is no repeat.
 	for _, key := range slices.Sorted(maps.Keys(all)) {
-		r.link(key, all[key])
+		cs.link(key, all[key])
 	}
 }
 
 // Remove forgets a container, but for the sake of events that come late.
-func (r *Containers) Remove(key string) {
-	if c := r.Get(key); c != nil {
-		l, _ := r.recent.Get(key)
-		l.container = c
-		r.recent.Put(key, l)
+func (cs *Containers) Remove(key string) {
+	if c := cs.Get(key); c != nil {
+		remembered, _ := cs.recent.Get(key)
+		remembered.container = c
+		cs.recent.Put(key, remembered)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.unlink(key)
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.unlink(key)
 }
 
-func (r *Containers) link(key string, c *Container) {
-	r.containers[key] = c
+func (cs *Containers) link(key string, c *Container) {
+	cs.containers[key] = c
 	for _, place := range c.Places {
 		name := path.Base(place)
-		r.byDirName[name] = append(r.byDirName[name], c)
+		cs.byDirName[name] = append(cs.byDirName[name], c)
 	}
 }
 
-func (r *Containers) unlink(key string) {
-	old := r.containers[key]
+func (cs *Containers) unlink(key string) {
+	old := cs.containers[key]
 	if old == nil {
 		return
 	}
-	delete(r.containers, key)
+	delete(cs.containers, key)
 	for _, place := range old.Places {
 		name := path.Base(place)
-		if r.byDirName[name] = slices.DeleteFunc(r.byDirName[name], func(c *Container) bool { return c == old }); len(r.byDirName[name]) == 0 {
-			delete(r.byDirName, name)
+		if cs.byDirName[name] = slices.DeleteFunc(cs.byDirName[name], func(c *Container) bool { return c == old }); len(cs.byDirName[name]) == 0 {
+			delete(cs.byDirName, name)
 		}
 	}
 }
 
-func (r *Containers) takeQuestions() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	keys := slices.Sorted(maps.Keys(r.questions))
-	clear(r.questions)
-	return slices.DeleteFunc(keys, func(key string) bool { return r.containers[key] != nil })
+func (cs *Containers) takeQuestions() []string {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	keys := slices.Sorted(maps.Keys(cs.questions))
+	clear(cs.questions)
+	return slices.DeleteFunc(keys, func(key string) bool { return cs.containers[key] != nil })
 }

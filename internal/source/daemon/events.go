@@ -18,57 +18,57 @@ type recentContainer struct {
 }
 
 // Recall returns a container that the daemon has, or lately had.
-func (r *Containers) Recall(key string) *Container {
-	if c := r.Get(key); c != nil {
+func (cs *Containers) Recall(key string) *Container {
+	if c := cs.Get(key); c != nil {
 		return c
 	}
-	l, _ := r.recent.Get(key)
-	return l.container
+	remembered, _ := cs.recent.Get(key)
+	return remembered.container
 }
 
 // Announce queues an event for the next step, and fills in whose it is. An exit that a daemon repeats counts once.
-func (r *Containers) Announce(key string, c *Container, e workload.Event) {
-	l, _ := r.recent.Get(key)
+func (cs *Containers) Announce(key string, c *Container, e workload.Event) {
+	remembered, _ := cs.recent.Get(key)
 	switch {
-	case !r.Admits(c):
+	case !cs.Admits(c):
 		return
 	case e.Kind == workload.Started:
-		l = recentContainer{cgroup: r.locate(c)}
-	case e.Kind == workload.Exited && l.exited:
+		remembered = recentContainer{cgroup: cs.locate(c)}
+	case e.Kind == workload.Exited && remembered.exited:
 		return
 	}
-	l.container, l.exited = c, l.exited || e.Kind == workload.Exited
-	r.recent.Put(key, l)
+	remembered.container, remembered.exited = c, remembered.exited || e.Kind == workload.Exited
+	cs.recent.Put(key, remembered)
 
-	e.ID, e.App, e.Cgroup = c.ID, c.App, l.cgroup
-	if !r.queue(adapter.Event{Event: e, Namespace: c.Namespace, Places: c.Places}) {
-		r.env.Refuse(limits.Events, r.Daemon.Socket)
+	e.ID, e.App, e.Cgroup = c.ID, c.App, remembered.cgroup
+	if !cs.queue(adapter.Event{Event: e, Namespace: c.Namespace, Places: c.Places}) {
+		cs.env.Refuse(limits.Events, cs.Daemon.Socket)
 	}
 }
 
-func (r *Containers) queue(e adapter.Event) (ok bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.events) == limits.MaxEvents {
+func (cs *Containers) queue(e adapter.Event) (ok bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if len(cs.events) == limits.MaxEvents {
 		return false
 	}
-	r.events = append(r.events, e)
+	cs.events = append(cs.events, e)
 	return true
 }
 
 // TakeEvents empties the queue.
-func (r *Containers) TakeEvents() []adapter.Event {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	events := r.events
-	r.events = nil
+func (cs *Containers) TakeEvents() []adapter.Event {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	events := cs.events
+	cs.events = nil
 	return events
 }
 
 // locate returns the place where c's cgroup is right now, if any.
-func (r *Containers) locate(c *Container) string {
+func (cs *Containers) locate(c *Container) string {
 	for _, place := range c.Places {
-		if _, err := os.Lstat(r.env.Paths.Cgroup + place); err == nil && path.IsAbs(place) {
+		if _, err := os.Lstat(cs.env.Paths.Cgroup + place); err == nil && path.IsAbs(place) {
 			return place
 		}
 	}

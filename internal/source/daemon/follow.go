@@ -4,10 +4,10 @@ import "context"
 
 // Follow handles a stream's messages and the steps' requests for names, one at a time, so that an answer never
 // overtakes a later event. next must return once ctx ends.
-func Follow[M any](ctx context.Context, r *Containers, next func() (M, error), handle func(M) error, lookUp func(keys []string) error) error {
+func Follow[M any](ctx context.Context, known *Containers, next func() (M, error), handle func(M) error, lookUp func(keys []string) error) error {
 	messages, failed := make(chan M), make(chan error, 1)
 	go func() {
-		failed <- r.env.Contain(r.Daemon.name, func() error {
+		failed <- known.env.Contain(known.Daemon.name, func() error {
 			for {
 				message, err := next()
 				if err != nil {
@@ -26,8 +26,8 @@ func Follow[M any](ctx context.Context, r *Containers, next func() (M, error), h
 		select {
 		case message := <-messages:
 			err = handle(message)
-		case <-r.asked:
-			if keys := r.takeQuestions(); len(keys) > 0 {
+		case <-known.asked:
+			if keys := known.takeQuestions(); len(keys) > 0 {
 				err = lookUp(keys)
 			}
 		case err = <-failed:

@@ -50,51 +50,51 @@ func Follow(e *adapter.Env, socket string, dialect Dialect) *daemon.Containers {
 }
 
 func newClient(e *adapter.Env, socket string, dialect Dialect) *client {
-	g := &client{Dialect: dialect, env: e}
-	session := g.session
+	cl := &client{Dialect: dialect, env: e}
+	session := cl.session
 	if dialect.Around != nil {
-		session = func(ctx context.Context) error { return dialect.Around(ctx, g.session) }
+		session = func(ctx context.Context) error { return dialect.Around(ctx, cl.session) }
 	}
-	g.known = daemon.NewContainers(e, daemon.New(e, dialect.Orchestrator, socket, session))
-	return g
+	cl.known = daemon.NewContainers(e, daemon.New(e, dialect.Orchestrator, socket, session))
+	return cl
 }
 
-func (g *client) session(ctx context.Context) error {
-	if err := g.negotiate(ctx); err != nil {
+func (cl *client) session(ctx context.Context) error {
+	if err := cl.negotiate(ctx); err != nil {
 		return err
 	}
 	// Events come first, so that nothing falls between them and the listing.
-	stream, err := g.known.Daemon.Get(ctx, g.version+"/events?filters="+url.QueryEscape(`{"type":["container"]}`))
+	stream, err := cl.known.Daemon.Get(ctx, cl.version+"/events?filters="+url.QueryEscape(`{"type":["container"]}`))
 	if err != nil {
 		return err
 	}
 	defer stream.Body.Close()
-	all, err := g.list(ctx, "")
+	all, err := cl.list(ctx, "")
 	if err != nil {
 		return err
 	}
-	g.known.Replace(all)
-	g.known.Daemon.SetUp()
-	return daemon.Follow(ctx, g.known, eventDecoder(stream.Body),
-		func(e event) error { return g.handle(ctx, e) },
-		func(ids []string) error { return g.lookUp(ctx, ids...) })
+	cl.known.Replace(all)
+	cl.known.Daemon.SetUp()
+	return daemon.Follow(ctx, cl.known, eventDecoder(stream.Body),
+		func(e event) error { return cl.handle(ctx, e) },
+		func(ids []string) error { return cl.lookUp(ctx, ids...) })
 }
 
 // negotiate takes the daemon's own version: no fixed one is accepted by both Docker 20.10 and 29.
-func (g *client) negotiate(ctx context.Context) error {
-	reply, err := g.known.Daemon.Get(ctx, "/_ping")
+func (cl *client) negotiate(ctx context.Context) error {
+	reply, err := cl.known.Daemon.Get(ctx, "/_ping")
 	if err != nil {
 		return err
 	}
 	defer reply.Body.Close()
-	if g.Accept != nil {
-		if err := g.Accept(reply.Header); err != nil {
+	if cl.Accept != nil {
+		if err := cl.Accept(reply.Header); err != nil {
 			return err
 		}
 	}
-	g.version = ""
+	cl.version = ""
 	if major, minor, _ := strings.Cut(reply.Header.Get("Api-Version"), "."); cgrouptree.IsNumber(major) && cgrouptree.IsNumber(minor) {
-		g.version = "/v" + major + "." + minor
+		cl.version = "/v" + major + "." + minor
 	}
 	return nil
 }
@@ -102,15 +102,15 @@ func (g *client) negotiate(ctx context.Context) error {
 // lookUp asks for some containers. The listing is used because, unlike an inspection, it has no environment
 // variables in it and waits for no container's lock. One that is slow to start has its cgroup before it counts as
 // running, hence all.
-func (g *client) lookUp(ctx context.Context, ids ...string) error {
+func (cl *client) lookUp(ctx context.Context, ids ...string) error {
 	const idsPerCall = 64
 	for some := range slices.Chunk(ids, idsPerCall) {
-		found, err := g.list(ctx, "?all=1&filters="+url.QueryEscape(`{"id":["`+strings.Join(some, `","`)+`"]}`))
+		found, err := cl.list(ctx, "?all=1&filters="+url.QueryEscape(`{"id":["`+strings.Join(some, `","`)+`"]}`))
 		if err != nil {
 			return err
 		}
 		for id, c := range found {
-			if err := g.known.Put(id, c); err != nil {
+			if err := cl.known.Put(id, c); err != nil {
 				return err
 			}
 		}
@@ -118,15 +118,15 @@ func (g *client) lookUp(ctx context.Context, ids ...string) error {
 	return nil
 }
 
-func (g *client) list(ctx context.Context, query string) (map[string]*daemon.Container, error) {
-	ctx, cancel := context.WithTimeout(ctx, g.env.RequestTimeout)
+func (cl *client) list(ctx context.Context, query string) (map[string]*daemon.Container, error) {
+	ctx, cancel := context.WithTimeout(ctx, cl.env.RequestTimeout)
 	defer cancel()
-	reply, err := g.known.Daemon.Get(ctx, g.version+"/containers/json"+query)
+	reply, err := cl.known.Daemon.Get(ctx, cl.version+"/containers/json"+query)
 	if err != nil {
 		return nil, err
 	}
 	defer reply.Body.Close()
-	found, err := g.decodeList(reply.Body)
+	found, err := cl.decodeList(reply.Body)
 	if err != nil {
 		return nil, fmt.Errorf("list of containers: %w", daemon.Clip(err))
 	}
@@ -140,22 +140,22 @@ type listedContainer struct {
 	Labels        map[string]string
 }
 
-func (g *client) decodeList(body io.Reader) (map[string]*daemon.Container, error) {
+func (cl *client) decodeList(body io.Reader) (map[string]*daemon.Container, error) {
 	found := map[string]*daemon.Container{}
 	return found, DecodeContainers(&cappedReader{Reader: body, left: limits.MaxListBytes}, func(listed *listedContainer) {
 		if !text.IsContainerID(listed.ID) {
 			return
 		}
-		if c := g.describe(*listed); g.known.Admits(c) {
-			g.env.SetLabels(&c.Target, listed.Labels)
+		if c := cl.describe(*listed); cl.known.Admits(c) {
+			cl.env.SetLabels(&c.Target, listed.Labels)
 			found[listed.ID] = c
 		}
 	})
 }
 
 // describe returns a container without its labels.
-func (g *client) describe(listed listedContainer) *daemon.Container {
-	t := adapter.Unnamed(g.Orchestrator, listed.ID)
+func (cl *client) describe(listed listedContainer) *daemon.Container {
+	t := adapter.Unnamed(cl.Orchestrator, listed.ID)
 	t.Image = listed.Image
 	for _, name := range listed.Names {
 		// A name with a slash inside is another container's link to this one.
@@ -173,8 +173,8 @@ func (g *client) describe(listed listedContainer) *daemon.Container {
 	if project != "" && service != "" {
 		t.App = workload.App{Appname: project, Entrypoint: service, Orchestrator: Compose}
 	}
-	g.Refine(&t, listed.Labels)
-	return &daemon.Container{Target: t, Places: g.Places(listed.ID)}
+	cl.Refine(&t, listed.Labels)
+	return &daemon.Container{Target: t, Places: cl.Places(listed.ID)}
 }
 
 func health(word string) string {

@@ -40,15 +40,15 @@ func eventDecoder(body io.Reader) func() (event, error) {
 	}
 }
 
-func (g *client) handle(ctx context.Context, e event) error {
-	if g.apply(e) {
-		return g.lookUp(ctx, e.Actor.ID)
+func (cl *client) handle(ctx context.Context, e event) error {
+	if cl.apply(e) {
+		return cl.lookUp(ctx, e.Actor.ID)
 	}
 	return nil
 }
 
 // apply takes in an event, and reports whether the container must be looked up.
-func (g *client) apply(e event) (stale bool) {
+func (cl *client) apply(e event) (stale bool) {
 	id, attributes := e.Actor.ID, e.Actor.Attributes
 	if e.Type != "container" || !text.IsContainerID(id) {
 		return false
@@ -60,33 +60,33 @@ func (g *client) apply(e event) (stale bool) {
 	switch action, detail, _ := strings.Cut(e.Action, ": "); action {
 	case "start":
 		told.Kind = workload.Started
-		g.known.Announce(id, g.subjectOf(e), told)
+		cl.known.Announce(id, cl.subjectOf(e), told)
 		return true
 	case "rename":
 		return true
 	case "oom":
 		told.Kind = workload.OutOfMemory
-		g.known.Announce(id, cmp.Or(g.known.Recall(id), g.subjectOf(e)), told)
+		cl.known.Announce(id, cmp.Or(cl.known.Recall(id), cl.subjectOf(e)), told)
 	case "die", "died": // Podman has used both spellings, of this and of the code.
 		if code, err := strconv.Atoi(cmp.Or(attributes["exitCode"], attributes["containerExitCode"])); err == nil {
 			told.ExitCode = procfs.Some(code)
 		}
 		told.Kind = workload.Exited
-		g.known.Announce(id, cmp.Or(g.known.Recall(id), g.subjectOf(e)), told)
-		g.known.Remove(id)
+		cl.known.Announce(id, cmp.Or(cl.known.Recall(id), cl.subjectOf(e)), told)
+		cl.known.Remove(id)
 	case "destroy", "remove":
-		g.known.Remove(id)
+		cl.known.Remove(id)
 	case "health_status":
-		if old := g.known.Get(id); old != nil {
+		if old := cl.known.Get(id); old != nil {
 			updated := *old
 			updated.Health = health(cmp.Or(detail, e.HealthStatus))
-			_ = g.known.Put(id, &updated) // It takes the old one's room.
+			_ = cl.known.Put(id, &updated) // It takes the old one's room.
 		}
 	}
 	return false
 }
 
 // subjectOf names a container from an event alone, which is all there is of one that is already removed.
-func (g *client) subjectOf(e event) *daemon.Container {
-	return g.describe(listedContainer{ID: e.Actor.ID, Names: []string{e.Actor.Attributes["name"]}, Labels: e.Actor.Attributes})
+func (cl *client) subjectOf(e event) *daemon.Container {
+	return cl.describe(listedContainer{ID: e.Actor.ID, Names: []string{e.Actor.Attributes["name"]}, Labels: e.Actor.Attributes})
 }

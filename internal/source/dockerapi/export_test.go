@@ -15,12 +15,12 @@ type Offline struct {
 }
 
 func NewOffline(e *adapter.Env) Offline {
-	g := newClient(e, "unused", Dialect{
+	cl := newClient(e, "unused", Dialect{
 		Orchestrator: "docker",
 		Places:       func(id string) []string { return []string{"/system.slice/docker-" + id + ".scope", "/docker/" + id} },
 		Refine:       func(*workload.Target, map[string]string) {},
 	})
-	return Offline{g.known, g}
+	return Offline{cl.known, cl}
 }
 
 func (o Offline) DecodeList(body io.Reader) (map[string]*daemon.Container, error) {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/poll"
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -23,16 +24,10 @@ type Cache[T any] struct {
 	source, dir string
 	read        func() (map[string]T, error)
 
-	last      reading[T]
+	reads poll.Question[map[string]T]
+	// last stays the same throughout a step.
+	last      poll.Answer[map[string]T]
 	consulted uint64 // The latest step that did.
-	inFlight  chan reading[T]
-	began     time.Time
-}
-
-type reading[T any] struct {
-	entries map[string]T
-	err     error
-	done    bool
 }
 
 // New returns the cache of what read finds in dir. read runs in a goroutine of its own, one at a time. Nothing may
@@ -42,78 +37,74 @@ func New[T any](e *adapter.Env, source, dir string, read func() (map[string]T, e
 }
 
 // Get returns an entry, as fresh as the step has the patience for.
-func (x *Cache[T]) Get(key string) (T, bool) {
-	x.Refresh()
-	value, ok := x.last.entries[key]
+func (c *Cache[T]) Get(key string) (T, bool) {
+	c.Refresh()
+	value, ok := c.last.Value[key]
 	return value, ok
 }
 
 // Refresh reads the files, once a step at most.
-func (x *Cache[T]) Refresh() {
-	if x.consulted == x.env.Step {
+func (c *Cache[T]) Refresh() {
+	if c.consulted == c.env.Step {
 		return
 	}
-	x.consulted = x.env.Step
-	if x.inFlight != nil {
+	c.consulted = c.env.Step
+	began := time.Now()
+	if answered := c.reads.Ask(c.containedRead); answered != nil {
+		patience := time.NewTimer(c.env.PatienceLeft)
+		defer patience.Stop()
 		select {
-		case x.last = <-x.inFlight:
-		default:
-			if time.Since(x.began) > hungAfter {
-				x.last.err = fmt.Errorf("a read in %s hangs", x.dir)
-			}
-			return
+		case <-answered:
+		case <-patience.C:
 		}
+		c.env.PatienceLeft -= time.Since(began)
 	}
+	c.last = c.reads.Latest()
+	if elapsed, _ := c.reads.Running(); elapsed > hungAfter {
+		c.last.Err = fmt.Errorf("a read in %s hangs", c.dir)
+	}
+}
 
-	result, previous := make(chan reading[T], 1), x.last.entries
-	x.inFlight, x.began = result, time.Now()
-	go func() {
-		r := reading[T]{entries: previous, done: true}
-		r.err = x.env.Contain(x.source, func() (err error) {
-			r.entries, err = x.read()
-			return err
-		})
-		result <- r
-	}()
-	patience := time.NewTimer(x.env.PatienceLeft)
-	defer patience.Stop()
-	select {
-	case x.last = <-result:
-		x.inFlight = nil
-	case <-patience.C:
-	}
-	x.env.PatienceLeft -= time.Since(x.began)
+// containedRead keeps the entries that it had if read panics.
+func (c *Cache[T]) containedRead() (map[string]T, error) {
+	entries := c.reads.Latest().Value
+	err := c.env.Contain(c.source, func() (err error) {
+		entries, err = c.read()
+		return err
+	})
+	return entries, err
 }
 
 // Needed reports whether a workload has consulted the cache in this step.
-func (x *Cache[T]) Needed() bool {
-	return x.consulted == x.env.Step
+func (c *Cache[T]) Needed() bool {
+	return c.consulted == c.env.Step
 }
 
 // Reading reports whether a read has yet to return.
-func (x *Cache[T]) Reading() bool {
-	return x.inFlight != nil
+func (c *Cache[T]) Reading() bool {
+	_, running := c.reads.Running()
+	return running
 }
 
 // Err is the error of the latest read.
-func (x *Cache[T]) Err() error {
-	return x.last.err
+func (c *Cache[T]) Err() error {
+	return c.last.Err
 }
 
 // Status describes the files as a source of names.
-func (x *Cache[T]) Status() workload.SourceStatus {
-	switch err := x.last.err; {
-	case err == nil && x.last.done:
+func (c *Cache[T]) Status() workload.SourceStatus {
+	switch err := c.last.Err; {
+	case err == nil && !c.last.Time.IsZero():
 		return adapter.Up
-	case !x.Needed():
+	case !c.Needed():
 		return adapter.Absent("no workload needs its files")
 	case err == nil:
 		return adapter.Absent("its files are being read")
 	case errors.Is(err, fs.ErrNotExist):
-		return adapter.Down(err, "In a container, mount "+x.dir+" read-only, or set --path.rootfs.")
+		return adapter.Down(err, "In a container, mount "+c.dir+" read-only, or set --path.rootfs.")
 	case errors.Is(err, fs.ErrPermission):
-		return adapter.Down(err, "Let the exporter's user read "+x.dir+", or grant it CAP_DAC_READ_SEARCH.")
+		return adapter.Down(err, "Let the exporter's user read "+c.dir+", or grant it CAP_DAC_READ_SEARCH.")
 	default:
-		return adapter.Down(err, "Check "+x.dir+" and the file system that holds it.")
+		return adapter.Down(err, "Check "+c.dir+" and the file system that holds it.")
 	}
 }

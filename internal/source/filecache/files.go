@@ -64,8 +64,8 @@ func NewFiles(e *adapter.Env, source string, maxBytes int64, parse func(File) (T
 }
 
 // Missing reports whether none of the paths existed at the latest Load.
-func (s *Files) Missing() bool {
-	return len(s.parsed) == 0
+func (f *Files) Missing() bool {
+	return len(f.parsed) == 0
 }
 
 // OfDir returns the cache of the files in dir whose names end in suffix.
@@ -89,11 +89,11 @@ func OfDir(e *adapter.Env, source, dir, suffix string, parse func(File) (Targets
 
 // Load returns the entries of those paths that exist. A broken file is logged and skipped. A forbidden one is
 // returned as an error beside the rest, as its cure is the same for all.
-func (s *Files) Load(paths []string) (_ Targets, denied error) {
-	parsed, changed := make(map[string]*parsedFile, len(s.parsed)), false
+func (f *Files) Load(paths []string) (_ Targets, denied error) {
+	parsed, changed := make(map[string]*parsedFile, len(f.parsed)), false
 	for _, path := range paths {
-		file := s.reload(path, s.parsed[path])
-		changed = changed || file != s.parsed[path]
+		file := f.reload(path, f.parsed[path])
+		changed = changed || file != f.parsed[path]
 		if file == nil {
 			continue
 		}
@@ -102,21 +102,21 @@ func (s *Files) Load(paths []string) (_ Targets, denied error) {
 			denied = file.err
 		}
 	}
-	if changed || len(parsed) != len(s.parsed) {
+	if changed || len(parsed) != len(f.parsed) {
 		// Where two files have the same key, the one written last is right.
 		files := slices.SortedFunc(maps.Keys(parsed), func(a, b string) int {
 			return cmp.Or(cmp.Compare(parsed[a].stamp.modified.Nano(), parsed[b].stamp.modified.Nano()), cmp.Compare(a, b))
 		})
-		s.merged = make(Targets, len(files))
+		f.merged = make(Targets, len(files))
 		for _, path := range files {
-			maps.Copy(s.merged, parsed[path].entries)
+			maps.Copy(f.merged, parsed[path].entries)
 		}
 	}
-	s.parsed = parsed
-	return s.merged, denied
+	f.parsed = parsed
+	return f.merged, denied
 }
 
-func (s *Files) reload(path string, old *parsedFile) *parsedFile {
+func (f *Files) reload(path string, old *parsedFile) *parsedFile {
 	var st unix.Stat_t
 	err := unix.Stat(path, &st)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
@@ -133,9 +133,9 @@ func (s *Files) reload(path string, old *parsedFile) *parsedFile {
 	var data []byte
 	if err != nil {
 		err = &fs.PathError{Op: "stat", Path: path, Err: err}
-	} else if data, err = ReadRegular(path, s.maxBytes); err == nil {
+	} else if data, err = ReadRegular(path, f.maxBytes); err == nil {
 		file.settled = !fresh
-		file.entries, err = s.parse(File{Path: path, Data: data, Modified: modified})
+		file.entries, err = f.parse(File{Path: path, Data: data, Modified: modified})
 		err = cmp.Or(err, checkNames(file.entries))
 		if err != nil && fresh && old != nil && old.err == nil {
 			file.entries = old.entries // Caught in the middle of a rewrite.
@@ -145,7 +145,7 @@ func (s *Files) reload(path string, old *parsedFile) *parsedFile {
 	if err != nil {
 		file.entries, file.err = nil, err
 		if old == nil || old.err == nil {
-			s.reportBroken(path, err)
+			f.reportBroken(path, err)
 		}
 	}
 	return file
@@ -160,11 +160,11 @@ func checkNames(entries Targets) error {
 	return nil
 }
 
-func (s *Files) reportBroken(path string, err error) {
+func (f *Files) reportBroken(path string, err error) {
 	if errors.Is(err, limits.ErrTooLarge) {
-		s.env.Refuse(limits.FileSize, path)
+		f.env.Refuse(limits.FileSize, path)
 	}
 	if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
-		level.Warn(s.env.Logger).Log("msg", "Skipping a broken file", "source", s.source, "path", path, "err", err)
+		level.Warn(f.env.Logger).Log("msg", "Skipping a broken file", "source", f.source, "path", path, "err", err)
 	}
 }
