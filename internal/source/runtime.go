@@ -64,11 +64,12 @@ func (r *runtime) tendClients(start func(adapter.Client) context.CancelFunc) {
 
 // report returns the runtime's state, unless there is nothing to say.
 func (r *runtime) report() (status workload.SourceStatus, ok bool) {
-	if r.Status != nil && r.wanted {
+	switch {
+	case r.Status != nil && r.wanted:
 		r.guard(func() { status = r.Status() })
-	} else if r.panicked == nil {
+	case r.panicked == nil:
 		return status, false
-	} else {
+	default:
 		status = adapter.Up
 	}
 	if r.panicked != nil && r.panickedStep == r.env.Step {

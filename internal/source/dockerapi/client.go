@@ -27,7 +27,7 @@ type Dialect struct {
 	Orchestrator string
 	// Places returns where the runtime puts a container's cgroup unless told otherwise.
 	Places func(id string) []string
-	// Refine has the last word on a container's names.
+	// Refine, if set, has the last word on a container's names.
 	Refine func(t *workload.Target, labels map[string]string)
 	// Accept, if set, can turn down a daemon by the header of its answer to a ping.
 	Accept func(http.Header) error
@@ -155,7 +155,8 @@ func (cl *client) decodeList(body io.Reader) (map[string]*daemon.Container, erro
 
 // describe returns a container without its labels.
 func (cl *client) describe(listed listedContainer) *daemon.Container {
-	t := adapter.Unnamed(cl.Orchestrator, listed.ID)
+	c := &daemon.Container{Target: adapter.Unnamed(cl.Orchestrator, listed.ID), Places: cl.Places(listed.ID)}
+	t := &c.Target
 	t.Image = listed.Image
 	for _, name := range listed.Names {
 		// A name with a slash inside is another container's link to this one.
@@ -173,8 +174,10 @@ func (cl *client) describe(listed listedContainer) *daemon.Container {
 	if project != "" && service != "" {
 		t.App = workload.App{Appname: project, Entrypoint: service, Orchestrator: Compose}
 	}
-	cl.Refine(&t, listed.Labels)
-	return &daemon.Container{Target: t, Places: cl.Places(listed.ID)}
+	if cl.Refine != nil {
+		cl.Refine(t, listed.Labels)
+	}
+	return c
 }
 
 func health(word string) string {

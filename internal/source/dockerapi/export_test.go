@@ -5,7 +5,6 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
-	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // Offline is a client that is handed the daemon's replies.
@@ -18,7 +17,6 @@ func NewOffline(e *adapter.Env) Offline {
 	cl := newClient(e, "unused", Dialect{
 		Orchestrator: "docker",
 		Places:       func(id string) []string { return []string{"/system.slice/docker-" + id + ".scope", "/docker/" + id} },
-		Refine:       func(*workload.Target, map[string]string) {},
 	})
 	return Offline{cl.known, cl}
 }

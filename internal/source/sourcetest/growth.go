@@ -27,7 +27,7 @@ func ManyLabels(count int) map[string]string {
 	return labels
 }
 
-// numbered joins what entry makes of count container ids.
+// Numbered joins what entry makes of count container ids.
 func Numbered(count int, separator string, entry func(id string) string) string {
 	entries := make([]string, count)
 	for i := range entries {

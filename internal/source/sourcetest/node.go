@@ -24,7 +24,11 @@ import (
 )
 
 // Three container ids.
-var IDA, IDB, IDC = strings.Repeat("a1", 32), strings.Repeat("b2", 32), strings.Repeat("c3", 32)
+var (
+	IDA = strings.Repeat("a1", 32)
+	IDB = strings.Repeat("b2", 32)
+	IDC = strings.Repeat("c3", 32)
+)
 
 // Node is a host made of plain directories, and a Finder on it.
 type Node struct {
@@ -241,7 +245,7 @@ func (f Found) Refused(limit string) uint64 {
 	return f.Refusals[slices.IndexFunc(f.Refusals, func(r workload.Refusal) bool { return r.Limit == limit })].Count
 }
 
-// equal compares values by how they print, which takes a nil slice for an empty one.
+// Equal compares values by how they print, which takes a nil slice for an empty one.
 func Equal[T any](tb testing.TB, what string, got, want T) {
 	tb.Helper()
 	if g, w := fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want); g != w {

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 )
 
+// Serve answers HTTP on a socket.
 func (n *Node) Serve(socket string, handler http.HandlerFunc) (stop func()) {
 	server, listener := &http.Server{Handler: handler}, n.Listen(socket)
 	go func() { _ = server.Serve(listener) }()
@@ -19,7 +20,7 @@ func (n *Node) Serve(socket string, handler http.HandlerFunc) (stop func()) {
 	return stop
 }
 
-// stream copies lines to a client until it leaves.
+// Stream copies lines to a client until it leaves.
 func Stream(w http.ResponseWriter, r *http.Request, lines <-chan string) {
 	for {
 		_ = http.NewResponseController(w).Flush()
@@ -93,7 +94,7 @@ func Named(id, name string) EngineContainer {
 	return EngineContainer{ID: id, Names: []string{"/" + name}}
 }
 
-// endless sends a JSON string that never closes.
+// Endless sends a JSON string that never closes.
 func Endless(opening string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		_, err := io.WriteString(w, opening)
