@@ -11,47 +11,21 @@ import (
 // ErrGone says that a cgroup has been removed. Another may have taken its path.
 var ErrGone = errors.New("the cgroup is gone")
 
-type cgroupFile int
+// A cgroupFile is declared beside its parser.
+type cgroupFile struct {
+	name string
+	// controller is zero for a file that every cgroup has.
+	controller controllers
+}
 
-const (
-	eventsFile cgroupFile = iota
-	subtreeControlFile
-	cpuStatFile
-	cpuMaxFile
-	cpusetFile
-	memoryCurrentFile
-	memoryPeakFile
-	memoryMaxFile
-	memoryStatFile
-	memoryEventsFile
-	swapCurrentFile
-	ioStatFile
-	pidsCurrentFile
-	pidsMaxFile
-	cpuPressureFile
-	memoryPressureFile
-	ioPressureFile
-	cgroupFileCount
-)
+var eventsFile = &cgroupFile{name: "cgroup.events"}
 
-var cgroupFileNames = [cgroupFileCount]string{
-	eventsFile:         "cgroup.events",
-	subtreeControlFile: "cgroup.subtree_control",
-	cpuStatFile:        "cpu.stat",
-	cpuMaxFile:         "cpu.max",
-	cpusetFile:         "cpuset.cpus.effective",
-	memoryCurrentFile:  "memory.current",
-	memoryPeakFile:     "memory.peak",
-	memoryMaxFile:      "memory.max",
-	memoryStatFile:     "memory.stat",
-	memoryEventsFile:   "memory.events",
-	swapCurrentFile:    "memory.swap.current",
-	ioStatFile:         "io.stat",
-	pidsCurrentFile:    "pids.current",
-	pidsMaxFile:        "pids.max",
-	cpuPressureFile:    "cpu.pressure",
-	memoryPressureFile: "memory.pressure",
-	ioPressureFile:     "io.pressure",
+// fileState is what a Cgroup keeps of a file that it has tried to read.
+type fileState struct {
+	*cgroupFile
+	fd int
+	// absent keeps the error of a file that is not offered, since it comes again at every step.
+	absent *fs.PathError
 }
 
 // A Cgroup reads the files of one cgroup, and never those of a successor at the same path.
@@ -66,10 +40,8 @@ type Cgroup struct {
 
 	dir     int
 	dirHeld bool
-	files   [cgroupFileCount]int32
+	files   []fileState
 	off     Disabled
-	// absent keeps the error of each file that is not offered, since it comes again at every step.
-	absent [cgroupFileCount]*fs.PathError
 }
 
 // Cgroup opens the cgroup at path, below the cgroup root. The error is ErrGone if there is none.
@@ -106,11 +78,7 @@ func (c *Cgroup) Child(name string) (*Cgroup, error) {
 func (f *FS) newCgroup(path string, dir int, inode uint64) *Cgroup {
 	var st unix.Statfs_t
 	kernel := unix.Fstatfs(dir, &st) == nil && st.Type == unix.CGROUP2_SUPER_MAGIC
-	c := &Cgroup{fs: f, path: path, inode: inode, kernel: kernel, dir: dir}
-	for i := range c.files {
-		c.files[i] = noFD
-	}
-	return c
+	return &Cgroup{fs: f, path: path, inode: inode, kernel: kernel, dir: dir}
 }
 
 // Inode is the cgroup's id, which the kernel does not use again.
@@ -131,8 +99,8 @@ func (c *Cgroup) Rest() {
 
 // Close closes every descriptor. A later read opens them again.
 func (c *Cgroup) Close() {
-	for file := range cgroupFileCount {
-		c.drop(file)
+	for i := range c.files {
+		c.drop(&c.files[i])
 	}
 	if c.dir != noFD {
 		closeFD(c.dir)
@@ -154,9 +122,9 @@ func (c *Cgroup) Populated() (bool, error) {
 }
 
 func parsePopulated(text []byte) (bool, error) {
-	var values [1]Maybe[uint64]
-	err := parseKeyed(text, []key{{name: "populated"}}, values[:])
-	return values[0].Value != 0, err
+	var populated Maybe[uint64]
+	err := parseKeyed(text, []key{required("populated", &populated)})
+	return populated.Value != 0, err
 }
 
 func (c *Cgroup) replaced() bool {
@@ -164,7 +132,7 @@ func (c *Cgroup) replaced() bool {
 	return unix.Stat(c.path, &st) != nil || st.Ino != c.inode
 }
 
-func parseCgroupFile[T any](c *Cgroup, file cgroupFile, parse func([]byte) (T, error)) (T, error) {
+func parseCgroupFile[T any](c *Cgroup, file *cgroupFile, parse func([]byte) (T, error)) (T, error) {
 	text, err := c.read(file)
 	if err != nil {
 		var none T
@@ -177,12 +145,24 @@ func parseCgroupFile[T any](c *Cgroup, file cgroupFile, parse func([]byte) (T, e
 	return value, err
 }
 
-func (c *Cgroup) read(file cgroupFile) ([]byte, error) {
-	if c.off.files&(1<<file) != 0 && c.files[file] == noFD {
+// state searches a list, since a cgroup has a score of files at most.
+func (c *Cgroup) state(file *cgroupFile) *fileState {
+	for i := range c.files {
+		if c.files[i].cgroupFile == file {
+			return &c.files[i]
+		}
+	}
+	c.files = append(c.files, fileState{cgroupFile: file, fd: noFD})
+	return &c.files[len(c.files)-1]
+}
+
+func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
+	file := c.state(which)
+	if c.off.controllers&file.controller != 0 && file.fd == noFD {
 		return nil, c.fileError(file, unix.ENOENT)
 	}
-	if fd := c.files[file]; fd != noFD {
-		if text, err := c.fs.readFD(int(fd), smallFile); err == nil {
+	if file.fd != noFD {
+		if text, err := c.fs.readFD(file.fd, smallFile); err == nil {
 			return text, nil
 		}
 		// A controller that was switched off and on again has new files.
@@ -191,33 +171,33 @@ func (c *Cgroup) read(file cgroupFile) ([]byte, error) {
 	if err := c.openDir(); err != nil {
 		return nil, err
 	}
-	fd, err := openAt(c.dir, cgroupFileNames[file], 0)
+	fd, err := openAt(c.dir, file.name, 0)
 	if err != nil {
 		return nil, c.fileError(file, err)
 	}
 	text, err := c.fs.readFD(fd, smallFile)
 	if err == nil && c.mayHold() {
-		c.files[file] = int32(fd)
+		file.fd = fd
 		return text, nil
 	}
 	closeFD(fd)
 	return text, c.fileError(file, err)
 }
 
-func (c *Cgroup) fileError(file cgroupFile, err error) error {
+func (c *Cgroup) fileError(file *fileState, err error) error {
 	switch {
 	case err == nil:
 		return nil
 	case !notOffered(err):
-		return readError(c.pathOf(file), err)
-	case c.absent[file] == nil:
-		c.absent[file] = &fs.PathError{Op: "read", Path: c.pathOf(file), Err: fs.ErrNotExist}
+		return readError(c.pathOf(file.cgroupFile), err)
+	case file.absent == nil:
+		file.absent = &fs.PathError{Op: "read", Path: c.pathOf(file.cgroupFile), Err: fs.ErrNotExist}
 	}
-	return c.absent[file]
+	return file.absent
 }
 
-func (c *Cgroup) pathOf(file cgroupFile) string {
-	return c.path + "/" + cgroupFileNames[file]
+func (c *Cgroup) pathOf(file *cgroupFile) string {
+	return c.path + "/" + file.name
 }
 
 // mayHold takes one descriptor from the allowance, if there is one.
@@ -229,10 +209,10 @@ func (c *Cgroup) mayHold() bool {
 	return true
 }
 
-func (c *Cgroup) drop(file cgroupFile) {
-	if c.files[file] != noFD {
-		closeFD(int(c.files[file]))
-		c.files[file] = noFD
+func (c *Cgroup) drop(file *fileState) {
+	if file.fd != noFD {
+		closeFD(file.fd)
+		file.fd = noFD
 		c.fs.spare++
 	}
 }

@@ -5,6 +5,12 @@ import (
 	"errors"
 )
 
+var (
+	cpuStatFile = &cgroupFile{name: "cpu.stat"}
+	cpuMaxFile  = &cgroupFile{name: "cpu.max", controller: cpuController}
+	cpusetFile  = &cgroupFile{name: "cpuset.cpus.effective", controller: cpusetController}
+)
+
 // CPUStat is cpu.stat. Times are in microseconds. The last three are there only with the cpu controller.
 //
 //	usage_usec 16673501
@@ -18,20 +24,18 @@ type CPUStat struct {
 	Periods, ThrottledPeriods, ThrottledTime Maybe[uint64]
 }
 
-var cpuStatKeys = [...]key{
-	{name: "usage_usec"}, {name: "user_usec"}, {name: "system_usec"},
-	{name: "nr_periods", optional: true}, {name: "nr_throttled", optional: true}, {name: "throttled_usec", optional: true},
-}
-
 // CPUStat reads cpu.stat.
 func (c *Cgroup) CPUStat() (CPUStat, error) {
 	return parseCgroupFile(c, cpuStatFile, parseCPUStat)
 }
 
 func parseCPUStat(text []byte) (CPUStat, error) {
-	var v [len(cpuStatKeys)]Maybe[uint64]
-	err := parseKeyed(text, cpuStatKeys[:], v[:])
-	return CPUStat{Usage: v[0], User: v[1], System: v[2], Periods: v[3], ThrottledPeriods: v[4], ThrottledTime: v[5]}, err
+	var s CPUStat
+	err := parseKeyed(text, []key{
+		required("usage_usec", &s.Usage), required("user_usec", &s.User), required("system_usec", &s.System),
+		optional("nr_periods", &s.Periods), optional("nr_throttled", &s.ThrottledPeriods), optional("throttled_usec", &s.ThrottledTime),
+	})
+	return s, err
 }
 
 // CPUMax is cpu.max, in microseconds. Quota may be Unlimited.

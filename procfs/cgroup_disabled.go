@@ -2,18 +2,25 @@ package procfs
 
 // Disabled is the controllers that a cgroup has not enabled for its children. The zero value has none.
 type Disabled struct {
-	// files has a bit for each cgroupFile.
-	files uint32
+	controllers controllers
 }
 
-// controllerFiles leaves out cpu.stat and the pressure files, which every cgroup has.
-var controllerFiles = map[string]uint32{
-	"cpu":    1 << cpuMaxFile,
-	"cpuset": 1 << cpusetFile,
-	"io":     1 << ioStatFile,
-	"memory": 1<<memoryCurrentFile | 1<<memoryPeakFile | 1<<memoryMaxFile | 1<<memoryStatFile | 1<<memoryEventsFile | 1<<swapCurrentFile,
-	"pids":   1<<pidsCurrentFile | 1<<pidsMaxFile,
+// controllers is a set of them.
+type controllers uint8
+
+const (
+	cpuController controllers = 1 << iota
+	cpusetController
+	ioController
+	memoryController
+	pidsController
+)
+
+var controllersByName = map[string]controllers{
+	"cpu": cpuController, "cpuset": cpusetController, "io": ioController, "memory": memoryController, "pids": pidsController,
 }
+
+var subtreeControlFile = &cgroupFile{name: "cgroup.subtree_control"}
 
 // DisabledBelow reads cgroup.subtree_control. It gives none where that cannot be read or trusted.
 //
@@ -26,12 +33,9 @@ func (c *Cgroup) DisabledBelow() Disabled {
 	if err != nil {
 		return Disabled{}
 	}
-	var disabled Disabled
-	for _, files := range controllerFiles {
-		disabled.files |= files
-	}
+	disabled := Disabled{^controllers(0)}
 	for name, rest := nextField(text); len(name) > 0; name, rest = nextField(rest) {
-		disabled.files &^= controllerFiles[string(name)]
+		disabled.controllers &^= controllersByName[string(name)]
 	}
 	return disabled
 }

@@ -10,6 +10,8 @@ import (
 // maxDevices bounds the series that one workload's io can make.
 const maxDevices = 1024
 
+var ioStatFile = &cgroupFile{name: "io.stat", controller: ioController}
+
 // IO holds the four block io figures.
 type IO[T any] struct {
 	ReadBytes, WrittenBytes, Reads, Writes T

@@ -1,5 +1,14 @@
 package procfs
 
+var (
+	memoryCurrentFile = &cgroupFile{name: "memory.current", controller: memoryController}
+	memoryPeakFile    = &cgroupFile{name: "memory.peak", controller: memoryController}
+	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController}
+	memoryStatFile    = &cgroupFile{name: "memory.stat", controller: memoryController}
+	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController}
+	swapCurrentFile   = &cgroupFile{name: "memory.swap.current", controller: memoryController}
+)
+
 // MemoryCurrent reads memory.current, in bytes.
 func (c *Cgroup) MemoryCurrent() (Maybe[uint64], error) {
 	return parseCgroupFile(c, memoryCurrentFile, parseCount)
@@ -29,19 +38,18 @@ type MemoryStat struct {
 	Anon, File, Shmem, Kernel, InactiveFile, MajorFaults Maybe[uint64]
 }
 
-var memoryStatKeys = [...]key{
-	{name: "anon"}, {name: "file"}, {name: "shmem"}, {name: "kernel", optional: true}, {name: "inactive_file"}, {name: "pgmajfault"},
-}
-
 // MemoryStat reads memory.stat.
 func (c *Cgroup) MemoryStat() (MemoryStat, error) {
 	return parseCgroupFile(c, memoryStatFile, parseMemoryStat)
 }
 
 func parseMemoryStat(text []byte) (MemoryStat, error) {
-	var v [len(memoryStatKeys)]Maybe[uint64]
-	err := parseKeyed(text, memoryStatKeys[:], v[:])
-	return MemoryStat{Anon: v[0], File: v[1], Shmem: v[2], Kernel: v[3], InactiveFile: v[4], MajorFaults: v[5]}, err
+	var s MemoryStat
+	err := parseKeyed(text, []key{
+		required("anon", &s.Anon), required("file", &s.File), optional("kernel", &s.Kernel), required("shmem", &s.Shmem),
+		required("inactive_file", &s.InactiveFile), required("pgmajfault", &s.MajorFaults),
+	})
+	return s, err
 }
 
 // MemoryEvents is memory.events. It covers the cgroups below too, even removed ones.
@@ -54,15 +62,13 @@ type MemoryEvents struct {
 	High, Max, OOM, OOMKill Maybe[uint64]
 }
 
-var memoryEventsKeys = [...]key{{name: "high"}, {name: "max"}, {name: "oom"}, {name: "oom_kill"}}
-
 // MemoryEvents reads memory.events.
 func (c *Cgroup) MemoryEvents() (MemoryEvents, error) {
 	return parseCgroupFile(c, memoryEventsFile, parseMemoryEvents)
 }
 
 func parseMemoryEvents(text []byte) (MemoryEvents, error) {
-	var v [len(memoryEventsKeys)]Maybe[uint64]
-	err := parseKeyed(text, memoryEventsKeys[:], v[:])
-	return MemoryEvents{High: v[0], Max: v[1], OOM: v[2], OOMKill: v[3]}, err
+	var e MemoryEvents
+	err := parseKeyed(text, []key{required("high", &e.High), required("max", &e.Max), required("oom", &e.OOM), required("oom_kill", &e.OOMKill)})
+	return e, err
 }

@@ -1,5 +1,10 @@
 package procfs
 
+var (
+	pidsCurrentFile = &cgroupFile{name: "pids.current", controller: pidsController}
+	pidsMaxFile     = &cgroupFile{name: "pids.max", controller: pidsController}
+)
+
 // PIDsCurrent reads pids.current, which counts threads.
 func (c *Cgroup) PIDsCurrent() (Maybe[uint64], error) {
 	return parseCgroupFile(c, pidsCurrentFile, parseCount)

@@ -5,6 +5,12 @@ import (
 	"errors"
 )
 
+var (
+	cpuPressureFile    = &cgroupFile{name: "cpu.pressure"}
+	memoryPressureFile = &cgroupFile{name: "memory.pressure"}
+	ioPressureFile     = &cgroupFile{name: "io.pressure"}
+)
+
 // Pressure is the total stall time of one resource, in microseconds. cpu has had Full since Linux 5.13.
 //
 //	some avg10=33.41 avg60=12.60 avg300=3.11 total=10193522

@@ -44,7 +44,7 @@ func (f *FS) Children(cgroup string, limit int) ([]string, error) {
 // PressureOffered reports whether the kernel keeps pressure stall information. Older kernels have no files for
 // it in the cgroup root, so /proc is asked too.
 func (f *FS) PressureOffered() bool {
-	for _, file := range []string{filepath.Join(f.paths.Cgroup, cgroupFileNames[cpuPressureFile]), f.proc("pressure/cpu")} {
+	for _, file := range []string{filepath.Join(f.paths.Cgroup, cpuPressureFile.name), f.proc("pressure/cpu")} {
 		if _, err := f.readFile(file, smallFile); err == nil {
 			return true
 		}

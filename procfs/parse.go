@@ -3,8 +3,8 @@ package procfs
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
+	"strings"
 )
 
 // Parse errors never quote the text, so that a file that stays garbled keeps giving the same one.
@@ -96,14 +96,22 @@ func parseLimit(text []byte) (Maybe[uint64], error) {
 	return parseCount(text)
 }
 
-// A key names a line of a flat keyed file. An optional one may be missing without error.
+// A key names a line of a flat keyed file, and where its number goes.
 type key struct {
 	name     string
+	value    *Maybe[uint64]
 	optional bool
 }
 
-// parseKeyed sets values[i] from the "key value" line of keys[i]. It leaves other lines unparsed.
-func parseKeyed(text []byte, keys []key, values []Maybe[uint64]) error {
+func required(name string, value *Maybe[uint64]) key { return key{name: name, value: value} }
+
+// optional is for a key that may be missing without error.
+func optional(name string, value *Maybe[uint64]) key {
+	return key{name: name, value: value, optional: true}
+}
+
+// parseKeyed sets each of up to 64 keys from its "key value" line. It leaves other lines unparsed.
+func parseKeyed(text []byte, keys []key) error {
 	if len(text) == 0 {
 		return errEmpty
 	}
@@ -111,17 +119,19 @@ func parseKeyed(text []byte, keys []key, values []Maybe[uint64]) error {
 	for len(text) > 0 && seen != all {
 		var line []byte
 		line, text = nextLine(text)
-		for i, k := range keys {
+		for i := range keys {
+			k := &keys[i]
 			if n := len(k.name); len(line) > n && line[n] == ' ' && string(line[:n]) == k.name {
-				values[i] = number(onlyField(line[n:]))
+				*k.value = number(onlyField(line[n:]))
 				seen |= 1 << i
 				break
 			}
 		}
 	}
 	for i, k := range keys {
-		if !values[i].OK && (!k.optional || seen&(1<<i) != 0) {
-			return fmt.Errorf("no number for %s", k.name)
+		if !k.value.OK && (!k.optional || seen&(1<<i) != 0) {
+			// The copy keeps the keys, and so the values that they point to, off the heap.
+			return errors.New("no number for " + strings.Clone(k.name))
 		}
 	}
 	return nil

@@ -1,5 +1,8 @@
 // Package workload measures the workloads of a node. A Sampler asks a Source which cgroups they are, reads
 // them at every step, and publishes an immutable Snapshot.
+//
+// This package has the public types, each beside the function that fills it in. The work of a step is done by the
+// phases under internal, in the order that Sampler.sampleWorkloads gives.
 package workload
 
 import (
@@ -10,10 +13,10 @@ import (
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
 
-// A Signal is a group of values that is switched on or off as a whole. Its value is the collector's name.
+// A Signal is the name of a collector: a set of values that is switched on or off as a whole.
 type Signal string
 
-// The signals.
+// The collectors.
 const (
 	EruSignal        Signal = "eru"
 	InfoSignal       Signal = "info"
@@ -38,7 +41,7 @@ type Config struct {
 	Source   Source
 	Hostname string
 	Step     time.Duration
-	// Signals are the values wanted. A file that none of them needs is not read.
+	// Signals are the collectors that are on. A file that none of them needs is not read.
 	Signals []Signal
 	// HeldFiles is how many cgroup files may stay open between steps. Each saves CPU and pins kernel memory.
 	// The descriptor limit lowers it.
@@ -55,7 +58,7 @@ type Config struct {
 	// HistogramBounds are the rising bounds of each workload's histogram, in cores.
 	HistogramBounds []float64
 
-	// OnStep, if set, is called with each new snapshot. It must return at once.
+	// OnStep, if set, is called with each new snapshot. It must return at once, and must not call Step.
 	OnStep func(*Snapshot)
 	// Logger may be nil.
 	Logger log.Logger

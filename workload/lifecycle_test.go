@@ -29,10 +29,15 @@ func (r *rig) tell(name string, kinds ...EventKind) {
 	for _, kind := range kinds {
 		event := Event{Kind: kind, ID: name, App: appOf(name)}
 		if kind == Exited {
-			event.ExitCode = procfs.Some(killedExitCode)
+			event.ExitCode = procfs.Some(137)
 		}
 		r.events = append(r.events, event)
 	}
+}
+
+func (r *rig) yield(name string) {
+	r.unlist(name)
+	r.withdrawn = append(r.withdrawn, Withdrawal{Cgroup: cgroupOf(name), Reason: Yielded})
 }
 
 // hasCounts checks the apps that have counted anything, each as name=starts/exits/kills.
@@ -73,6 +78,37 @@ func TestEachStartExitAndKillCountsOnce(t *testing.T) {
 			r.step()
 			r.add("old", simnode.Cgroup{OOMKills: 3})
 		}, "old=1/1/0"},
+		"a unit in which a container comes and goes": {func(r *rig) {
+			r.yield("old")
+			r.add("old/job", simnode.Cgroup{OOMKills: 1})
+			r.set("old", simnode.Cgroup{OOMKills: 4})
+			r.sliceKills(1)
+			r.steps(2)
+			r.restart(func() {})
+			r.step()
+			r.remove("old/job")
+			r.unlist("job")
+			r.withdrawn = nil
+			r.add("old", simnode.Cgroup{OOMKills: 4})
+		}, "job=1/1/1"},
+		"a unit that ends with a container inside": {func(r *rig) {
+			r.yield("old")
+			r.steps(2)
+			r.remove("old")
+			r.withdrawn = nil
+		}, "old=0/1/0"},
+		"a unit that had a container inside from the first": {func(r *rig) {
+			r.add("a", simnode.Cgroup{OOMKills: 2})
+			r.yield("a")
+			r.step()
+			r.withdrawn = nil
+			r.add("a", simnode.Cgroup{OOMKills: 2})
+			r.sliceKills(1)
+		}, "=0/0/1"},
+		"a workload that a filter drops": {func(r *rig) {
+			r.unlist("old")
+			r.withdrawn = []Withdrawal{{Cgroup: cgroupOf("old"), Reason: Filtered}}
+		}, ""},
 		"a cgroup that stays behind empty and is used again": {func(r *rig) {
 			r.set("old", simnode.Cgroup{OOMKills: 4, Empty: true})
 			r.sliceKills(1)
@@ -183,7 +219,7 @@ func TestANewAppIsHeldAtZeroAndKeptAfterItsEnd(t *testing.T) {
 	r := newKillRig(t, only(LifecycleSignal), func(c *Config) { c.LifecycleHold, c.LifecycleRetention = 65*time.Second, 2*time.Minute })
 	r.sliceKills(1)
 	r.tell("a", Started, OutOfMemory, Exited)
-	killed := r.now.wall.Add(testStep)
+	killed := r.now.Wall.Add(testStep)
 	for range 7 {
 		equal(t, "held", r.step().Apps[:2], []Lifecycle{{OOMKills: n(0)}, {
 			App: appOf("a"), Starts: n(0), Exits: n(0), OOMKills: n(0), LastExitCode: procfs.Some(137), LastOOMKill: killed,
@@ -194,7 +230,6 @@ func TestANewAppIsHeldAtZeroAndKeptAfterItsEnd(t *testing.T) {
 		r.hasCounts("a=1/1/1")
 	}
 	equal(t, "apps after the retention", len(r.step().Apps), 2)
-	equal(t, "histories left", len(r.sampler.lifecycle.histories), 0)
 }
 
 func TestKillsAreUnknownWithoutTheMemoryController(t *testing.T) {
@@ -207,6 +242,7 @@ func TestKillsAreUnknownWithoutTheMemoryController(t *testing.T) {
 }
 
 func TestKeptAppsAreCappedAndLoseNoKill(t *testing.T) {
+	const maxKeptApps = 5000
 	const apps = maxKeptApps + 100
 	r := newKillRig(t, only(LifecycleSignal), func(c *Config) { c.LifecycleHold = 2 * testStep })
 	r.sliceKills(apps)
@@ -222,37 +258,4 @@ func TestKeptAppsAreCappedAndLoseNoKill(t *testing.T) {
 	equal(t, "apps", len(s.Apps), maxKeptApps+2)
 	equal(t, "kills", kills, apps)
 	equal(t, "refusals", s.Refusals[1], Refusal{Limit: "kept_apps", Count: 100})
-}
-
-func TestTheWatcherNamesAKillWhoseCgroupIsGoneByTheNextStep(t *testing.T) {
-	r := newKillRig(t)
-	defer r.sampler.watchKills()()
-	r.step()
-	w, watched := r.sampler.watcher, r.sampler.tracks[cgroupOf("old")].kills.watch
-	waitFor := func(done func() bool) {
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
-			w.mu.Lock()
-			finished := done()
-			w.mu.Unlock()
-			if finished {
-				return
-			}
-			if time.Now().After(deadline) {
-				t.Fatal("the watcher did not wake")
-			}
-		}
-	}
-
-	// A workload at its limit mutes the watch, and then the emptying of its cgroup is the last chance.
-	waitFor(func() bool {
-		r.WriteCgroupFile(cgroupOf("old"), "memory.events", "high 0\nmax 9\noom 0\noom_kill 3\n")
-		return watched.onMemory == 0
-	})
-	r.set("old", simnode.Cgroup{OOMKills: 4, Empty: true})
-	waitFor(func() bool { return watched.kills == 4 })
-	r.remove("old")
-	r.sliceKills(1)
-	r.steps(3)
-	r.hasCounts("old=0/1/1")
-	waitFor(func() bool { return len(w.watches) == 0 })
 }

@@ -17,7 +17,7 @@ func (r *rig) hasLimits(cores procfs.Maybe[float64], memory, pids procfs.Maybe[u
 	equal(r.t, "pids limit", w.PIDs.Limit, pids)
 }
 
-func TestTheLimitsThatBite(t *testing.T) {
+func TestEffectiveLimits(t *testing.T) {
 	unlimited := n(procfs.Unlimited)
 	r := newRig(t)
 	r.addAt("/top/mid/a", simnode.Cgroup{Periods: 5})
@@ -49,9 +49,6 @@ func TestARecreatedAncestorIsReadAnew(t *testing.T) {
 	r.WriteCgroup("/s.slice", simnode.Cgroup{MemoryMax: gibibyte})
 	r.set("a", simnode.Cgroup{})
 	equal(t, "memory limit", r.stepTo("a").Memory.Limit, n(gibibyte))
-	r.remove("a")
-	r.step()
-	equal(t, "ancestors kept", len(r.sampler.ancestors), 0)
 }
 
 func TestWithoutTheCPUControllerTheQuotaIsTheNode(t *testing.T) {

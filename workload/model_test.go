@@ -112,7 +112,7 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 		if last != nil && last.life == w.life {
 			cpuKnown := !last.garbled && !w.garbled
 			if fell := cpuKnown && w.cpu < last.cpu || w.received < last.received || w.read < last.read; !fell {
-				seconds := (m.now.uptime - w.lastAt).Seconds()
+				seconds := (m.now.Uptime - w.lastAt).Seconds()
 				received, read = f(float64(w.received-last.received)/seconds), f(float64(w.read-last.read)/seconds)
 				if cpuKnown {
 					cores = f(float64(w.cpu-last.cpu) / second / seconds)
@@ -125,7 +125,7 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 		near(t, w.name+" read", readRate(got), read)
 		equal(t, w.name+" usage known", got.CPU.Usage.OK, !w.garbled)
 		equal(t, w.name+" total received", got.NICs[0].Total.Received.Bytes, w.received)
-		w.last, w.lastAt = new(*w), m.now.uptime
+		w.last, w.lastAt = new(*w), m.now.Uptime
 	}
 	equal(t, "workloads", len(snapshot.Workloads), alive+1)
 	for _, a := range snapshot.Apps {
@@ -164,7 +164,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"step":      func(t *rapid.T) { m.check(t, testStep) },
 		"late step": func(t *rapid.T) { m.check(t, time.Duration(rapid.IntRange(1, 40).Draw(t, "seconds"))*time.Second) },
 		"clock jump": func(t *rapid.T) {
-			m.now.wall = m.now.wall.Add(time.Duration(rapid.IntRange(-1000, 1000).Draw(t, "hours")) * time.Hour)
+			m.now.Wall = m.now.Wall.Add(time.Duration(rapid.IntRange(-1000, 1000).Draw(t, "hours")) * time.Hour)
 		},
 		"restart the exporter": func(*rapid.T) { m.restart(func() { m.events = nil }) },
 		"work": onLiving(func(t *rapid.T, w *modelled) {

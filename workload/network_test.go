@@ -41,7 +41,7 @@ func TestTheHostsNetworkIsNobodys(t *testing.T) {
 
 	r.steps(50)
 	r.process("b", 51, 500, "a")
-	r.steps(int(recheckEvery / testStep))
+	r.steps(int(2 * time.Minute / testStep))
 	r.hasNetwork("b", "a", "")
 	r.logged("level=", 0)
 }

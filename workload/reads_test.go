@@ -74,8 +74,8 @@ func TestAStepOpensEachFileAtMostOnce(t *testing.T) {
 	equal(t, "a search for pids", counts["/s.slice/w0/cgroup.procs"]+counts["/proc/50/cgroup"], 0)
 }
 
-func TestASignalThatIsOffCostsNoRead(t *testing.T) {
-	for signal, want := range map[Signal]string{
+func TestACollectorThatIsOffCostsNoRead(t *testing.T) {
+	for collector, want := range map[Signal]string{
 		ExporterSignal:   "",
 		InfoSignal:       "",
 		CPUSignal:        "cpu.max cpu.stat cpuset.cpus.effective",
@@ -91,7 +91,7 @@ func TestASignalThatIsOffCostsNoRead(t *testing.T) {
 		EruSignal:        "cpu.max cpu.stat dev io.stat memory.current memory.max memory.peak memory.stat",
 		CAdvisorSignal:   "cpu.max cpu.stat dev io.stat memory.current memory.events memory.max memory.peak memory.stat memory.swap.current",
 	} {
-		r := newRig(t, only(signal))
+		r := newRig(t, only(collector))
 		r.addSiblings(1)
 		r.step()
 		files := map[string]bool{}
@@ -101,7 +101,7 @@ func TestASignalThatIsOffCostsNoRead(t *testing.T) {
 			}
 		}
 		delete(files, "cgroup.events")
-		equal(t, string(signal), strings.Join(slices.Sorted(maps.Keys(files)), " "), want)
+		equal(t, string(collector), strings.Join(slices.Sorted(maps.Keys(files)), " "), want)
 	}
 }
 

@@ -2,12 +2,10 @@ package workload
 
 import (
 	"bytes"
-	"maps"
 	"math"
 	"os"
 	"path"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +15,8 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 )
 
 func TestMain(m *testing.M) {
@@ -40,11 +40,12 @@ type rig struct {
 	config  Config
 	sampler *Sampler
 	log     bytes.Buffer
-	now     instant
+	now     clock.Instant
 
-	targets []*Target
-	events  []Event
-	// midStep, if set, is called once: after the slices are read, and before the workloads are.
+	targets   []*Target
+	withdrawn []Withdrawal
+	events    []Event
+	// midStep, if set, is called once: after the top-level cgroups are read, and before the workloads are.
 	midStep func()
 }
 
@@ -53,11 +54,13 @@ func newRig(t failer, adjust ...func(*Config)) *rig {
 	root, err := os.MkdirTemp("", "workload-test") // rapid.T has no TempDir.
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
-	r := &rig{t: t, Node: simnode.New(root, func(err error) { must(t, err) }), now: instant{uptime: time.Hour, wall: time.Unix(1_800_000_000, 0)}}
+	r := &rig{t: t, Node: simnode.New(root, func(err error) { must(t, err) }), now: clock.Instant{Uptime: time.Hour, Wall: time.Unix(1_800_000_000, 0)}}
 	r.config = Config{
 		Paths: r.Paths(), Source: r, Step: testStep, Logger: log.NewLogfmtLogger(log.NewSyncWriter(&r.log)),
 		LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, HistogramBounds: []float64{0.5, 1},
-		Signals: slices.Collect(maps.Keys(signalNeeds)),
+	}
+	for name := range need.ByName {
+		r.config.Signals = append(r.config.Signals, Signal(name))
 	}
 	for _, change := range adjust {
 		change(&r.config)
@@ -76,7 +79,7 @@ func (r *rig) start() {
 	r.sampler, err = NewSampler(r.config)
 	must(r.t, err)
 	r.t.Cleanup(r.sampler.Close)
-	r.sampler.clock = clock{uptime: func() time.Duration { return r.now.uptime }, wall: func() time.Time { return r.now.wall }}
+	*r.sampler.reader.Clock = clock.Clock{Uptime: func() time.Duration { return r.now.Uptime }, Wall: func() time.Time { return r.now.Wall }}
 }
 
 // restart saves the state, calls meanwhile, and restores the state into a new sampler.
@@ -95,7 +98,7 @@ func (r *rig) Discover() Discovery {
 	}
 	events := r.events
 	r.events = nil
-	return Discovery{Targets: r.targets, Events: events}
+	return Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Events: events}
 }
 
 func cgroupOf(name string) string { return "/s.slice/" + name }
@@ -143,7 +146,7 @@ func (r *rig) change(name string, edit func(*Target)) {
 }
 
 func (r *rig) pass(d time.Duration) {
-	r.now = instant{uptime: r.now.uptime + d, wall: r.now.wall.Add(d)}
+	r.now = clock.Instant{Uptime: r.now.Uptime + d, Wall: r.now.Wall.Add(d)}
 }
 
 func (r *rig) stepAfter(d time.Duration) *Snapshot {

@@ -1,51 +1,52 @@
 package workload
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-kit/log"
-	"github.com/go-kit/log/level"
 
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
+	"github.com/workloadexporter/workload_exporter/workload/internal/netns"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
+	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
 
 // A Sampler measures containers, units and VMs alike. Its methods may be called from any goroutine.
 type Sampler struct {
 	config Config
-	needs  needs
 	latest atomic.Pointer[Snapshot]
+	// stepping keeps the calls of OnStep in the order of the steps.
+	stepping sync.Mutex
 
-	// mu is held for the whole of a step. Readers of the snapshot never take it.
-	mu    sync.Mutex
-	clock clock
-	fs    *procfs.FS
-	// step counts from 1.
-	step     uint64
-	began    instant
-	node     nodeReading
-	overruns uint64
-
+	// mu guards all below, and is held while a step reads. Readers of the snapshot never take it.
+	mu     sync.Mutex
 	tracks map[string]*track // by cgroup
-	// ordered has the tracks by id, and running those that run in this step.
+	// ordered has the listed tracks by id, and running those that run in this step.
 	ordered, running []*track
-	ancestors        map[string]*ancestor
-	hostNICs         hostNICs
-	problems         *problemLog
-	sourcePanicked   bool
+	withdrawn        map[string]WithdrawalReason // by cgroup
+	reconciledAt     uint64
+	logged           once.Causes
+	overruns         uint64
 
-	lifecycle *lifecycle
-	watcher   *killWatcher
+	// The phases of a step.
+	reader    *read.Reader
+	tree      *rollup.Tree
+	network   *netns.Finder
+	rates     stats.Rates
+	lifecycle *lifecycle.Tracker
 	summary   summary
-
-	ioBuf  []procfs.IOStat
-	nicBuf []procfs.Interface
+	gaps      *gaps.Log
+	nodeGaps  []Gap
 }
 
 // NewSampler returns a Sampler that has taken no step yet.
@@ -58,7 +59,7 @@ func NewSampler(config Config) (*Sampler, error) {
 	case !slices.IsSorted(config.HistogramBounds):
 		return nil, fmt.Errorf("the histogram bounds %v do not rise", config.HistogramBounds)
 	}
-	needs, err := needsOf(config.Signals)
+	on, err := need.Parse(config.Signals)
 	if err != nil {
 		return nil, err
 	}
@@ -66,16 +67,17 @@ func NewSampler(config Config) (*Sampler, error) {
 		config.Logger = log.NewNopLogger()
 	}
 	config.HistogramBounds = slices.Compact(slices.Clone(config.HistogramBounds))
+	reader := &read.Reader{FS: procfs.New(config.Paths, heldFileAllowance(config)), Clock: clock.System(), On: on, Interval: config.Step}
 	return &Sampler{
 		config:    config,
-		needs:     needs,
-		clock:     systemClock(),
-		fs:        procfs.New(config.Paths, heldFileAllowance(config)),
 		tracks:    map[string]*track{},
-		ancestors: map[string]*ancestor{},
-		problems:  newProblemLog(config.Logger),
-		lifecycle: newLifecycle(config),
+		withdrawn: map[string]WithdrawalReason{},
+		reader:    reader,
+		tree:      rollup.NewTree(reader),
+		network:   netns.NewFinder(reader),
+		lifecycle: lifecycle.NewTracker(config.Step, config.LifecycleHold, config.LifecycleRetention),
 		summary:   newSummary(),
+		gaps:      gaps.NewLog(config.Logger),
 	}, nil
 }
 
@@ -86,30 +88,9 @@ func (s *Sampler) Snapshot() *Snapshot {
 
 // Step reads the node once, and publishes and returns the snapshot.
 func (s *Sampler) Step() *Snapshot {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.step++
-	s.began = s.clock.now()
-
-	snapshot := &Snapshot{Step: s.config.Step}
-	if s.readControllers(); s.node.cgroupV2 {
-		s.sampleWorkloads(snapshot)
-	} else {
-		snapshot.Node = s.readNode()
-		for _, t := range s.tracks {
-			t.previous = reading{}
-		}
-	}
-	s.problems.flush()
-
-	ended := s.clock.now()
-	snapshot.Time, snapshot.Duration = ended.wall, ended.uptime-s.began.uptime
-	if snapshot.Duration > s.config.Step {
-		s.overruns++
-	}
-	snapshot.Overruns = s.overruns
-	snapshot.ReadErrors = s.problems.readErrors()
-	snapshot.Refusals = append(snapshot.Refusals, s.problems.refusals(), s.lifecycle.refusals())
+	s.stepping.Lock()
+	defer s.stepping.Unlock()
+	snapshot := s.takeSnapshot()
 	s.latest.Store(snapshot)
 	if s.config.OnStep != nil {
 		s.config.OnStep(snapshot)
@@ -117,111 +98,66 @@ func (s *Sampler) Step() *Snapshot {
 	return snapshot
 }
 
+func (s *Sampler) takeSnapshot() *Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	snapshot := &Snapshot{Step: s.config.Step}
+	if s.reader.BeginStep(); s.reader.Node.CgroupV2 {
+		s.sampleWorkloads(snapshot)
+	} else {
+		s.reader.ReadNode()
+		snapshot.Node = s.node()
+		for _, t := range s.tracks {
+			t.stats.Interrupt()
+		}
+	}
+	s.gaps.Flush()
+
+	ended := s.reader.Clock.Now()
+	snapshot.Time, snapshot.Duration = ended.Wall, ended.Uptime-s.reader.Step.Began.Uptime
+	if snapshot.Duration > s.config.Step {
+		s.overruns++
+	}
+	snapshot.Overruns, snapshot.ReadErrors = s.overruns, s.readErrors()
+	snapshot.Refusals = append(snapshot.Refusals,
+		Refusal{Limit: "kernel_file", Count: s.gaps.TooLarge()}, Refusal{Limit: "kept_apps", Count: s.lifecycle.Refused()})
+	return snapshot
+}
+
+// sampleWorkloads is the order of the phases.
 func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
-	if s.needs.has(needLifecycle) {
-		// First the slices, then the walk, then the workloads: a kill that a slice has counted and no workload
-		// has then belongs to none that is still there.
-		s.node.problems.add(NodeSubject, s.lifecycle.begin(s.step, s.fs))
+	r := s.reader
+	if r.On.Any(need.Lifecycle) {
+		// First the top-level cgroups, then the walk, then the workloads: a kill that the first have counted and no
+		// workload has then belongs to none that is still there.
+		r.Node.Gaps.Add(gaps.Node, s.lifecycle.Begin(r.Step.Number, r.FS))
 	}
 	discovery := s.discover()
-	snapshot.Node = s.readNode() // After the walk, so that its cpu times are read with the workloads'.
-	snapshot.Sources, snapshot.Refusals = slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
-	s.reconcile(discovery.Targets)
+	r.ReadNode() // After the walk, so that its cpu times are read with the workloads'.
+	snapshot.Node, snapshot.Sources, snapshot.Refusals = s.node(), slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
+	s.reconcile(&discovery)
 
 	s.running = s.running[:0]
 	for _, t := range s.ordered {
-		if s.readCgroup(t); t.running {
+		if s.readTrack(t); t.running {
 			s.running = append(s.running, t)
 		}
 	}
-	s.forgetUnusedAncestors()
-	s.readNetwork()
+	s.tree.EndStep()
+	s.network.Read(parts(s.running, func(t *track) *netns.Workload { return &t.network }))
 
 	snapshot.Workloads = make([]Workload, 0, len(s.running))
 	for _, t := range s.running {
-		s.derive(t)
-		if !t.target.Pending {
-			snapshot.Workloads = append(snapshot.Workloads, t.workload)
+		if w := s.publish(t); !t.target.Pending {
+			snapshot.Workloads = append(snapshot.Workloads, w)
 		}
 	}
-	if s.needs.has(needLifecycle) {
-		snapshot.Apps = s.lifecycle.finish(discovery.Events, s.running, s.began, s.node.has("memory"))
+	if r.On.Any(need.Lifecycle) {
+		snapshot.Apps = s.finishLifecycle(discovery.Events)
 	}
-	if s.needs.has(needSummary) {
-		snapshot.Node.Summary = s.summary.add(snapshot.Workloads, s.began.wall)
+	if r.On.Any(need.Node) {
+		snapshot.Node.Summary = s.summary.add(snapshot.Workloads, r.Step.Began.Wall)
 	}
-}
-
-// derive completes a workload with what follows from its earlier readings.
-func (s *Sampler) derive(t *track) {
-	w := &t.workload
-	t.current.cpu, t.current.devices, t.current.network.nics = w.CPU.CPUStat, w.Devices, w.NICs
-	t.current.pressure = w.Pressure
-	if reason := setRates(w, &t.previous, &t.current); reason != nil {
-		t.problems.add(RatesSubject, reason)
-	}
-	t.previous = t.current
-	if s.needs.has(needWatermarks) {
-		s.setWatermarks(t)
-	}
-	if s.needs.has(needHistograms) {
-		s.setHistogram(t)
-	}
-	w.Gaps = s.problems.settle(&t.problems, t.target, &s.node)
-}
-
-// discover keeps the last targets when the source panics, so that their kernel metrics go on.
-func (s *Sampler) discover() (discovery Discovery) {
-	defer func() {
-		cause := recover()
-		if cause == nil {
-			return
-		}
-		if !s.sourcePanicked {
-			level.Error(s.config.Logger).Log("msg", "Finding workloads panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
-		}
-		s.sourcePanicked = true
-		for _, t := range s.ordered {
-			discovery.Targets = append(discovery.Targets, t.target)
-		}
-	}()
-	return s.config.Source.Discover()
-}
-
-// reconcile gives every target a track, and retires the other tracks.
-func (s *Sampler) reconcile(targets []*Target) {
-	changed := false
-	for _, target := range targets {
-		t := s.tracks[target.Cgroup]
-		if t == nil {
-			t = &track{}
-			s.tracks[target.Cgroup] = t
-		}
-		if t.listedAt != s.step {
-			changed = changed || t.listedAt == 0 || t.target.ID != target.ID
-			t.retarget(target)
-			t.listedAt = s.step
-		}
-	}
-	for cgroup, t := range s.tracks {
-		if t.listedAt != s.step {
-			s.retire(t)
-			delete(s.tracks, cgroup)
-			changed = true
-		}
-	}
-	if !changed {
-		return
-	}
-	s.ordered = make([]*track, 0, len(s.tracks))
-	for _, t := range s.tracks {
-		s.ordered = append(s.ordered, t)
-	}
-	slices.SortFunc(s.ordered, func(a, b *track) int {
-		return cmp.Or(cmp.Compare(a.target.ID, b.target.ID), cmp.Compare(a.target.Cgroup, b.target.Cgroup))
-	})
-	// A source must not repeat an id. If one does, two workloads would have the same series.
-	s.ordered = slices.CompactFunc(s.ordered, func(a, b *track) bool { return a.target.ID == b.target.ID })
 }
 
 // Close closes the files that are held between steps.
@@ -229,18 +165,7 @@ func (s *Sampler) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, t := range s.tracks {
-		t.cgroup.close()
-		t.inner.close()
+		t.closeFiles()
 	}
-	for _, a := range s.ancestors {
-		a.cgroup.close()
-	}
-}
-
-// wallTime is the time of day of a reading that has just been taken.
-func (s *Sampler) wallTime(uptime procfs.Maybe[time.Duration]) time.Time {
-	if !uptime.OK {
-		return s.clock.wall()
-	}
-	return s.began.wall.Add(uptime.Value - s.began.uptime)
+	s.tree.Close()
 }

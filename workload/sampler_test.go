@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -46,7 +47,7 @@ func TestGaugesAtOnceAndRatesOverTheMeasuredTime(t *testing.T) {
 	r.hasRates(noFloat, noFloat, noFloat)
 
 	r.load(busy{cpu: 110 * second, received: 1400, read: 1200})
-	r.now.wall = r.now.wall.Add(-24 * time.Hour)
+	r.now.Wall = r.now.Wall.Add(-24 * time.Hour)
 	r.stepAfter(4 * testStep)
 	r.hasRates(f(0.25), f(10), f(5))
 	r.logged("level=", 0)
@@ -153,11 +154,11 @@ func TestRemovalInTheMiddleOfAReadLeavesNoHalfSample(t *testing.T) {
 	r := newBusyRig(t)
 	// The clock is asked before and after cpu.stat is read.
 	calls := 0
-	r.sampler.clock.uptime = func() time.Duration {
+	r.sampler.reader.Clock.Uptime = func() time.Duration {
 		if calls++; calls == 5 {
 			r.Remove("sys/fs/cgroup" + cgroupOf("a"))
 		}
-		return r.now.uptime
+		return r.now.Uptime
 	}
 	equal(t, "workloads", len(r.step().Workloads), 0)
 	r.logged("level=", 0)
@@ -167,15 +168,15 @@ func TestRemovalInTheMiddleOfAReadLeavesNoHalfSample(t *testing.T) {
 func TestAStopInTheMiddleOfAStepGivesNoFalseRate(t *testing.T) {
 	for stopAt := 1; stopAt <= 8; stopAt++ {
 		r := newBusyRig(t)
-		start := r.now.uptime
+		start := r.now.Uptime
 		burn := func() {
-			seconds := uint64((r.now.uptime - start).Seconds())
+			seconds := uint64((r.now.Uptime - start).Seconds())
 			r.load(busy{cpu: (100 + seconds) * second, received: 1000 + seconds, read: 1000})
 			r.WriteStat(simnode.Stat{CPUs: 4, User: 200 * seconds})
 		}
 		calls := 0
-		r.sampler.clock.uptime = func() time.Duration {
-			now := r.now.uptime
+		r.sampler.reader.Clock.Uptime = func() time.Duration {
+			now := r.now.Uptime
 			if calls++; calls == stopAt {
 				r.pass(time.Minute)
 				burn()
@@ -351,10 +352,61 @@ func TestBadConfig(t *testing.T) {
 		"source": {Step: time.Second},
 		"step":   {Source: source},
 		"bounds": {Source: source, Step: time.Second, HistogramBounds: []float64{2, 1}},
-		`"disk"`: {Source: source, Step: time.Second, Signals: []Signal{"disk"}},
+		`"gpu"`:  {Source: source, Step: time.Second, Signals: []Signal{"gpu"}},
 	} {
 		if _, err := NewSampler(config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %s", err, want)
 		}
 	}
+}
+
+func TestOnStepMaySaveTheState(t *testing.T) {
+	var r *rig
+	var state []byte
+	r = newRig(t, func(c *Config) {
+		c.OnStep = func(*Snapshot) {
+			// Asking first turns a deadlock into a failure.
+			if r.sampler.mu.TryLock() {
+				r.sampler.mu.Unlock()
+				state, _ = r.sampler.MarshalState()
+			}
+		}
+	})
+	r.add("a", simnode.Cgroup{})
+	r.step()
+	equal(t, "the state has the workload", strings.Contains(string(state), cgroupOf("a")), true)
+}
+
+func TestPSIIsFoundAfterTheFirstStep(t *testing.T) {
+	r := newRig(t, only(PressureSignal))
+	r.add("a", simnode.Cgroup{})
+	r.RemoveCgroupFile(cgroupOf("a"), "cpu.pressure")
+	r.RemoveCgroupFile("/", "cpu.pressure")
+	equal(t, "PSI at first", r.step().Node.PSI, false)
+	equal(t, "the cure at first", r.get("a").Gaps[0].Cure, "Boot with psi=1")
+	r.WriteCgroupFile("/", "cpu.pressure", "some total=1\n")
+	equal(t, "PSI later", r.step().Node.PSI, true)
+	equal(t, "the reason later", r.get("a").Gaps[0].Reason, "The cgroup has no pressure stall information")
+}
+
+// A field that a phase reads but nothing carries into the snapshot would be a series that is never there.
+func TestEveryValueOfAWorkloadIsFilledIn(t *testing.T) {
+	r := newBusyRig(t)
+	r.set("a", simnode.Cgroup{Procs: []int{50}, User: 100 * second, Quota: 50_000, MemoryMax: gibibyte, Disks: []simnode.Disk{disk(0, 1000)}})
+	r.step()
+	var check func(path string, v reflect.Value)
+	check = func(path string, v reflect.Value) {
+		switch {
+		case v.Kind() == reflect.Slice && v.Len() > 0:
+			check(path, v.Index(0))
+		case v.Kind() != reflect.Struct:
+		case strings.HasPrefix(v.Type().Name(), "Maybe["):
+			equal(t, path+" is known", v.FieldByName("OK").Bool(), true)
+		default:
+			for field, value := range v.Fields() {
+				check(path+"."+field.Name, value)
+			}
+		}
+	}
+	check("Workload", reflect.ValueOf(*r.stepTo("a")))
 }

@@ -16,8 +16,8 @@ type Source interface {
 type Discovery struct {
 	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that hold no process.
 	Targets []*Target
-	// Withdrawn are the last step's targets that are left out of Targets though their cgroups are still there.
-	// Any other target that has left has ended.
+	// Withdrawn are left out of Targets though their cgroups are there: each that has yielded, at every step, and each
+	// that has been filtered since the last. Any other target that has left has ended.
 	Withdrawn []Withdrawal
 	// Events are those since the last call, oldest first.
 	Events   []Event

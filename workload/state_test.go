@@ -2,7 +2,9 @@ package workload
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,7 +53,7 @@ func TestNoRatesAcrossAnUnknownOrLongInterval(t *testing.T) {
 		"no boot id":   {func(r *rig) { r.Remove(bootID) }, "j\xffob 1%=1/1/1"},
 		"a reboot": {func(r *rig) {
 			r.Write(bootID, "another\n")
-			r.now.uptime = time.Minute
+			r.now.Uptime = time.Minute
 			r.WriteCgroup("/s.slice", simnode.Cgroup{OOMKills: 2})
 		}, "=0/0/2 a=1/1/0 j\xffob 1%=1/1/1"},
 	} {
@@ -88,23 +90,21 @@ func TestVersion1Opens(t *testing.T) {
 	must(t, err)
 	r := newRig(t)
 	r.pass(40 * time.Second)
-	must(t, r.sampler.RestoreState(data))
-
-	// The file's inodes are those of the machine that wrote it.
 	r.add("a", simnode.Cgroup{})
 	r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
 	r.process("a", 50, 600, "a")
 	r.sliceKills(2)
 	inode := func(path string) uint64 {
-		c, err := r.sampler.fs.Cgroup(path)
+		c, err := r.sampler.reader.FS.Cgroup(path)
 		must(t, err)
 		defer c.Close()
 		return c.Inode()
 	}
-	a := r.sampler.tracks[cgroupOf("a")]
-	a.inode, r.sampler.lifecycle.ledger.slices["/s.slice"].inode = inode(cgroupOf("a")), inode("/s.slice")
-	a.previous.network.namespace, err = r.sampler.fs.Namespace(50)
+	namespace, err := r.sampler.reader.FS.Namespace(50)
 	must(t, err)
+	// The file's inodes are those of the machine that wrote it.
+	local := strings.NewReplacer("9978179", fmt.Sprint(inode(cgroupOf("a"))), "9978161", fmt.Sprint(inode("/s.slice")), "9978433", fmt.Sprint(namespace))
+	must(t, r.sampler.RestoreState([]byte(local.Replace(string(data)))))
 
 	w := r.stepTo("a")
 	r.hasRates(f(0.5), f(10), f(20))

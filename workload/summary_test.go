@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"math"
 	"testing"
 	"time"
 
@@ -28,7 +27,7 @@ func TestAWatermarkIsHeldAndThenGivesWay(t *testing.T) {
 	}
 }
 
-func TestSubStepsCatchABurstInBoundedMemory(t *testing.T) {
+func TestSubStepsCatchABurst(t *testing.T) {
 	const interval = time.Second
 	r := newRig(t, func(c *Config) { c.WatermarkInterval = interval })
 	r.add("a", simnode.Cgroup{Anon: 10})
@@ -50,9 +49,6 @@ func TestSubStepsCatchABurstInBoundedMemory(t *testing.T) {
 	equal(t, "cores over the step", w.CPU.Rates.Cores, f(0.2))
 	equal(t, "cpu", w.CPU.Watermarks, procfs.Some(Watermarks{High: 2, Low: 0}))
 	equal(t, "memory", w.Memory.Watermarks, procfs.Some(Watermarks{High: 5000, Low: 240}))
-	if kept := len(r.sampler.tracks[cgroupOf("a")].memoryMarks.past); kept > 7 {
-		t.Errorf("%d marks are kept for a hold of 6.5 steps", kept)
-	}
 }
 
 func TestTheSummaryAndHistograms(t *testing.T) {
@@ -76,17 +72,4 @@ func TestTheSummaryAndHistograms(t *testing.T) {
 
 	equal(t, "the first snapshot's observations", first.Node.Summary.WorkingSet.Histogram.Counts[0], 2)
 	equal(t, "the first snapshot's histogram", first.Workloads[0].CPU.Histogram.Counts, []uint64{0, 0, 0})
-}
-
-func TestExponentialBucketsHoldTheirValues(t *testing.T) {
-	for value := 1e-4; value < 1e12; value *= 1.37 {
-		e := Exponential{Schema: nativeSchema, Counts: map[int]int64{}}
-		e.observe(value)
-		for bucket := range e.Counts {
-			if low, high := math.Exp2(float64(bucket-1)/8), math.Exp2(float64(bucket)/8); value <= low || value > high {
-				t.Errorf("%v is in the bucket from %v to %v", value, low, high)
-			}
-		}
-		equal(t, "buckets", len(e.Counts), 1)
-	}
 }

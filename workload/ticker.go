@@ -3,17 +3,21 @@ package workload
 import (
 	"context"
 	"time"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
 // Run takes a step at once and then at every interval, until ctx ends. Meanwhile it watches for OOM kills.
 func (s *Sampler) Run(ctx context.Context) {
-	if s.needs.has(needLifecycle) {
+	if s.reader.On.Any(need.Lifecycle) {
 		defer s.watchKills()()
 	}
 	steps := time.NewTicker(s.config.Step)
 	defer steps.Stop()
 	var subSteps <-chan time.Time
-	if s.hasSubSteps() {
+	if s.reader.On.Any(need.Watermarks) && s.config.WatermarkInterval > 0 && s.config.WatermarkInterval < s.config.Step {
 		ticker := time.NewTicker(s.config.WatermarkInterval)
 		defer ticker.Stop()
 		subSteps = ticker.C
@@ -32,5 +36,35 @@ func (s *Sampler) Run(ctx context.Context) {
 		case <-subSteps:
 			s.subStep()
 		}
+	}
+}
+
+// watchKills starts the watcher, and returns the function that stops it.
+func (s *Sampler) watchKills() (stop func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lifecycle.Kills.StartWatching(s.config.Paths, s.config.Logger)
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.lifecycle.Kills.StopWatching()
+	}
+}
+
+// subStep reads only what the watermarks need. What cannot be read is left for the next step to explain.
+func (s *Sampler) subStep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.running {
+		c := t.cgroup.Cgroup
+		if c == nil {
+			continue
+		}
+		var cpu procfs.CPUStat
+		at := s.reader.Clock.Timed(s.config.WatermarkInterval, func() { cpu, _ = c.CPUStat() })
+		current, _ := c.MemoryCurrent()
+		memory, _ := c.MemoryStat()
+		t.stats.SubStep(at, cpu.Usage, read.WorkingSet(current, &memory), s.config.WatermarkInterval)
+		c.Rest()
 	}
 }

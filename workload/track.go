@@ -2,37 +2,43 @@ package workload
 
 import (
 	"errors"
-	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
+	"github.com/workloadexporter/workload_exporter/workload/internal/netns"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
+	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
 
-// A track is what the sampler remembers of one target between steps.
+// A track is what the sampler remembers of one target between steps: its cgroup, and each phase's part.
 type track struct {
 	target *Target
 	// listedAt is the last step at which the source listed it.
 	listedAt uint64
-	parent   *ancestor
-
+	cgroup   read.Handle
 	// inode is that of the cgroup now at the target's path, or zero.
-	inode uint64
-	// inner is the child in which crun keeps a container's limits and processes.
-	cgroup, inner  handle
+	inode          uint64
 	running, empty bool
 
-	workload          Workload
-	previous, current reading
-	problems          problems
+	values    read.Values
+	limits    rollup.Workload
+	network   netns.Workload
+	stats     stats.Workload
+	lifecycle lifecycle.Workload
+	missing   gaps.List
+	gaps      []Gap
+}
 
-	presence presence
-	network  location
-	kills    killCount
-	app      *app
-
-	// These outlive a restart of the workload, so that a peak which ended it stays in view.
-	cpuMarks, memoryMarks extremes
-	lastUsage             timedUsage
-	histogram             *Histogram
+// parts returns one phase's part of each track.
+func parts[T any](tracks []*track, part func(*track) *T) []*T {
+	all := make([]*T, len(tracks))
+	for i, t := range tracks {
+		all[i] = part(t)
+	}
+	return all
 }
 
 // retarget follows a change of names or attachment.
@@ -40,70 +46,121 @@ func (t *track) retarget(target *Target) {
 	if t.target == target {
 		return
 	}
-	if t.target != nil && !sameCounters(&t.target.Attachment, &target.Attachment) {
-		t.presence.own, t.presence.given = process{}, givenProcess{}
-		t.previous.network.at = procfs.Maybe[time.Duration]{}
+	t.target = target
+	if t.network.Attach(target.ID, target.Cgroup, (*netns.Attachment)(&target.Attachment), &t.missing) {
+		t.stats.InterruptNetwork()
 	}
-	t.target, t.app = target, nil
+	t.lifecycle.Rename(lifecycle.Identity{ID: target.ID, App: lifecycle.App(target.App), Cgroup: target.Cgroup, Pending: target.Pending})
 }
 
-func sameCounters(a, b *Attachment) bool {
-	return a.PID == b.PID && a.Payload == b.Payload && a.Mirrored == b.Mirrored &&
-		(len(a.Interfaces) == 0) == (len(b.Interfaces) == 0)
+func (t *track) closeFiles() {
+	t.cgroup.Close()
+	t.limits.Close()
+}
+
+// counters are what this step has read that rates come from.
+func (t *track) counters(node *read.Node) stats.Counters {
+	v, n := &t.values, &t.network
+	return stats.Counters{
+		At: v.At, CPU: v.CPU, Devices: v.Devices,
+		Stalls:    [...]procfs.Maybe[uint64]{v.CPUPressure.Some, v.MemoryPressure.Some, v.IOPressure.Some},
+		NetworkAt: n.At, Namespace: n.Namespace, Interfaces: n.Interfaces,
+		NodeAt: node.StatAt, Node: node.Stat,
+	}
+}
+
+// readTrack reads a track's cgroup, and settles whether it runs.
+func (s *Sampler) readTrack(t *track) {
+	var populated bool
+	t.forgetStep()
+	err := s.useCgroup(t, func(c *procfs.Cgroup) (err error) {
+		s.adopt(t, c)
+		populated, err = s.readFiles(t, c)
+		return err
+	})
+	switch {
+	case errors.Is(err, procfs.ErrGone):
+		s.retire(t)
+		return
+	case err != nil:
+		// Not knowing is no reason to think that it has started or ended. Its other files still count.
+		populated = !t.empty
+		if t.cgroup.Cgroup == nil {
+			t.forgetStep()
+		}
+		t.missing.Add(gaps.Cgroup, err)
+	}
+	s.setRunning(t, populated && !t.target.Stopped)
+	if s.reader.On.Any(need.Lifecycle) {
+		s.lifecycle.Read(&t.lifecycle, t.values.MemoryEvents.OOMKill, procfs.Maybe[uint64]{Value: t.inode, OK: t.cgroup.Cgroup != nil})
+	}
+}
+
+func (s *Sampler) useCgroup(t *track, use func(*procfs.Cgroup) error) error {
+	return t.cgroup.Use(func() (*procfs.Cgroup, error) { return s.reader.FS.Cgroup(t.target.Cgroup) }, use)
+}
+
+func (t *track) forgetStep() {
+	t.missing.Reset()
+	t.values.Reset()
+	t.limits.Bounds = rollup.Bounds{}
+}
+
+// adopt retires what the track knew of another cgroup at the same path.
+func (s *Sampler) adopt(t *track, c *procfs.Cgroup) {
+	if t.inode != c.Inode() {
+		open := t.cgroup
+		t.cgroup = read.Handle{}
+		s.retire(t)
+		t.cgroup, t.inode = open, c.Inode()
+	}
+}
+
+func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err error) {
+	t.forgetStep()
+	c.Skip(s.tree.ReadAncestors(&t.limits, t.target.Cgroup))
+	if t.stillEmpty(c) {
+		if s.reader.On.Any(need.Lifecycle) {
+			t.values.MemoryEvents, _ = c.MemoryEvents() // An empty cgroup has no series to explain.
+		}
+		return false, nil
+	}
+	s.reader.ReadWorkload(c, &t.values, &t.missing)
+	s.tree.ReadLimits(&t.limits, c, t.target.Kind == Container, &t.values, &t.missing)
+	// Last, so that a cgroup which was removed meanwhile leaves no half sample.
+	if populated, err = c.Populated(); err == nil {
+		t.empty = !populated
+	}
+	return populated, err
+}
+
+// stillEmpty saves reading all the files of a cgroup that was empty at the last step and still is.
+func (t *track) stillEmpty(c *procfs.Cgroup) bool {
+	if !t.empty {
+		return false
+	}
+	populated, err := c.Populated()
+	return err == nil && !populated
 }
 
 // setRunning notes a start or an exit.
 func (s *Sampler) setRunning(t *track, running bool) {
-	if t.running != running && s.needs.has(needLifecycle) {
-		s.lifecycle.saw(t.target, running)
+	if t.running != running && s.reader.On.Any(need.Lifecycle) {
+		s.lifecycle.Saw(&t.lifecycle, running)
 	}
 	t.running = running
 	if !running {
-		t.previous, t.presence, t.lastUsage = reading{}, presence{}, timedUsage{}
+		t.stats.Interrupt()
+		t.network.Stopped()
 	}
 }
 
 // retire ends the cgroup that a track has been reading.
 func (s *Sampler) retire(t *track) {
-	if s.needs.has(needLifecycle) {
-		s.lifecycle.closeKills(t, s.watcher.forget(t.kills.watch))
+	if s.reader.On.Any(need.Lifecycle) {
+		s.lifecycle.Close(&t.lifecycle)
 	}
 	s.setRunning(t, false)
-	t.cgroup.close()
-	t.inner.close()
-	t.inode, t.empty, t.kills = 0, false, killCount{}
-}
-
-// A handle is a cgroup that may not be open.
-type handle struct {
-	*procfs.Cgroup
-}
-
-func (h *handle) close() {
-	if h.Cgroup != nil {
-		h.Close()
-		h.Cgroup = nil
-	}
-}
-
-// read opens the cgroup if need be, and calls use, whose last read must tell whether the cgroup is gone. If one
-// from an earlier step is, use is called again for its successor.
-func (h *handle) read(open func() (*procfs.Cgroup, error), use func(*procfs.Cgroup) error) error {
-	for {
-		fresh := h.Cgroup == nil
-		if fresh {
-			var err error
-			if h.Cgroup, err = open(); err != nil {
-				return err
-			}
-		}
-		err := use(h.Cgroup)
-		if !errors.Is(err, procfs.ErrGone) {
-			h.Rest()
-			return err
-		}
-		if h.close(); fresh {
-			return err
-		}
-	}
+	t.closeFiles()
+	t.inode, t.empty = 0, false
 }

@@ -1,0 +1,36 @@
+package workload
+
+import (
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
+)
+
+// CPU is a workload's use of processors. The throttling counters are known only under a quota of its own.
+type CPU struct {
+	procfs.CPUStat
+	// Max is the workload's own quota. Its Period is zero without the cpu controller.
+	Max procfs.Maybe[procfs.CPUMax]
+	// LimitCores is the least of the quotas at and above the workload, its cpuset and the online CPUs.
+	LimitCores procfs.Maybe[float64]
+	Rates      CPURates
+	Watermarks procfs.Maybe[Watermarks]
+	// Histogram is of Rates.Cores. It is nil without HistogramsSignal.
+	Histogram *Histogram
+}
+
+// CPURates cover the time since the previous step. All but Cores are fractions.
+type CPURates struct {
+	Cores procfs.Maybe[float64]
+	// OfNode is the share of the node's capacity. The other two are shares of the node's user and system time.
+	OfNode, OfNodeUser, OfNodeSystem procfs.Maybe[float64]
+	// OfQuota is the share of the workload's own quota, or of the node when it has none.
+	OfQuota procfs.Maybe[float64]
+	// User and System split the workload's own time.
+	User, System procfs.Maybe[float64]
+	// Throttled is the share of quota periods in which the workload was throttled.
+	Throttled procfs.Maybe[float64]
+}
+
+func cpuOf(t *track, rates *stats.Rates) CPU {
+	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, LimitCores: t.limits.Cores, Rates: CPURates(rates.CPU)}
+}

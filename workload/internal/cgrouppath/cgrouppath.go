@@ -1,0 +1,18 @@
+// Package cgrouppath says how cgroups stand to each other, by their paths.
+package cgrouppath
+
+import "strings"
+
+// TopLevel returns the child of the root that a cgroup is in, or is. It is empty for an empty path.
+func TopLevel(cgroup string) string {
+	if end := strings.IndexByte(strings.TrimPrefix(cgroup, "/"), '/'); end >= 0 {
+		return cgroup[:end+1]
+	}
+	return cgroup
+}
+
+// Within reports whether a cgroup is outer or below it.
+func Within(cgroup, outer string) bool {
+	rest, found := strings.CutPrefix(cgroup, strings.TrimSuffix(outer, "/"))
+	return found && (rest == "" || rest[0] == '/')
+}

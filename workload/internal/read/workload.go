@@ -1,0 +1,77 @@
+package read
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+)
+
+// Device is a workload's use of one block device.
+type Device struct {
+	procfs.Device
+	Total procfs.IO[uint64]
+}
+
+// Reset makes every value unknown.
+func (v *Values) Reset() {
+	*v = Values{Devices: v.Devices[:0]}
+}
+
+// WorkingSet is the memory in use, less the inactive file cache.
+func WorkingSet(current procfs.Maybe[uint64], stat *procfs.MemoryStat) procfs.Maybe[uint64] {
+	if !current.OK || !stat.InactiveFile.OK {
+		return procfs.Maybe[uint64]{}
+	}
+	return procfs.Some(current.Value - min(current.Value, stat.InactiveFile.Value))
+}
+
+// ReadWorkload reads the files of the subject table that some collector needs.
+func (r *Reader) ReadWorkload(c *procfs.Cgroup, v *Values, missing *gaps.List) {
+	before := missing.Len()
+	v.At = r.Timed(func() {
+		missing.Truncate(before)
+		r.readFiles(counterFiles, c, v, missing)
+	})
+	v.Time = r.Clock.Date(r.Step, v.At)
+	r.nameDevices(v)
+	r.readFiles(otherFiles, c, v, missing)
+}
+
+func (r *Reader) readFiles(files []file, c *procfs.Cgroup, v *Values, missing *gaps.List) {
+	for i := range files {
+		f := &files[i]
+		if !r.On.Any(f.neededBy) {
+			continue
+		}
+		err := f.read(r, c, v)
+		if f.absent != nil && gaps.Absent(err) {
+			err = f.absent(&r.Node)
+		}
+		missing.Add(f.subject, err)
+	}
+}
+
+func (r *Reader) readMemoryStat(c *procfs.Cgroup, v *Values) (err error) {
+	if v.MemoryStat, err = c.MemoryStat(); err == nil && !v.MemoryStat.Kernel.OK {
+		return noKernelMemory
+	}
+	return err
+}
+
+// readIOStat leaves the naming of devices, which can be slow, until the counters' time is known.
+func (r *Reader) readIOStat(c *procfs.Cgroup, _ *Values) (err error) {
+	r.ioStats, err = c.IOStat(r.ioStats)
+	return err
+}
+
+func (r *Reader) nameDevices(v *Values) {
+	v.Devices = v.Devices[:0]
+	for _, stat := range r.ioStats {
+		v.Devices = append(v.Devices, Device{Device: r.FS.Device(stat.Device, r.Step.Began.Wall), Total: stat.IO})
+	}
+	// A cached name can have passed to another number.
+	slices.SortStableFunc(v.Devices, func(a, b Device) int { return strings.Compare(a.Name, b.Name) })
+	v.Devices = slices.CompactFunc(v.Devices, func(a, b Device) bool { return a.Name == b.Name })
+}

@@ -1,0 +1,101 @@
+// Package rollup reads the cgroups above workloads, once a step each, and derives the workloads' effective limits.
+package rollup
+
+import (
+	"math"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
+)
+
+// Limits are those of one cgroup, or the least over several. One that cannot be read makes the least unknown.
+type Limits struct {
+	CPUMax       procfs.Maybe[procfs.CPUMax]
+	Memory, PIDs procfs.Maybe[uint64]
+	// CPUSet is the number of CPUs, or Unlimited.
+	CPUSet procfs.Maybe[uint64]
+}
+
+var noLimits = Limits{
+	CPUMax: procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited}),
+	Memory: procfs.Some(procfs.Unlimited),
+	PIDs:   procfs.Some(procfs.Unlimited),
+	CPUSet: procfs.Some(procfs.Unlimited),
+}
+
+// limitFiles says which collectors need each limit of a cgroup.
+type limitFiles struct {
+	cpuMax, cpuSet, memory, pids need.Collectors
+}
+
+var (
+	// effectiveFiles are read in ancestors.
+	effectiveFiles = limitFiles{cpuMax: need.CPU, cpuSet: need.CPU, memory: need.Memory | need.Node, pids: need.PIDs}
+	ownFiles       = limitFiles{cpuMax: need.CPUQuota, cpuSet: need.CPU, memory: need.Eru | need.Memory | need.Node | need.CAdvisor, pids: need.PIDs}
+)
+
+func (f limitFiles) all() need.Collectors {
+	return f.cpuMax | f.cpuSet | f.memory | f.pids
+}
+
+// read takes an absent file for no limit, since its controller is off.
+func (f limitFiles) read(c *procfs.Cgroup, on need.Collectors, missing *gaps.List) Limits {
+	l := noLimits
+	if on.Any(f.cpuMax) {
+		readLimit(&l.CPUMax, missing, gaps.CPU, c.CPUMax)
+	}
+	if on.Any(f.cpuSet) {
+		readLimit(&l.CPUSet, missing, gaps.CPU, c.CPUSetSize)
+		if l.CPUSet == procfs.Some[uint64](0) {
+			l.CPUSet = noLimits.CPUSet
+		}
+	}
+	if on.Any(f.memory) {
+		readLimit(&l.Memory, missing, gaps.Memory, c.MemoryMax)
+	}
+	if on.Any(f.pids) {
+		readLimit(&l.PIDs, missing, gaps.PIDs, c.PIDsMax)
+	}
+	return l
+}
+
+func readLimit[T any](limit *T, missing *gaps.List, subject gaps.Subject, read func() (T, error)) {
+	if value, err := read(); !gaps.Absent(err) {
+		*limit = value
+		missing.Add(subject, err)
+	}
+}
+
+// under returns the effective limits of a cgroup that has l, below one whose effective limits are above.
+func (l Limits) under(above Limits) Limits {
+	if !above.CPUMax.OK || l.CPUMax.OK && QuotaCores(above.CPUMax.Value) <= QuotaCores(l.CPUMax.Value) {
+		l.CPUMax = above.CPUMax
+	}
+	l.Memory, l.PIDs = least(l.Memory, above.Memory), least(l.PIDs, above.PIDs)
+	// The nearest effective cpuset is the whole truth: a partition has CPUs that its parent's no longer lists.
+	if l.CPUSet == noLimits.CPUSet {
+		l.CPUSet = above.CPUSet
+	}
+	return l
+}
+
+func least(a, b procfs.Maybe[uint64]) procfs.Maybe[uint64] {
+	if !a.OK || !b.OK {
+		return procfs.Maybe[uint64]{}
+	}
+	return procfs.Some(min(a.Value, b.Value))
+}
+
+// QuotaCores is infinite without a quota.
+func QuotaCores(m procfs.CPUMax) float64 {
+	if m.Quota == procfs.Unlimited {
+		return math.Inf(1)
+	}
+	return float64(m.Quota) / float64(m.Period)
+}
+
+// HasQuota is false for a cpu.max that is unknown.
+func HasQuota(m procfs.Maybe[procfs.CPUMax]) bool {
+	return m.OK && m.Value.Quota != procfs.Unlimited
+}

@@ -1,0 +1,118 @@
+package rollup
+
+import (
+	"errors"
+	"path"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+)
+
+// crunChild is the cgroup that crun makes below a container's scope.
+const crunChild = "container"
+
+// A Workload is what the Tree keeps of one between steps.
+type Workload struct {
+	Bounds
+	parent *ancestor
+	// inner is the child in which the runtime keeps the workload's limits and processes.
+	inner read.Handle
+}
+
+// Bounds are a workload's limits as of this step. What no collector needs is unknown.
+type Bounds struct {
+	// CPUMax and MemoryMax are its own.
+	CPUMax    procfs.Maybe[procfs.CPUMax]
+	MemoryMax procfs.Maybe[uint64]
+	// Cores, Memory and PIDs are the effective ones.
+	Cores        procfs.Maybe[float64]
+	Memory, PIDs procfs.Maybe[uint64]
+}
+
+// Close closes the files that are held between steps.
+func (w *Workload) Close() {
+	w.inner.Close()
+}
+
+// ReadAncestors comes before any read of the workload's own cgroup. It returns the controllers that are off there.
+func (t *Tree) ReadAncestors(w *Workload, cgroup string) procfs.Disabled {
+	if w.parent == nil || w.parent.forgotten {
+		w.parent = t.ancestor(path.Dir(cgroup))
+	}
+	t.readAncestor(w.parent)
+	return w.parent.disabled
+}
+
+// ReadLimits sets w.Bounds, and leaves in v only the throttling that is by a quota of the workload's own.
+func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read.Values, missing *gaps.List) {
+	on, files := t.reader.On, ownFiles
+	files.memory = 0
+	own := files.read(c, on, missing)
+	if on.Any(ownFiles.memory) {
+		// Unlike an ancestor's, the workload's own file must be there: without it, its memory is not accounted.
+		own.Memory = gaps.Note(missing, gaps.Memory, c.MemoryMax)
+	}
+	if container && on.Any(ownFiles.all()) {
+		own = t.readInner(w, c, own.CPUMax, &v.CPU, missing).under(own)
+	}
+	if !HasQuota(own.CPUMax) {
+		// The kernel prints zeros, though a quota further up may well be throttling the workload.
+		setThrottling(&v.CPU, procfs.CPUStat{})
+	}
+	w.Bounds = Bounds{}
+	if on.Any(ownFiles.cpuMax) {
+		w.CPUMax = own.CPUMax
+	}
+	if on.Any(ownFiles.memory) {
+		w.MemoryMax = own.Memory
+	}
+	if !on.Any(effectiveFiles.all()) {
+		return
+	}
+
+	effective := own.under(w.parent.effective)
+	missing.AddAll(&w.parent.missing)
+	if cpus := t.reader.Node.Stat.CPUs; on.Any(effectiveFiles.cpuMax) && effective.CPUMax.OK && effective.CPUSet.OK && cpus.OK {
+		w.Cores = procfs.Some(min(QuotaCores(effective.CPUMax.Value), float64(effective.CPUSet.Value), float64(cpus.Value)))
+	}
+	if on.Any(effectiveFiles.memory) {
+		w.Memory = effective.Memory
+	}
+	if v.PIDs.OK {
+		w.PIDs = effective.PIDs
+	}
+}
+
+// readInner returns the limits of crun's child, and takes over its throttling where its quota is the effective one.
+func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, outerMax procfs.Maybe[procfs.CPUMax], cpu *procfs.CPUStat, missing *gaps.List) Limits {
+	var inner Limits
+	var stat procfs.CPUStat
+	before := missing.Len()
+	err := w.inner.Use(
+		func() (*procfs.Cgroup, error) { return c.Child(crunChild) },
+		func(child *procfs.Cgroup) error {
+			missing.Truncate(before)
+			if inner = ownFiles.read(child, t.reader.On, missing); HasQuota(inner.CPUMax) {
+				stat = gaps.Note(missing, gaps.CPU, child.CPUStat)
+			}
+			return read.GoneOrNil(child)
+		})
+	switch {
+	case errors.Is(err, procfs.ErrGone):
+		missing.Truncate(before)
+		return noLimits
+	case err != nil:
+		missing.Add(gaps.Cgroup, err)
+		return Limits{}
+	}
+	if HasQuota(inner.CPUMax) && outerMax.OK && QuotaCores(inner.CPUMax.Value) <= QuotaCores(outerMax.Value) {
+		setThrottling(cpu, stat)
+	}
+	return inner
+}
+
+// setThrottling copies the fields that are about a quota, and no others.
+func setThrottling(to *procfs.CPUStat, from procfs.CPUStat) {
+	to.Periods, to.ThrottledPeriods, to.ThrottledTime = from.Periods, from.ThrottledPeriods, from.ThrottledTime
+}

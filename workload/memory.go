@@ -1,0 +1,27 @@
+package workload
+
+import (
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+)
+
+// Memory is a workload's use of memory, in bytes.
+type Memory struct {
+	Current, Peak, Swap procfs.Maybe[uint64]
+	// WorkingSet is Current less the inactive file cache.
+	WorkingSet procfs.Maybe[uint64]
+	Stat       procfs.MemoryStat
+	Events     procfs.MemoryEvents
+	// Max is the workload's own limit, and Limit the least at and above it. Both may be procfs.Unlimited.
+	Max, Limit procfs.Maybe[uint64]
+	// Watermarks are of WorkingSet.
+	Watermarks procfs.Maybe[Watermarks]
+}
+
+func memoryOf(t *track) Memory {
+	v := &t.values
+	return Memory{
+		Current: v.MemoryCurrent, Peak: v.MemoryPeak, Swap: v.Swap, WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat),
+		Stat: v.MemoryStat, Events: v.MemoryEvents, Max: t.limits.MemoryMax, Limit: t.limits.Memory,
+	}
+}
