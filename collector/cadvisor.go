@@ -1,12 +1,6 @@
 package collector
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
-	dto "github.com/prometheus/client_model/go"
-
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -16,99 +10,68 @@ func cadvisorRows() []row {
 	device := []string{"device"}
 	rows := []row{
 		{name: "container_cpu_usage_seconds_total", kind: counter, by: []string{"cpu"}, help: "CPU time used, on all CPUs in total.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.Usage, "total") }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.Usage, "total") })},
 		{name: "container_cpu_user_seconds_total", kind: counter, help: "CPU time used in user mode.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.User) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.User) })},
 		{name: "container_cpu_system_seconds_total", kind: counter, help: "CPU time used in the kernel.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.System) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.System) })},
 		{name: "container_cpu_cfs_periods_total", kind: counter, help: "Periods of its own quota in which it ran.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.CPU.Periods) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.Periods) })},
 		{name: "container_cpu_cfs_throttled_periods_total", kind: counter, help: "Periods in which it used up its own quota.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.CPU.ThrottledPeriods) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.ThrottledPeriods) })},
 		{name: "container_cpu_cfs_throttled_seconds_total", kind: counter, help: "Time held back by its own quota.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.ThrottledTime) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.ThrottledTime) })},
 
 		{name: "container_memory_usage_bytes", kind: gauge, help: "Memory in use, cache included.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Current) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Current) })},
 		{name: "container_memory_working_set_bytes", kind: gauge, help: "Memory in use, less the inactive file cache.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.WorkingSet) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.WorkingSet) })},
 		{name: "container_memory_rss", kind: gauge, help: "Bytes of anonymous memory.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.Anon) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.Anon) })},
 		{name: "container_memory_cache", kind: gauge, help: "Bytes of page cache.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.File) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.File) })},
 		{name: "container_memory_swap", kind: gauge, help: "Bytes of swap in use.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Swap) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Swap) })},
 		{name: "container_memory_max_usage_bytes", kind: gauge, help: "Most memory ever in use.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Peak) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Peak) })},
 		{name: "container_oom_events_total", kind: counter, help: "Processes that the OOM killer has ended. It goes with the container, unlike workload_oom_kills_total.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Events.OOMKill) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Events.OOMKill) })},
 
-		deviceTotal(row{name: "container_fs_reads_total", kind: counter, by: device, help: "Read requests."}, reads),
-		deviceTotal(row{name: "container_fs_writes_total", kind: counter, by: device, help: "Write requests."}, writes),
-		deviceTotal(row{name: "container_fs_reads_bytes_total", kind: counter, by: device, help: "Bytes read."}, readBytes),
-		deviceTotal(row{name: "container_fs_writes_bytes_total", kind: counter, by: device, help: "Bytes written."}, writtenBytes),
+		deviceTotal(cadvisorWorkloads, row{name: "container_fs_reads_total", kind: counter, by: device, help: "Read requests."}, reads),
+		deviceTotal(cadvisorWorkloads, row{name: "container_fs_writes_total", kind: counter, by: device, help: "Write requests."}, writes),
+		deviceTotal(cadvisorWorkloads, row{name: "container_fs_reads_bytes_total", kind: counter, by: device, help: "Bytes read."}, readBytes),
+		deviceTotal(cadvisorWorkloads, row{name: "container_fs_writes_bytes_total", kind: counter, by: device, help: "Bytes written."}, writtenBytes),
 
 		{name: "container_spec_memory_limit_bytes", kind: gauge, help: "Its own memory limit, or 0 without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) {
 				if w.Memory.Max.Value == procfs.Unlimited {
 					e.number(0)
 				} else {
 					e.count(w.Memory.Max)
 				}
-			}},
+			})},
 		{name: "container_spec_cpu_quota", kind: gauge, help: "Its own CPU quota, in microseconds per period. Absent without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) {
 				e.limit(procfs.Maybe[uint64]{Value: w.CPU.Max.Value.Quota, OK: w.CPU.Max.OK})
-			}},
+			})},
 		{name: "container_spec_cpu_period", kind: gauge, help: "The period of its CPU quota, in microseconds.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) {
 				if period := w.CPU.Max.Value.Period; period > 0 {
 					e.number(float64(period))
 				}
-			}},
+			})},
 
 		{name: "container_start_time_seconds", kind: gauge, help: "When its oldest process started, since the Unix epoch.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.StartTime) }},
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.StartTime) })},
 		{name: "container_last_seen", kind: gauge, help: "When it was last seen, since the Unix epoch. Its timestamp makes it linger for five minutes.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
-				e.timestamp = w.ReadTime.UnixMilli()
+			from: cadvisorWorkloads.each(func(e *emitter, w *workload.Workload) {
+				e.out.Timestamp = w.ReadTime.UnixMilli()
 				e.number(float64(w.ReadTime.Unix()))
-			}},
+			})},
 		{name: "machine_cpu_cores", kind: gauge, help: "The node's online CPUs.",
-			ofNode: func(e *emitter, s *workload.Snapshot) { e.count(s.Node.CPUs) }},
+			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.count(s.Node.CPUs) })},
 		{name: "machine_memory_bytes", kind: gauge, help: "The node's memory.",
-			ofNode: func(e *emitter, s *workload.Snapshot) { e.count(s.Node.MemoryBytes) }},
+			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.count(s.Node.MemoryBytes) })},
 	}
-	return withScheme(cadvisorScheme, append(rows, nicTotals("container_network_", "interface", "packets_dropped")...))
-}
-
-func cadvisorLabels(t *workload.Target) labelSet {
-	// Queries tell containers from the rest by these two.
-	var image, name string
-	if t.Kind == workload.Container {
-		image, name = t.Image, cmp.Or(t.Name, t.ID)
-	}
-	set := newLabelSet(schemeLabels[cadvisorScheme], t.Cgroup, image, name)
-
-	own := slices.Clone(t.Labels)
-	switch t.Orchestrator {
-	case "kubernetes":
-		set = append(set, newLabelSet([]string{"container", "namespace", "pod"}, t.Entrypoint, t.Namespace, t.Appname)...)
-	case "compose":
-		own = append(own, workload.Label{Key: "com.docker.compose.project", Value: t.Appname}, workload.Label{Key: "com.docker.compose.service", Value: t.Entrypoint})
-	}
-	slices.SortStableFunc(own, func(a, b workload.Label) int { return strings.Compare(a.Key, b.Key) })
-	for _, label := range own {
-		set = append(set, newPair(new("container_label_"+strings.Map(labelNameRune, label.Key)), label.Value))
-	}
-	// Of keys that clean to one name, the first stays.
-	slices.SortStableFunc(set, comparePairs)
-	return slices.CompactFunc(set, func(a, b *dto.LabelPair) bool { return comparePairs(a, b) == 0 })
-}
-
-func labelNameRune(r rune) rune {
-	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-		return r
-	}
-	return '_'
+	return append(rows, nicTotals(cadvisorWorkloads, "container_network_", "interface", "packets_dropped")...)
 }

@@ -1,18 +1,25 @@
 // Package collector turns a workload.Snapshot into Prometheus metrics. Every metric is one row of one table.
+//
+// Start with a subject's rows, such as memory.go. A row writes with an emitter (emit.go), and draws on a list of the
+// snapshot (lists.go, made with feed.go and labelcache.go). table.go joins the rows, and collector.go runs them.
 package collector
 
 import (
+	"iter"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 
+	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // Options choose what a Collector emits.
 type Options struct {
-	// Signals are the groups of metrics. The sampler must read them too.
+	// Signals are the collectors that are on. The sampler must have them too.
 	Signals []workload.Signal
 	// CounterTimestamps puts the time of the read on workloads' counters.
 	CounterTimestamps bool
@@ -21,83 +28,147 @@ type Options struct {
 // Collector is a prometheus.Collector that emits const metrics from the latest snapshot. It reads no file, and
 // never waits for a step.
 type Collector struct {
-	latest  func() *workload.Snapshot
-	options Options
-	shared  *shared
-	// drain, if set, empties Collect's channel on Collect's own goroutine, and keeps none of the series.
-	drain func()
-}
-
-// shared is common to a Collector and its views.
-type shared struct {
-	labels  labelCache
-	dropped atomic.Uint64
+	latest func() *workload.Snapshot
+	// families are those of the collectors that are on.
+	families          []*family
+	counterTimestamps bool
+	// A Collector shares these with its views.
+	labels  *labelCache
+	dropped *atomic.Uint64
 }
 
 var _ prometheus.Collector = (*Collector)(nil)
 
 // New returns a Collector of the snapshots that latest gives. While that is nil, it emits nothing.
 func New(latest func() *workload.Snapshot, options Options) *Collector {
-	options.Signals = slices.Clone(options.Signals)
-	return &Collector{latest: latest, options: options, shared: &shared{labels: labelCache{signals: options.Signals}}}
+	return &Collector{
+		latest: latest, families: ofCollectors(table(), options.Signals), counterTimestamps: options.CounterTimestamps,
+		labels: &labelCache{last: map[*identity]any{}}, dropped: &atomic.Uint64{},
+	}
 }
 
-// View returns a Collector of one snapshot. If any signals are given, it emits only those of them that c does.
-func (c *Collector) View(snapshot *workload.Snapshot, signals ...workload.Signal) *Collector {
+// View returns a Collector of one snapshot. If any collectors are given, it emits only those of them that c does.
+func (c *Collector) View(snapshot *workload.Snapshot, collectors ...workload.Signal) *Collector {
 	view := *c
 	view.latest = func() *workload.Snapshot { return snapshot }
-	if len(signals) > 0 {
-		view.options.Signals = slices.DeleteFunc(slices.Clone(signals), func(s workload.Signal) bool { return !c.emits(s) })
+	if len(collectors) > 0 {
+		view.families = ofCollectors(c.families, collectors)
 	}
 	return &view
 }
 
-func (c *Collector) emits(signal workload.Signal) bool {
-	return slices.Contains(c.options.Signals, signal)
+func ofCollectors(families []*family, collectors []workload.Signal) []*family {
+	return slices.DeleteFunc(slices.Clone(families), func(f *family) bool { return !slices.Contains(collectors, f.collector) })
 }
 
-// Describe implements prometheus.Collector. With the cadvisor signal the collector is an unchecked one, because
-// the names of those labels depend on the workload.
+// Describe implements prometheus.Collector. With cAdvisor's metrics the Collector is an unchecked one, because the
+// names of their labels depend on the workload.
 func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
-	if c.emits(workload.CAdvisorSignal) {
+	if slices.ContainsFunc(c.families, func(f *family) bool { return f.collector == workload.CAdvisorSignal }) {
 		return
 	}
-	for _, f := range table() {
-		if c.emits(f.Signal) {
-			descs <- f.desc
-		}
+	for _, f := range c.families {
+		descs <- f.Desc
 	}
 }
 
 // Collect implements prometheus.Collector. It emits one family after another, in the order of their names.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
+	var out series.Writer
+	for f := range c.write(&out) {
+		for _, metric := range out.End().GetMetric() {
+			metrics <- f.Const(metric)
+		}
+		out.Release()
+	}
+}
+
+// Families yields the series of Collect, one family at a time. It is a registry's Gather without the checks and the
+// sorting, which the table makes needless, and without ever holding the whole scrape.
+//
+// A family, and all that it points to, must not be changed, and is reused once the loop goes on.
+func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
+	return func(yield func(*dto.MetricFamily) bool) {
+		out := writers.Get().(*series.Writer)
+		defer recycle(out)
+		for range c.write(out) {
+			if family := out.End(); len(family.GetMetric()) > 0 && !yield(family) {
+				return
+			}
+		}
+	}
+}
+
+// FamiliesByItem yields the index of each item of a scope, with every family that such an item can have. A family
+// holds the series of that item alone, without the labels that name the item, and is empty where nothing is known.
+//
+// The snapshot is the latest at the time of the call. Families are reused as those of Families are.
+func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.MetricFamily]] {
 	snapshot := c.latest()
-	if snapshot == nil {
-		return
-	}
-	stale := snapshot.Stale()
-	labels := c.shared.labels.of(snapshot)
-	e := &emitter{out: metrics, drain: c.drain, snapshot: snapshot, dropped: &c.shared.dropped, counterTimestamps: c.options.CounterTimestamps}
-	for _, f := range table() {
-		if !c.emits(f.Signal) || stale && f.Signal != workload.ExporterSignal {
-			continue
+	families := slices.DeleteFunc(slices.Clone(c.families), func(f *family) bool { return f.feedOf(scope) == nil })
+	stale := snapshot != nil && snapshot.Stale()
+	return func(yield func(int, iter.Seq[*dto.MetricFamily]) bool) {
+		if snapshot == nil {
+			return
 		}
-		e.begin(f)
-		switch {
-		case f.ofWorkload != nil:
-			for i := range snapshot.Workloads {
-				w := &snapshot.Workloads[i]
-				e.labels = &labels.workloads[i].sets[f.scheme]
-				e.readAt(w.ReadTime)
-				f.ofWorkload(e, w)
+		out := writers.Get().(*series.Writer)
+		defer recycle(out)
+		e := c.newEmitter(out, snapshot)
+		for item := range itemCount(scope, snapshot) {
+			ofItem := func(yield func(*dto.MetricFamily) bool) {
+				for _, f := range families {
+					if e.begin(&f.Family); f.holds(stale) {
+						f.feedOf(scope).emit(e, item)
+					}
+					if !yield(out.End()) {
+						return
+					}
+				}
 			}
-		case f.ofApp != nil:
-			for i := range snapshot.Apps {
-				e.labels = labels.apps[i].sets
-				f.ofApp(e, &snapshot.Apps[i])
+			if !yield(item, ofItem) {
+				return
 			}
-		default:
-			f.ofNode(e, snapshot)
 		}
 	}
+}
+
+// write yields each family once out has its series.
+func (c *Collector) write(out *series.Writer) iter.Seq[*family] {
+	return func(yield func(*family) bool) {
+		snapshot := c.latest()
+		if snapshot == nil {
+			return
+		}
+		e, stale := c.newEmitter(out, snapshot), snapshot.Stale()
+		labels := map[*identity][]series.Labels{}
+		for _, f := range c.families {
+			if !f.holds(stale) {
+				continue
+			}
+			e.begin(&f.Family)
+			for _, feed := range f.feeds {
+				if labels[feed.identity] == nil {
+					labels[feed.identity] = feed.identity.labels(c.labels, snapshot)
+				}
+				for item, itemLabels := range labels[feed.identity] {
+					out.Item, out.Timestamp = itemLabels, 0
+					feed.emit(e, item)
+				}
+			}
+			if !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Collector) newEmitter(out *series.Writer, snapshot *workload.Snapshot) *emitter {
+	return &emitter{out: out, snapshot: snapshot, dropped: c.dropped, counterTimestamps: c.counterTimestamps}
+}
+
+var writers = sync.Pool{New: func() any { return &series.Writer{} }}
+
+func recycle(out *series.Writer) {
+	out.Forget()
+	writers.Put(out)
 }

@@ -2,11 +2,9 @@ package collector
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -19,11 +17,10 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"go.uber.org/goleak"
 
+	"github.com/workloadexporter/workload_exporter/internal/golden"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
-
-var update = flag.Bool("update", false, "write the golden scrape and docs/metrics.md")
 
 func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
@@ -36,29 +33,23 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-func matchesFile(t *testing.T, path, got string) {
-	t.Helper()
-	if *update {
-		must(t, os.WriteFile(path, []byte(got), 0o600))
-	}
-	want, err := os.ReadFile(path)
-	must(t, err)
-	if got != string(want) {
-		t.Errorf("%s is out of date. Run `go test ./collector -update` and read the difference.", path)
-	}
+func allCollectors() []workload.Signal { return collectorsWhere(func(Group) bool { return true }) }
+
+func defaultCollectors() []workload.Signal {
+	return collectorsWhere(func(g Group) bool { return g.Default })
 }
 
-func signals(all bool) (list []workload.Signal) {
+func collectorsWhere(wanted func(Group) bool) (names []workload.Signal) {
 	for _, g := range Groups() {
-		if all || g.Default {
-			list = append(list, g.Signal)
+		if wanted(g) {
+			names = append(names, g.Signal)
 		}
 	}
-	return list
+	return names
 }
 
-func of(s *workload.Snapshot, list ...workload.Signal) *Collector {
-	return New(func() *workload.Snapshot { return s }, Options{Signals: list})
+func of(s *workload.Snapshot, on ...workload.Signal) *Collector {
+	return New(func() *workload.Snapshot { return s }, Options{Signals: on})
 }
 
 func scrape(tb testing.TB, c *Collector) string {
@@ -87,26 +78,26 @@ func sortedLines(text string) []string {
 
 func TestGoldenScrape(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		got := scrape(t, of(fullSnapshot(), signals(true)...))
-		matchesFile(t, "testdata/scrape.txt", got)
+		got := scrape(t, of(fullSnapshot(), allCollectors()...))
+		golden.Match(t, "testdata/scrape.txt", got)
 		for _, metric := range Metrics() {
 			if !strings.Contains(got, "# TYPE "+metric.Name+" ") {
-				t.Errorf("the golden scrape has no %s", metric.Name)
+				t.Errorf("the golden scrape has no %s: give it a value in snapshot_test.go", metric.Name)
 			}
 		}
 	})
 }
 
 func TestFamiliesAndARegistryAgree(t *testing.T) {
-	for _, group := range Groups() {
-		c := of(fullSnapshot(), group.Signal)
+	for _, g := range Groups() {
+		c := of(fullSnapshot(), g.Signal)
 		var gathered bytes.Buffer
 		for _, family := range gather(t, c) {
 			_, err := expfmt.MetricFamilyToText(&gathered, family)
 			must(t, err)
 		}
 		if streamed := scrape(t, c); streamed == "" || !slices.Equal(sortedLines(streamed), sortedLines(gathered.String())) {
-			t.Errorf("%s: Families gave\n%s\nand the registry\n%s", group.Signal, streamed, &gathered)
+			t.Errorf("%s: Families gave\n%s\nand the registry\n%s", g.Signal, streamed, &gathered)
 		}
 	}
 }
@@ -118,7 +109,7 @@ func TestThereAre27EruGauges(t *testing.T) {
 }
 
 func TestOurOwnNamesFollowTheConventions(t *testing.T) {
-	ours := slices.DeleteFunc(signals(true), func(s workload.Signal) bool { return s == workload.EruSignal || s == workload.CAdvisorSignal })
+	ours := slices.DeleteFunc(allCollectors(), func(s workload.Signal) bool { return s == workload.EruSignal || s == workload.CAdvisorSignal })
 	problems, err := testutil.CollectAndLint(of(fullSnapshot(), ours...))
 	must(t, err)
 	for _, problem := range problems {
@@ -135,7 +126,7 @@ func TestUnknownIsAbsent(t *testing.T) {
 		Memory: workload.Memory{Current: n(1), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
 	}}}
 	var names []string
-	for family := range of(s, signals(true)...).Families() {
+	for family := range of(s, allCollectors()...).Families() {
 		if !strings.HasPrefix(family.GetName(), "workload_exporter_") {
 			names = append(names, family.GetName())
 		}
@@ -149,11 +140,11 @@ func TestAStaleSnapshotLeavesOnlyTheExportersOwnSeries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := fullSnapshot()
 		time.Sleep(3*s.Step + 1)
-		if got, want := scrape(t, of(s, signals(true)...)), scrape(t, of(s, workload.ExporterSignal)); got != want || got == "" {
+		if got, want := scrape(t, of(s, allCollectors()...)), scrape(t, of(s, workload.ExporterSignal)); got != want || got == "" {
 			t.Errorf("got\n%s", got)
 		}
 	})
-	if got := scrape(t, of(nil, signals(true)...)); got != "" {
+	if got := scrape(t, of(nil, allCollectors()...)); got != "" {
 		t.Errorf("before the first step:\n%s", got)
 	}
 }
@@ -165,7 +156,7 @@ func TestAViewOnlyNarrows(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 	if got := scrape(t, c.View(s, workload.IOSignal)); got != "" {
-		t.Errorf("a signal that is off gave\n%s", got)
+		t.Errorf("a collector that is off gave\n%s", got)
 	}
 }
 
@@ -186,7 +177,7 @@ func TestTimestampsAreOnWorkloadsCountersAlone(t *testing.T) {
 	for _, metric := range Metrics() {
 		perWorkload[metric.Name] = metric.PerWorkload
 	}
-	for _, family := range gather(t, New(func() *workload.Snapshot { return s }, Options{Signals: signals(false), CounterTimestamps: true})) {
+	for _, family := range gather(t, New(func() *workload.Snapshot { return s }, Options{Signals: defaultCollectors(), CounterTimestamps: true})) {
 		var want int64
 		if strings.HasPrefix(family.GetName(), "workload_network_") {
 			want = s.Workloads[0].NICReadTime.UnixMilli()
@@ -216,7 +207,7 @@ func TestBytesThatAreNotUTF8StayDistinct(t *testing.T) {
 		w.Cgroup, w.Labels = "/"+odd, []workload.Label{{Key: odd, Value: odd}}
 		w.NICs = []workload.NIC{{Name: "\xfe"}, {Name: "\xff"}, {Name: "\uFFFDff"}}
 	}
-	c := of(s, signals(true)...)
+	c := of(s, allCollectors()...)
 	gather(t, c)
 	if count := testutil.CollectAndCount(c, "workload_network_receive_bytes_total"); count != 6 {
 		t.Errorf("%d series, want 6", count)
@@ -235,7 +226,7 @@ func TestANULReachesNoLabelOrExemplar(t *testing.T) {
 	}
 	s.Node.Summary.CPU.Exemplars[0] = workload.Exemplar{ID: "z\x00z", Appname: "z\x00z"}
 	var out strings.Builder
-	for _, family := range gather(t, of(s, signals(true)...)) { // The registry refuses duplicate series.
+	for _, family := range gather(t, of(s, allCollectors()...)) { // The registry refuses duplicate series.
 		_, err := expfmt.MetricFamilyToOpenMetrics(&out, family)
 		must(t, err)
 	}
@@ -265,19 +256,32 @@ func TestNativeHistogramsAndExemplars(t *testing.T) {
 	t.Error("there is no such histogram")
 }
 
-func TestTheLoopCanBeLeftEarly(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		for family := range of(snapshotOf(200), signals(false)...).Families() {
-			if family.GetName() != "bytes_recv" {
-				t.Errorf("the first family is %s", family.GetName())
-			}
+func TestLeavingALoopEarlyStopsTheWork(t *testing.T) {
+	s := fullSnapshot()
+	s.Workloads[0].CPU.Rates.OfNode = f(math.NaN()) // Its row counts it as dropped, if it runs.
+	c := of(s, workload.EruSignal, workload.ExporterSignal)
+	var seen []string
+	for family := range c.Families() {
+		seen = append(seen, family.GetName())
+		break
+	}
+	for _, families := range c.FamiliesByItem(WorkloadScope) {
+		for family := range families {
+			seen = append(seen, family.GetName())
 			break
 		}
-	})
+		break
+	}
+	if dropped := c.dropped.Load(); dropped != 0 || !slices.Equal(seen, []string{"bytes_recv", "bytes_recv"}) {
+		t.Errorf("saw %q, and a later row ran %d times", seen, dropped)
+	}
+	if got := scrape(t, c); !strings.Contains(got, "workload_exporter_dropped_series_total 1\n") || got != scrape(t, of(s, workload.EruSignal, workload.ExporterSignal)) {
+		t.Errorf("the next scrape is\n%s", got)
+	}
 }
 
 func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
-	c := of(snapshotOf(500), signals(false)...)
+	c := of(snapshotOf(500), defaultCollectors()...)
 	series := 0
 	allocations := testing.AllocsPerRun(3, func() {
 		series = 0
@@ -293,7 +297,7 @@ func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
 func BenchmarkScrape(b *testing.B) {
 	for _, count := range []int{200, 2000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			c := of(snapshotOf(count), signals(false)...)
+			c := of(snapshotOf(count), defaultCollectors()...)
 			for b.Loop() {
 				for family := range c.Families() {
 					_, err := expfmt.MetricFamilyToText(io.Discard, family)

@@ -5,17 +5,17 @@ import "github.com/workloadexporter/workload_exporter/workload"
 func cpuRows() []row {
 	return []row{
 		{name: "workload_cpu_seconds_total", kind: counter, by: []string{"mode"}, help: "CPU time used.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				e.seconds(w.CPU.System, "system")
 				e.seconds(w.CPU.User, "user")
-			}},
+			})},
 		{name: "workload_cpu_limit_cores", kind: gauge, help: "The least of the CPU quotas at and above the workload, its cpuset and the online CPUs.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.LimitCores) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.LimitCores) })},
 		{name: "workload_cpu_periods_total", kind: counter, help: "Periods of the workload's own quota in which it ran.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.CPU.Periods) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.Periods) })},
 		{name: "workload_cpu_throttled_periods_total", kind: counter, help: "Periods in which the workload used up its own quota.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.CPU.ThrottledPeriods) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.ThrottledPeriods) })},
 		{name: "workload_cpu_throttled_seconds_total", kind: counter, help: "Time that the workload was held back by its own quota, summed over CPUs.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.ThrottledTime) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.ThrottledTime) })},
 	}
 }

@@ -5,33 +5,35 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
+var eruWorkloads = describedWorkloads.only("appname", "containerID", "entrypoint", "hostname", "labels", "orchestrator")
+
 // eruRows are the Eru agent's gauges, under its names.
 func eruRows() []row {
 	type traffic = procfs.Traffic[float64]
-	rows := []row{
+	return []row{
 		{name: "cpu_host_usage", kind: gauge, help: "Share of the node's CPU capacity that the workload used.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNode) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNode) })},
 		{name: "cpu_host_user_usage", kind: gauge, help: "The workload's share of the node's user CPU time.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNodeUser) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNodeUser) })},
 		{name: "cpu_host_sys_usage", kind: gauge, help: "The workload's share of the node's system CPU time.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNodeSystem) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfNodeSystem) })},
 		{name: "cpu_container_usage", kind: gauge, help: "Share of its own CPU quota, or of the node without one, that the workload used.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfQuota) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.OfQuota) })},
 		{name: "cpu_container_user_usage", kind: gauge, help: "Share of the workload's CPU time spent in user mode.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.User) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.User) })},
 		{name: "cpu_container_sys_usage", kind: gauge, help: "Share of the workload's CPU time spent in the kernel.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.System) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.Rates.System) })},
 
 		{name: "mem_usage", kind: gauge, help: "Bytes of memory in use, cache included.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Current) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Current) })},
 		{name: "mem_max_usage", kind: gauge, help: "Most bytes of memory ever in use.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Peak) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Peak) })},
 		{name: "mem_rss", kind: gauge, help: "Bytes of anonymous memory.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.Anon) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.Anon) })},
 		{name: "mem_percent", kind: gauge, help: "mem_usage as a fraction of the workload's own limit, or of the node's memory without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.ofCeiling(w.Memory.Current, w.Memory.Max) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.ofCeiling(w.Memory.Current, w.Memory.Max) })},
 		{name: "mem_rss_percent", kind: gauge, help: "mem_rss as a fraction of the workload's own limit, or of the node's memory without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.ofCeiling(w.Memory.Stat.Anon, w.Memory.Max) }},
+			from: eruWorkloads.each(func(e *emitter, w *workload.Workload) { e.ofCeiling(w.Memory.Stat.Anon, w.Memory.Max) })},
 
 		nicRate("bytes_send", "Bytes sent per second.", func(t *traffic) float64 { return t.Sent.Bytes }),
 		nicRate("bytes_recv", "Bytes received per second.", func(t *traffic) float64 { return t.Received.Bytes }),
@@ -42,16 +44,15 @@ func eruRows() []row {
 		nicRate("drop_in", "Incoming packets dropped per second.", func(t *traffic) float64 { return t.Received.Drops }),
 		nicRate("drop_out", "Outgoing packets dropped per second.", func(t *traffic) float64 { return t.Sent.Drops }),
 
-		deviceTotal(row{name: "io_service_bytes_read", kind: gauge, help: "Bytes read since the workload started.", by: []string{"dev"}}, readBytes),
-		deviceTotal(row{name: "io_service_bytes_write", kind: gauge, help: "Bytes written since the workload started.", by: []string{"dev"}}, writtenBytes),
-		deviceTotal(row{name: "io_serviced_read", kind: gauge, help: "Reads since the workload started.", by: []string{"dev"}}, reads),
-		deviceTotal(row{name: "io_serviced_write", kind: gauge, help: "Writes since the workload started.", by: []string{"dev"}}, writes),
+		deviceTotal(eruWorkloads, row{name: "io_service_bytes_read", kind: gauge, help: "Bytes read since the workload started.", by: []string{"dev"}}, readBytes),
+		deviceTotal(eruWorkloads, row{name: "io_service_bytes_write", kind: gauge, help: "Bytes written since the workload started.", by: []string{"dev"}}, writtenBytes),
+		deviceTotal(eruWorkloads, row{name: "io_serviced_read", kind: gauge, help: "Reads since the workload started.", by: []string{"dev"}}, reads),
+		deviceTotal(eruWorkloads, row{name: "io_serviced_write", kind: gauge, help: "Writes since the workload started.", by: []string{"dev"}}, writes),
 		deviceRate("io_service_bytes_read_per_second", "Bytes read per second.", readBytes),
 		deviceRate("io_service_bytes_write_per_second", "Bytes written per second.", writtenBytes),
 		deviceRate("io_serviced_read_per_second", "Reads per second.", reads),
 		deviceRate("io_serviced_write_per_second", "Writes per second.", writes),
 	}
-	return withScheme(eruScheme, rows)
 }
 
 func (e *emitter) ofCeiling(used, ceiling procfs.Maybe[uint64]) {
@@ -64,21 +65,21 @@ func (e *emitter) ofCeiling(used, ceiling procfs.Maybe[uint64]) {
 }
 
 func nicRate(name, help string, pick func(*procfs.Traffic[float64]) float64) row {
-	return row{name: name, kind: gauge, help: help, by: []string{"nic"}, ofWorkload: func(e *emitter, w *workload.Workload) {
+	return row{name: name, kind: gauge, help: help, by: []string{"nic"}, from: eruWorkloads.each(func(e *emitter, w *workload.Workload) {
 		for i := range w.NICs {
 			if nic := &w.NICs[i]; nic.PerSecond.OK {
 				e.number(pick(&nic.PerSecond.Value), nic.Name)
 			}
 		}
-	}}
+	})}
 }
 
 func deviceRate(name, help string, pick func(*procfs.IO[float64]) float64) row {
-	return row{name: name, kind: gauge, help: help, by: []string{"dev"}, ofWorkload: func(e *emitter, w *workload.Workload) {
+	return row{name: name, kind: gauge, help: help, by: []string{"dev"}, from: eruWorkloads.each(func(e *emitter, w *workload.Workload) {
 		for i := range w.Devices {
 			if device := &w.Devices[i]; device.PerSecond.OK {
 				e.number(pick(&device.PerSecond.Value), device.Name)
 			}
 		}
-	}}
+	})}
 }

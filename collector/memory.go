@@ -5,25 +5,25 @@ import "github.com/workloadexporter/workload_exporter/workload"
 func memoryRows() []row {
 	return []row{
 		{name: "workload_memory_working_set_bytes", kind: gauge, help: "Memory in use, less the inactive file cache.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.WorkingSet) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.WorkingSet) })},
 		{name: "workload_memory_bytes", kind: gauge, by: []string{"type"}, help: "Memory in use, by type. file includes shmem.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				e.count(w.Memory.Stat.Anon, "anon")
 				e.count(w.Memory.Stat.File, "file")
 				e.count(w.Memory.Stat.Kernel, "kernel")
 				e.count(w.Memory.Stat.Shmem, "shmem")
 				e.count(w.Memory.Swap, "swap")
-			}},
+			})},
 		{name: "workload_memory_limit_bytes", kind: gauge, help: "The least memory limit at and above the workload. Absent without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.limit(w.Memory.Limit) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.Memory.Limit) })},
 		{name: "workload_memory_events_total", kind: counter, by: []string{"event"}, help: "Times that the workload met a memory limit, or lost a process to the OOM killer.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				e.count(w.Memory.Events.High, "high")
 				e.count(w.Memory.Events.Max, "max")
 				e.count(w.Memory.Events.OOM, "oom")
 				e.count(w.Memory.Events.OOMKill, "oom_kill")
-			}},
+			})},
 		{name: "workload_memory_major_faults_total", kind: counter, help: "Page faults that had to wait for a disk.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.MajorFaults) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.MajorFaults) })},
 	}
 }

@@ -6,21 +6,21 @@ import (
 )
 
 func networkRows() []row {
-	return nicTotals("workload_network_", "nic", "drops")
+	return nicTotals(workloads, "workload_network_", "nic", "drops")
 }
 
 // nicTotals makes the eight counters of every interface but lo.
-func nicTotals(prefix, label, drops string) []row {
+func nicTotals(owners list[workload.Workload], prefix, label, drops string) []row {
 	type traffic = procfs.Traffic[uint64]
 	total := func(name, help string, pick func(*traffic) uint64) row {
-		return row{name: prefix + name + "_total", kind: counter, help: help, by: []string{label}, ofWorkload: func(e *emitter, w *workload.Workload) {
+		return row{name: prefix + name + "_total", kind: counter, help: help, by: []string{label}, from: owners.each(func(e *emitter, w *workload.Workload) {
 			for i := range w.NICs {
 				if nic := &w.NICs[i]; nic.Name != "lo" {
 					e.readAt(w.NICReadTime)
 					e.number(float64(pick(&nic.Total)), nic.Name)
 				}
 			}
-		}}
+		})}
 	}
 	return []row{
 		total("receive_bytes", "Bytes received.", func(t *traffic) uint64 { return t.Received.Bytes }),

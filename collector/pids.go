@@ -5,8 +5,8 @@ import "github.com/workloadexporter/workload_exporter/workload"
 func pidsRows() []row {
 	return []row{
 		{name: "workload_pids", kind: gauge, help: "Processes and threads.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.count(w.PIDs.Current) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.PIDs.Current) })},
 		{name: "workload_pids_limit", kind: gauge, help: "The least limit on processes and threads at and above the workload. Absent without one.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.limit(w.PIDs.Limit) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.PIDs.Limit) })},
 	}
 }

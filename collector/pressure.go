@@ -9,11 +9,11 @@ func pressureRows() []row {
 	return []row{
 		{name: "workload_pressure_seconds_total", kind: counter, by: []string{"resource", "stall"},
 			help: "Time that some of the workload's tasks, or all of them, waited for a resource.",
-			ofWorkload: func(e *emitter, w *workload.Workload) {
+			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				e.pressure(w.Pressure.CPU, "cpu")
 				e.pressure(w.Pressure.IO, "io")
 				e.pressure(w.Pressure.Memory, "memory")
-			}},
+			})},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -17,33 +18,27 @@ const (
 	histogram = dto.MetricType_HISTOGRAM
 )
 
-// A row is one metric. It has exactly one of the three functions, which emit its series.
+// A row is one metric.
 type row struct {
 	name, help string
 	kind       dto.MetricType
-	// by names up to two labels that tell apart the series of one workload, or of the node.
+	// by names the row's own labels, which tell apart the series of one item.
 	by []string
-
-	ofWorkload func(*emitter, *workload.Workload)
-	ofApp      func(*emitter, *workload.Lifecycle)
-	ofNode     func(*emitter, *workload.Snapshot)
-	// scheme gives the labels that stand for a workload.
-	scheme scheme
+	// from gives the series: workloads.each, apps.each or ofNode.
+	from []feed
 }
 
-// Group is a set of metrics that is switched on or off as a whole.
+// Group describes a collector: the metrics that one --collector.NAME flag switches on or off.
 type Group struct {
 	Signal  workload.Signal
 	Help    string
 	Default bool
 }
 
-type group struct {
+var collectors = []struct {
 	Group
 	rows func() []row
-}
-
-var groups = []group{
+}{
 	{Group{workload.EruSignal, "The Eru agent's 27 gauges.", true}, eruRows},
 	{Group{workload.InfoSignal, "Names, labels, start time and health.", true}, infoRows},
 	{Group{workload.CPUSignal, "CPU time, limit and throttling.", true}, cpuRows},
@@ -60,13 +55,13 @@ var groups = []group{
 	{Group{workload.ExporterSignal, "The exporter's account of itself.", true}, exporterRows},
 }
 
-// Groups lists the groups of metrics.
+// Groups lists the collectors.
 func Groups() []Group {
-	list := make([]Group, len(groups))
-	for i, g := range groups {
-		list[i] = g.Group
+	all := make([]Group, len(collectors))
+	for i, c := range collectors {
+		all[i] = c.Group
 	}
-	return list
+	return all
 }
 
 // Metric describes one row of the table.
@@ -74,7 +69,7 @@ type Metric struct {
 	Name, Help string
 	Type       dto.MetricType
 	Signal     workload.Signal
-	// Labels are in the order of their names. The cadvisor signal has more, which depend on the workload.
+	// Labels are in the order of their names. The cadvisor collector has more, which depend on the workload.
 	Labels []string
 	// PerWorkload says that each series belongs to one workload.
 	PerWorkload bool
@@ -82,48 +77,63 @@ type Metric struct {
 
 // Metrics lists every metric that a Collector can emit, in the order of their names.
 func Metrics() []Metric {
-	var list []Metric
+	var all []Metric
 	for _, f := range table() {
-		metric := f.Metric
-		metric.Labels = slices.Clone(metric.Labels)
-		list = append(list, metric)
+		all = append(all, Metric{Name: f.Name, Help: f.Help, Type: f.Type, Signal: f.collector, Labels: slices.Clone(f.labels), PerWorkload: f.feedOf(WorkloadScope) != nil})
 	}
-	return list
+	return all
 }
 
 // A family is a row, ready for use.
 type family struct {
-	row
-	Metric
-	desc *prometheus.Desc
+	series.Family
+	collector workload.Signal
+	// labels are the row's own and its items', in the order of their names.
+	labels []string
+	feeds  []feed
 }
 
-var table = sync.OnceValue(func() []*family {
-	var families []*family
-	for _, g := range groups {
-		for _, r := range g.rows() {
-			labels := slices.Clone(r.by)
-			if r.ofWorkload != nil {
-				labels = append(labels, schemeLabels[r.scheme]...)
-			} else if r.ofApp != nil {
-				labels = append(labels, appLabels...)
-			}
-			slices.Sort(labels)
-			families = append(families, &family{
-				row:    r,
-				Metric: Metric{Name: r.name, Help: r.help, Type: r.kind, Signal: g.Signal, Labels: labels, PerWorkload: r.ofWorkload != nil},
-				desc:   prometheus.NewDesc(r.name, r.help, labels, nil),
-			})
+func newFamily(collector workload.Signal, r row) *family {
+	labels := slices.Sorted(slices.Values(slices.Concat(r.by, r.from[0].identity.names)))
+	return &family{
+		Family:    series.Family{Name: r.name, Help: r.help, Type: r.kind, Own: r.by, Desc: prometheus.NewDesc(r.name, r.help, labels, nil)},
+		collector: collector, labels: labels, feeds: r.from,
+	}
+}
+
+// holds reports whether the family has series. Of a stale snapshot, only the exporter's account of itself is true.
+func (f *family) holds(stale bool) bool {
+	return !stale || f.collector == workload.ExporterSignal
+}
+
+// feedOf returns nil if the family has no series in that scope.
+func (f *family) feedOf(scope Scope) *feed {
+	for i := range f.feeds {
+		if f.feeds[i].scope == scope {
+			return &f.feeds[i]
 		}
 	}
-	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.name, b.name) })
+	return nil
+}
+
+// table has every family, in the order of their names.
+var table = sync.OnceValue(func() []*family {
+	var families []*family
+	for _, c := range collectors {
+		for _, r := range c.rows() {
+			families = append(families, newFamily(c.Signal, r))
+		}
+	}
+	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.Name, b.Name) })
 	return families
 })
 
-// withScheme gives every row the same labels for a workload.
-func withScheme(s scheme, rows []row) []row {
-	for i := range rows {
-		rows[i].scheme = s
+// itemCount asks the whole table, since a scope has its items even while none of its collectors is on.
+func itemCount(scope Scope, snapshot *workload.Snapshot) int {
+	for _, f := range table() {
+		if feed := f.feedOf(scope); feed != nil {
+			return feed.count(snapshot)
+		}
 	}
-	return rows
+	return 0
 }

@@ -8,13 +8,13 @@ import (
 func watermarkRows() []row {
 	return []row{
 		{name: "workload_cpu_usage_cores_high_watermark", kind: gauge, help: "Highest recent CPU use.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.high(w.CPU.Watermarks) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.high(w.CPU.Watermarks) })},
 		{name: "workload_cpu_usage_cores_low_watermark", kind: gauge, help: "Lowest recent CPU use.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.low(w.CPU.Watermarks) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.low(w.CPU.Watermarks) })},
 		{name: "workload_memory_working_set_bytes_high_watermark", kind: gauge, help: "Highest recent working set.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.high(w.Memory.Watermarks) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.high(w.Memory.Watermarks) })},
 		{name: "workload_memory_working_set_bytes_low_watermark", kind: gauge, help: "Lowest recent working set.",
-			ofWorkload: func(e *emitter, w *workload.Workload) { e.low(w.Memory.Watermarks) }},
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.low(w.Memory.Watermarks) })},
 	}
 }
 

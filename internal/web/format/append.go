@@ -44,3 +44,14 @@ func appendJSONLabel(b []byte, name, value string) []byte {
 func appendJSONBound(b []byte, bound float64) []byte {
 	return append(strconv.AppendFloat(append(b, `"le":"`...), bound, 'g', -1, 64), `",`...)
 }
+
+// appendJSONSample appends a sample's labels and value as the last members of an object, and closes it.
+func appendJSONSample(b []byte, s sample, p part) []byte {
+	for _, label := range s.GetLabel() {
+		b = appendJSONLabel(b, label.GetName(), label.GetValue())
+	}
+	if p == buckets {
+		b = appendJSONBound(b, s.bound)
+	}
+	return append(appendJSONNumber(append(b, `"value":`...), s.value), '}')
+}

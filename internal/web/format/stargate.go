@@ -61,14 +61,7 @@ func writeJSONSeries(w *bufio.Writer, family *dto.MetricFamily, p part, at time.
 		} else {
 			b = append(b, stamp...)
 		}
-		b = append(b, `",`...)
-		for _, label := range s.GetLabel() {
-			b = appendJSONLabel(b, label.GetName(), label.GetValue())
-		}
-		if p == buckets {
-			b = appendJSONBound(b, s.bound)
-		}
-		b = append(appendJSONNumber(append(b, `"value":`...), s.value), '}')
+		b = appendJSONSample(append(b, `",`...), s, p)
 		_, _ = w.Write(b)
 	}
 	_ = w.WriteByte(']')

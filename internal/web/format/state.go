@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"slices"
+	"iter"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
@@ -12,39 +12,56 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/self"
-	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // State is what /state tells.
 type State struct {
 	Snapshot *workload.Snapshot
-	// Signals are the collectors whose metrics get a key among the values.
-	Signals []workload.Signal
+	// Values is a view of the snapshot. Each of its metrics gets a key among the values.
+	Values *collector.Collector
 	// Collectors are all that are on.
 	Collectors  []workload.Signal
 	Demo        bool
 	MetricsPath string
 }
 
-// Encode is an Encoder. The families must be those of the snapshot.
-func (s State) Encode(w *bufio.Writer, families Families) error {
-	node, apps, workloads := s.gatherValues(families)
+// Encode writes the document, one workload at a time.
+func (s State) Encode(w *bufio.Writer) error {
+	node := s.Values.FamiliesByItem(collector.NodeScope)
+	lists := []stateList{
+		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
+		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i]) }),
+	}
 	// This is asked after the families were: if staleness has emptied them, the document must say so.
 	stale := s.Snapshot.Stale()
-	appCount, workloadCount := len(s.Snapshot.Apps), len(s.Snapshot.Workloads)
-	if stale {
-		appCount, workloadCount = 0, 0
-	}
 
 	d := newDocumentWriter(w)
 	d.open(s.head(stale))
 	d.text(`"node":`)
-	d.row(describeNode(&s.Snapshot.Node, stale), node, 0)
-	d.list("apps", appCount, func(i int) { d.row(describeLifecycle(&s.Snapshot.Apps[i]), apps, i) })
-	d.list("workloads", workloadCount, func(i int) { d.row(describeWorkload(&s.Snapshot.Workloads[i]), workloads, i) })
+	for _, families := range node {
+		d.item(describeNode(&s.Snapshot.Node, stale), families)
+	}
+	for _, list := range lists {
+		d.text(",\n\"" + list.name + `":[`)
+		if !stale {
+			d.items(list)
+		}
+		d.text("]")
+	}
 	d.text("}\n")
 	return d.err
+}
+
+// A stateList is a list of the document. fields returns an item's struct, which has all but its values.
+type stateList struct {
+	name   string
+	items  iter.Seq2[int, iter.Seq[*dto.MetricFamily]]
+	fields func(item int) any
+}
+
+func (s State) list(scope collector.Scope, fields func(item int) any) stateList {
+	return stateList{string(scope), s.Values.FamiliesByItem(scope), fields}
 }
 
 func (s State) head(stale bool) stateHead {
@@ -61,74 +78,12 @@ func (s State) head(stale bool) stateHead {
 	}
 }
 
-func (s State) gatherValues(families Families) (node, apps, workloads *valueTable) {
-	node = &valueTable{rowOf: func(*dto.Metric) (int32, bool) { return 0, true }}
-	apps = &valueTable{rowOf: appRows(s.Snapshot.Apps)}
-	workloads = &valueTable{rowOf: workloadRows(s.Snapshot.Workloads)}
-	// These labels say whose a series is, which the row's own fields do.
-	appLabels := []string{"appname", "entrypoint", "orchestrator"}
-	workloadLabels := append([]string{idLabel, "id", "hostname", "labels", "cgroup", "image", "kind", "name", "namespace", "network"}, appLabels...)
-	fillers := map[string]func(*dto.MetricFamily){}
-	for _, metric := range collector.Metrics() {
-		switch {
-		case !slices.Contains(s.Signals, metric.Signal):
-		case metric.PerWorkload:
-			fillers[metric.Name] = workloads.declare(metric, labelsBeyond(metric, workloadLabels))
-		case metric.Signal == workload.LifecycleSignal:
-			fillers[metric.Name] = apps.declare(metric, labelsBeyond(metric, appLabels))
-		default:
-			fillers[metric.Name] = node.declare(metric, metric.Labels)
-		}
-	}
-	for family := range families {
-		if fill, ok := fillers[family.GetName()]; ok {
-			fill(family)
-		}
-	}
-	return node, apps, workloads
-}
-
-func labelsBeyond(metric collector.Metric, implied []string) []string {
-	return slices.DeleteFunc(slices.Clone(metric.Labels), func(label string) bool { return slices.Contains(implied, label) })
-}
-
-func appRows(apps []workload.Lifecycle) func(*dto.Metric) (int32, bool) {
-	rows := make(map[stateApp]int32, len(apps))
-	for i := range apps {
-		rows[describeApp(apps[i].App)] = int32(i)
-	}
-	return func(metric *dto.Metric) (int32, bool) {
-		var app stateApp
-		app.Appname, _ = labelValue(metric, "appname")
-		app.Entrypoint, _ = labelValue(metric, "entrypoint")
-		app.Orchestrator, _ = labelValue(metric, "orchestrator")
-		row, ok := rows[app]
-		return row, ok
-	}
-}
-
-func workloadRows(workloads []workload.Workload) func(*dto.Metric) (int32, bool) {
-	byID, byCgroup := make(map[string]int32, len(workloads)), make(map[string]int32, len(workloads))
-	for i := range workloads {
-		byID[text.Valid(workloads[i].ID)], byCgroup[text.Valid(workloads[i].Cgroup)] = int32(i), int32(i)
-	}
-	return func(metric *dto.Metric) (int32, bool) {
-		rows := byID
-		key, ok := labelValue(metric, idLabel)
-		if !ok { // cAdvisor's metrics name a workload by its cgroup.
-			rows = byCgroup
-			key, _ = labelValue(metric, "id")
-		}
-		row, ok := rows[key]
-		return row, ok
-	}
-}
-
 // A documentWriter joins what encoding/json makes of small structs with the values, which are too many for it.
 // It does nothing after its first error.
 type documentWriter struct {
 	out     *bufio.Writer
 	scratch bytes.Buffer
+	values  []byte
 	encoder *json.Encoder
 	err     error
 }
@@ -156,27 +111,25 @@ func (d *documentWriter) open(fields any) {
 	}
 }
 
-// row writes a struct, with a row of the table as its values.
-func (d *documentWriter) row(fields any, table *valueTable, row int) {
+// item writes a struct, with the families as its values.
+func (d *documentWriter) item(fields any, families iter.Seq[*dto.MetricFamily]) {
 	d.open(fields)
 	d.text(`"values":`)
-	d.scratch.Reset()
-	d.scratch.Write(table.appendRow(d.scratch.AvailableBuffer(), row))
+	d.values = appendValues(d.values[:0], families)
 	if d.err == nil {
-		_, d.err = d.scratch.WriteTo(d.out)
+		_, d.err = d.out.Write(d.values)
 	}
 	d.text("}")
 }
 
-// list writes a further member of the open object, with an item on each line.
-func (d *documentWriter) list(name string, length int, item func(int)) {
-	d.text(",\n\"" + name + `":[`)
-	for i := 0; i < length && d.err == nil; i++ {
-		if i > 0 {
-			d.text(",")
+// items writes each on a line of its own.
+func (d *documentWriter) items(list stateList) {
+	separator := "\n"
+	for i, families := range list.items {
+		d.text(separator)
+		separator = ",\n"
+		if d.item(list.fields(i), families); d.err != nil {
+			return
 		}
-		d.text("\n")
-		item(i)
 	}
-	d.text("]")
 }

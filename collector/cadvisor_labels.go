@@ -1,0 +1,44 @@
+package collector
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/workloadexporter/workload_exporter/internal/series"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+var cadvisorWorkloads = labelledBy(workloads, []string{"id", "image", "name"},
+	func(_ *workload.Snapshot, w *workload.Workload) *workload.Target { return w.Target }, cadvisorLabels)
+
+// cadvisorLabels returns the labels that every workload has, and those that depend on it.
+func cadvisorLabels(common []string, t *workload.Target) series.Labels {
+	// Queries tell containers from the rest by these two.
+	var image, name string
+	if t.Kind == workload.Container {
+		image, name = t.Image, cmp.Or(t.Name, t.ID)
+	}
+	names, values := slices.Clip(common), []string{t.Cgroup, image, name}
+
+	own := slices.Clone(t.Labels)
+	switch t.Orchestrator {
+	case "kubernetes":
+		names, values = append(names, "container", "namespace", "pod"), append(values, t.Entrypoint, t.Namespace, t.Appname)
+	case "compose":
+		own = append(own, workload.Label{Key: "com.docker.compose.project", Value: t.Appname}, workload.Label{Key: "com.docker.compose.service", Value: t.Entrypoint})
+	}
+	// Of keys that clean to one name, the first in this order stays.
+	slices.SortStableFunc(own, func(a, b workload.Label) int { return strings.Compare(a.Key, b.Key) })
+	for _, label := range own {
+		names, values = append(names, "container_label_"+strings.Map(labelNameRune, label.Key)), append(values, label.Value)
+	}
+	return series.NewLabels(names, values...)
+}
+
+func labelNameRune(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+		return r
+	}
+	return '_'
+}

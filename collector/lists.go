@@ -1,0 +1,58 @@
+package collector
+
+import (
+	"strings"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/series"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// A Scope is a part of a snapshot whose items have series.
+type Scope string
+
+// The scopes.
+const (
+	// NodeScope has one item, the snapshot itself.
+	NodeScope Scope = "node"
+	// AppScope has the items of Snapshot.Apps.
+	AppScope Scope = "apps"
+	// WorkloadScope has the items of Snapshot.Workloads.
+	WorkloadScope Scope = "workloads"
+)
+
+var apps = labelledBy(
+	list[workload.Lifecycle]{scope: AppScope, items: func(s *workload.Snapshot) []workload.Lifecycle { return s.Apps }},
+	[]string{"appname", "entrypoint", "orchestrator"},
+	func(_ *workload.Snapshot, l *workload.Lifecycle) workload.App { return l.App },
+	func(names []string, app workload.App) series.Labels {
+		return series.NewLabels(names, app.Appname, app.Entrypoint, app.Orchestrator)
+	})
+
+// workloads has the few labels that most metrics carry. A query joins the others from workload_info.
+var workloads = describedWorkloads.only("appname", "containerID", "entrypoint")
+
+var describedWorkloads = labelledBy(
+	list[workload.Workload]{
+		scope:    WorkloadScope,
+		items:    func(s *workload.Snapshot) []workload.Workload { return s.Workloads },
+		readTime: func(w *workload.Workload) time.Time { return w.ReadTime },
+	},
+	[]string{"appname", "cgroup", "containerID", "entrypoint", "hostname", "image", "kind", "labels", "name", "namespace", "network", "orchestrator"},
+	func(s *workload.Snapshot, w *workload.Workload) description {
+		return description{w.Target, w.Network, s.Node.Hostname}
+	},
+	func(names []string, d description) series.Labels {
+		own := make([]string, len(d.Labels))
+		for i, label := range d.Labels {
+			own[i] = label.Key + "=" + label.Value
+		}
+		return series.NewLabels(names, d.Appname, d.Cgroup, d.ID, d.Entrypoint, strings.ReplaceAll(d.hostname, ".", "-"),
+			d.Image, string(d.Kind), strings.Join(own, ","), d.Name, d.Namespace, d.network, d.Orchestrator)
+	})
+
+// A description is all that a workload's labels depend on.
+type description struct {
+	*workload.Target
+	network, hostname string
+}

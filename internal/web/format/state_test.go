@@ -1,0 +1,44 @@
+package format
+
+import (
+	"bufio"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	dto "github.com/prometheus/client_model/go"
+
+	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/series"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+func TestStateHasAKeyForEveryMetric(t *testing.T) {
+	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
+	var options collector.Options
+	for _, group := range collector.Groups() {
+		options.Signals = append(options.Signals, group.Signal)
+	}
+	var document strings.Builder
+	w := bufio.NewWriter(&document)
+	state := State{Snapshot: snapshot, Values: collector.New(nil, options).View(snapshot)}
+	if err := errors.Join(state.Encode(w), w.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	for _, metric := range collector.Metrics() {
+		if key := metric.Name + string(partsOf(metric.Type)[0]); !strings.Contains(document.String(), `"`+key+`":`) {
+			t.Errorf("/state lacks %s: add its scope to the lists of State.Encode, and an item to this test's snapshot", key)
+		}
+	}
+}
+
+func TestValuesKeepLabelsThatAreNamedLikeFields(t *testing.T) {
+	var w series.Writer
+	w.Begin(&series.Family{Name: "m", Type: dto.MetricType_GAUGE, Own: []string{"name", "kind", "namespace"}})
+	w.Number(1, "a", "b", "c")
+	got := appendValues(nil, func(yield func(*dto.MetricFamily) bool) { yield(w.End()) })
+	if want := `{"m":[{"kind":"b","name":"a","namespace":"c","value":1}]}`; string(got) != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
