@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/workloadexporter/workload_exporter/internal/golden"
 )
 
 // offered lists the commands, flags and keys that are declared, and the variables that a start really looks at.
@@ -50,17 +52,9 @@ func readText(t *testing.T, path string) string {
 
 func TestPromisedSettingsStay(t *testing.T) {
 	names := offered(t)
-	promised := strings.Split(strings.TrimSpace(readText(t, "testdata/promised.txt")), "\n")
-	for _, name := range promised {
-		if !slices.Contains(names, name) {
-			t.Errorf("the %s was promised, and is gone", name)
-		}
-	}
+	golden.Promised(t, "testdata/promised.txt", names)
 	manual := readText(t, "../../docs/configuration.md")
 	for _, name := range names {
-		if !slices.Contains(promised, name) {
-			t.Errorf("add %q to testdata/promised.txt", name)
-		}
 		// OpenTelemetry's variables are its own to describe.
 		if _, word, _ := strings.Cut(name, " "); !strings.HasPrefix(word, "OTEL_") && !strings.Contains(manual, "`"+word+"`") {
 			t.Errorf("docs/configuration.md lacks the %s", name)

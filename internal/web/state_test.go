@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/workloadexporter/workload_exporter/internal/golden"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -62,16 +63,11 @@ func TestStateKeepsItsPromisedFields(t *testing.T) {
 	snapshot := sampleNode(t, 1)
 	snapshot.Node.Gaps = []workload.Gap{{Subject: workload.PressureSubject}}
 	fields := fieldsOf("", readState(t, newTestServer(t, Config{}, snapshot), statePath))
-	promised := strings.Fields(string(must(os.ReadFile("testdata/promised-state-fields.txt"))))
-	for _, field := range promised {
-		if !slices.Contains(fields, field) {
-			t.Errorf("%s was promised, and is gone", field)
-		}
-	}
+	golden.Promised(t, "testdata/promised-state-fields.txt", fields)
 	manual := string(must(os.ReadFile("../../docs/outputs.md")))
 	for _, field := range fields {
-		if name := field[strings.LastIndex(field, ".")+1:]; !slices.Contains(promised, field) || !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("%s must be in testdata/promised-state-fields.txt and docs/outputs.md", field)
+		if name := field[strings.LastIndex(field, ".")+1:]; !strings.Contains(manual, "`"+name+"`") {
+			t.Errorf("docs/outputs.md lacks %s", field)
 		}
 	}
 }
