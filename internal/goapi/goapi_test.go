@@ -1,106 +1,90 @@
 // Package goapi guards the exported names of the packages that other programs may import.
+//
+// testdata has what each package has promised, as Go declarations, which any later Go can still read.
 package goapi
 
 import (
-	"fmt"
 	"go/ast"
+	"go/importer"
 	"go/parser"
 	"go/token"
 	"go/types"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/exp/apidiff"
+
+	"github.com/workloadexporter/workload_exporter/internal/golden"
 )
 
-// Lines are only ever added to the file, by hand: a program written against a release must keep compiling.
+const module = "github.com/workloadexporter/workload_exporter/"
+
+// With -update this adds new names to testdata. It changes nothing while a promise is broken.
 func TestPromisedNamesStay(t *testing.T) {
-	file, err := os.ReadFile("testdata/promised.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	promised := strings.FieldsFunc(string(file), func(r rune) bool { return r == '\n' })
-	var exported []string
-	for _, pkg := range []string{"collector", "procfs", "workload"} {
-		exported = append(exported, exportedBy(t, pkg)...)
-	}
-	for _, line := range promised {
-		if !slices.Contains(exported, line) {
-			t.Errorf("promised, but gone or changed: %s", line)
-		}
-	}
-	for _, line := range exported {
-		if !slices.Contains(promised, line) {
-			t.Errorf("unexport, or add to testdata/promised.txt: %s", line)
+	built := compiled(t)
+	promised := promises{built, map[string]*types.Package{}}
+	for _, name := range []string{"procfs", "workload", "collector"} { // Each imports only those before it.
+		// Reading the directory tells go test's cache that the result depends on it.
+		_, err := os.ReadDir("../../" + name)
+		must(t, err)
+		now, err := built.Import(module + name)
+		must(t, err)
+		file := filepath.Join("testdata", name+".go.txt")
+		report := apidiff.Changes(promised.load(t, module+name, file), now)
+		var broken strings.Builder
+		must(t, report.TextIncompatible(&broken, false))
+		if broken.Len() > 0 {
+			t.Errorf("%s breaks programs that were written against a release:\n%s", name, &broken)
+		} else if len(report.Changes) > 0 {
+			t.Logf("%s has new names. Unexport them, or promise them for good with -update.\n%s", name, report)
+			golden.Match(t, file, declarations(t, now))
 		}
 	}
 }
 
-func exportedBy(t *testing.T, pkg string) (lines []string) {
+func must(t *testing.T, err error) {
 	t.Helper()
-	paths, err := filepath.Glob("../../" + pkg + "/*.go")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+}
+
+// compiled imports packages as the go command builds them.
+func compiled(t *testing.T) types.Importer {
+	return importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
+		list := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.Export}}", path)
+		list.Stderr = os.Stderr
+		file, err := list.Output()
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
-		ast.FileExports(file)
-		ast.Inspect(file, func(node ast.Node) bool {
-			described, isDeclaration := describe(node)
-			for _, line := range described {
-				lines = append(lines, pkg+"."+line)
-			}
-			return !isDeclaration
-		})
-	}
-	return lines
+		return os.Open(strings.TrimSpace(string(file)))
+	})
 }
 
-func describe(node ast.Node) (lines []string, isDeclaration bool) {
-	switch node := node.(type) {
-	case *ast.FuncDecl:
-		name := node.Name.Name
-		if node.Recv != nil {
-			name = strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*") + "." + name
-		}
-		if ast.IsExported(name) {
-			lines = append(lines, fmt.Sprintf("%s func(%s) (%s)", name, typesOf(node.Type.Params), typesOf(node.Type.Results)))
-		}
-	case *ast.ValueSpec:
-		for _, name := range node.Names {
-			lines = append(lines, name.Name)
-		}
-	case *ast.TypeSpec:
-		fields, isStruct := node.Type.(*ast.StructType)
-		if !isStruct {
-			return []string{node.Name.Name + " " + types.ExprString(node.Type)}, true
-		}
-		lines = append(lines, node.Name.Name+" struct")
-		for _, field := range fields.Fields.List {
-			if len(field.Names) == 0 {
-				lines = append(lines, node.Name.Name+" embeds "+types.ExprString(field.Type))
-			}
-			for _, name := range field.Names {
-				lines = append(lines, node.Name.Name+"."+name.Name+" "+types.ExprString(field.Type))
-			}
-		}
-	default:
-		return nil, false
-	}
-	return lines, true
+// promises imports the packages that it has loaded from testdata, and any other as it is built.
+type promises struct {
+	built  types.Importer
+	loaded map[string]*types.Package
 }
 
-// typesOf leaves out the parameters' names, which may change.
-func typesOf(fields *ast.FieldList) string {
-	var list []string
-	if fields != nil {
-		for _, field := range fields.List {
-			list = append(list, slices.Repeat([]string{types.ExprString(field.Type)}, max(1, len(field.Names)))...)
-		}
+func (p promises) Import(path string) (*types.Package, error) {
+	if pkg, ok := p.loaded[path]; ok {
+		return pkg, nil
 	}
-	return strings.Join(list, ", ")
+	return p.built.Import(path)
+}
+
+func (p promises) load(t *testing.T, path, file string) *types.Package {
+	positions := token.NewFileSet()
+	syntax, err := parser.ParseFile(positions, file, nil, parser.SkipObjectResolution)
+	must(t, err)
+	config := types.Config{Importer: p, IgnoreFuncBodies: true}
+	p.loaded[path], err = config.Check(path, positions, []*ast.File{syntax}, nil)
+	must(t, err)
+	return p.loaded[path]
 }
