@@ -1,6 +1,11 @@
 package collector
 
-import "github.com/workloadexporter/workload_exporter/workload"
+import (
+	"fmt"
+
+	"github.com/workloadexporter/workload_exporter/internal/trouble"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
 
 func nodeRows() []row {
 	type summary = workload.Summary
@@ -17,7 +22,7 @@ func nodeRows() []row {
 			})},
 		{name: "workload_node_throttled_workloads", kind: gauge, help: "Workloads that used up their own CPU quota in the last step.",
 			from: ofSummary(func(e *emitter, s *summary) { e.count(s.Throttled) })},
-		{name: "workload_node_near_memory_limit_workloads", kind: gauge, help: "Workloads whose working set is above 90% of their memory limit.",
+		{name: "workload_node_near_memory_limit_workloads", kind: gauge, help: fmt.Sprintf("Workloads whose working set is above %g%% of their memory limit.", 100*trouble.NearMemoryLimit),
 			from: ofSummary(func(e *emitter, s *summary) { e.count(s.NearMemoryLimit) })},
 		{name: "workload_node_cpu_usage_cores", kind: histogram, help: "CPU use, observed once a step for each workload.",
 			from: ofSummary(func(e *emitter, s *summary) { e.distribution(&s.CPU) })},

@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/trouble"
 )
 
 //go:embed index.html static
@@ -30,7 +32,7 @@ func Handler() http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		body, err := embedded.ReadFile(name)
+		body, err := read(name)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -51,14 +53,25 @@ func Paths() []string {
 	return slices.Sorted(maps.Keys(files()))
 }
 
-// files maps each route to its embedded file.
+// files maps each route to its file.
 func files() map[string]string {
 	routes := map[string]string{"/": "index.html"}
 	names, _ := fs.Glob(embedded, "static/*") // Only a malformed pattern fails.
-	for _, name := range names {
+	for _, name := range append(names, thresholdsFile) {
 		routes["/"+name] = name
 	}
 	return routes
+}
+
+// thresholdsFile is made from Go's constants, so that the page and the metrics cannot disagree.
+const thresholdsFile = "static/thresholds.js"
+
+func read(name string) ([]byte, error) {
+	if name != thresholdsFile {
+		return embedded.ReadFile(name)
+	}
+	return fmt.Appendf(nil, "export const NEAR_MEMORY_LIMIT = %v, THROTTLED = %v, STALLED = %v;\n",
+		trouble.NearMemoryLimit, trouble.Throttled, trouble.Stalled), nil
 }
 
 // contentType does not ask package mime, whose answers vary with the host's /etc/mime.types.

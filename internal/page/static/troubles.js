@@ -2,6 +2,7 @@
 
 import {duration, percent} from './format.js';
 import {share} from './model.js';
+import {NEAR_MEMORY_LIMIT, STALLED, THROTTLED} from './thresholds.js';
 
 // measure gives null where it cannot be told. A row is in trouble from the threshold up.
 export const TROUBLES = {
@@ -15,21 +16,21 @@ export const TROUBLES = {
   full: {
     label: 'Near memory limit',
     tone: 'warn',
-    threshold: 0.9,
+    threshold: NEAR_MEMORY_LIMIT,
     measure: (row) => share(row.memory, row.memoryLimit),
     describe: (row) => percent(share(row.memory, row.memoryLimit)),
   },
   throttled: {
     label: 'Throttled',
     tone: 'warn',
-    threshold: 0.25,
+    threshold: THROTTLED,
     measure: (row) => (row.cpu == null ? null : row.throttled ?? 0),
     describe: (row) => percent(row.throttled),
   },
   stalled: {
     label: 'Stalled',
     tone: 'warn',
-    threshold: 0.1,
+    threshold: STALLED,
     measure: (row) => row.stall,
     describe: (row) => `${percent(row.stall)} ${row.stalledOn}`,
   },
