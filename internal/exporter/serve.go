@@ -15,6 +15,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/push"
+	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/internal/state"
 	"github.com/workloadexporter/workload_exporter/internal/web"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -93,12 +94,13 @@ func logStart(c *config.Config, logger log.Logger) {
 // newOutputs returns no server where there is no address.
 func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
 	metrics := collector.New(node.Snapshot, collector.Options{Signals: c.Sampler.Signals, CounterTimestamps: c.CounterTimestamps})
-	sinks, err := newSinks(c, metrics, logger)
+	process := &self.Meter{}
+	sinks, err := newSinks(c, metrics, process, logger)
 	if err != nil || !c.Web.Enabled() {
 		return sinks, nil, err
 	}
 	server, err := web.New(c.Web, web.Content{
-		Latest: node.Snapshot, Step: c.Sampler.Step, Demo: c.Demo,
+		Latest: node.Snapshot, Step: c.Sampler.Step, Demo: c.Demo, Process: process,
 		Collector: metrics, Signals: c.Collectors,
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)

@@ -9,9 +9,10 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/push"
 	"github.com/workloadexporter/workload_exporter/internal/push/otlp"
 	"github.com/workloadexporter/workload_exporter/internal/push/statsd"
+	"github.com/workloadexporter/workload_exporter/internal/self"
 )
 
-func newSinks(c *config.Config, metrics *collector.Collector, logger log.Logger) ([]push.Sink, error) {
+func newSinks(c *config.Config, metrics *collector.Collector, process *self.Meter, logger log.Logger) ([]push.Sink, error) {
 	var sinks []push.Sink
 	if len(c.Transfers) > 0 {
 		sink, err := statsd.New(c.Transfers, metrics, logger)
@@ -21,7 +22,7 @@ func newSinks(c *config.Config, metrics *collector.Collector, logger log.Logger)
 		sinks = append(sinks, sink)
 	}
 	if c.OTLP != nil {
-		sinks = append(sinks, otlp.New(c.OTLP, logger))
+		sinks = append(sinks, otlp.New(c.OTLP, process, logger))
 	}
 	return sinks, nil
 }

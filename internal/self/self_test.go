@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"weak"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -61,22 +62,20 @@ func TestDescriptorCountsEqualAListing(t *testing.T) {
 
 func TestUsageIsMeasuredOncePerSnapshot(t *testing.T) {
 	snapshot := &workload.Snapshot{}
-	first := Usage(snapshot)
+	var meter Meter
+	first := meter.Usage(snapshot)
 	hold(t, 5, unix.O_RDONLY)
-	next := Usage(&workload.Snapshot{})
-	if again := Usage(snapshot); again != first || next.OpenFiles.Value != first.OpenFiles.Value+5 || first.ResidentBytes.Value < 1<<20 {
+	next := meter.Usage(&workload.Snapshot{Time: time.Unix(1, 0)})
+	if again := meter.Usage(snapshot); again != first || next.OpenFiles.Value != first.OpenFiles.Value+5 || first.ResidentBytes.Value < 1<<20 {
 		t.Errorf("first %v, again %v, after five more files %v", first, again, next)
 	}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
-		runtime.GC()
-		measured.Lock()
-		kept := len(measured.figures)
-		measured.Unlock()
-		if kept == 0 {
-			return
-		}
+	kept := weak.Make(snapshot)
+	if runtime.GC(); kept.Value() != nil {
+		t.Error("the meter keeps a snapshot in memory")
 	}
-	t.Error("the figures outlive their snapshots")
+	if again := meter.Usage(&workload.Snapshot{Time: time.Unix(1, 0)}); again != next {
+		t.Errorf("the next snapshot had %v, and then %v", next, again)
+	}
 }
 
 func TestCollectorHasClientGolangsMetrics(t *testing.T) {

@@ -2,9 +2,8 @@
 package self
 
 import (
-	"runtime"
 	"sync"
-	"weak"
+	"time"
 
 	proc "github.com/prometheus/procfs"
 
@@ -17,36 +16,32 @@ type Figures struct {
 	OpenFiles, ResidentBytes procfs.Maybe[uint64]
 }
 
-type snapshotKey = weak.Pointer[workload.Snapshot]
-
-// measured has an entry for each snapshot that was asked about and is still in use.
-var measured = struct {
-	sync.Mutex
-	figures map[snapshotKey]Figures
-}{figures: map[snapshotKey]Figures{}}
-
-// Usage measures the process at the first call for a snapshot, and gives the same answer from then on. So the
-// outputs of one snapshot agree, and a step that nobody looks at costs nothing.
-func Usage(snapshot *workload.Snapshot) Figures {
-	if snapshot == nil {
-		return measure()
-	}
-	key := weak.Make(snapshot)
-	measured.Lock()
-	defer measured.Unlock()
-	figures, ok := measured.figures[key]
-	if !ok {
-		figures = measure()
-		measured.figures[key] = figures
-		runtime.AddCleanup(snapshot, forget, key)
-	}
-	return figures
+// A Meter measures the process once for each snapshot that it is asked about. So the outputs of one snapshot agree,
+// and a step that nobody looks at costs nothing. The zero value is ready.
+type Meter struct {
+	mu sync.Mutex
+	// An output may still be at one snapshot while another is at the next.
+	latest, previous measurement
 }
 
-func forget(key snapshotKey) {
-	measured.Lock()
-	defer measured.Unlock()
-	delete(measured.figures, key)
+// A measurement knows its snapshot by the time, so as not to keep it in memory.
+type measurement struct {
+	snapshot procfs.Maybe[time.Time]
+	figures  Figures
+}
+
+// Usage returns the figures that go with a snapshot.
+func (m *Meter) Usage(snapshot *workload.Snapshot) Figures {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch at := procfs.Some(snapshot.Time); at {
+	case m.previous.snapshot:
+		return m.previous.figures
+	case m.latest.snapshot:
+	default:
+		m.previous, m.latest = m.latest, measurement{at, measure()}
+	}
+	return m.latest.figures
 }
 
 func measure() Figures {

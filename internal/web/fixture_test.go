@@ -12,6 +12,7 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -120,7 +121,8 @@ func newTestServer(tb testing.TB, config Config, snapshot *workload.Snapshot, si
 	}
 	latest := func() *workload.Snapshot { return snapshot }
 	return must(New(config, Content{
-		Latest: latest, Step: time.Second, Signals: signals,
+		Process: &self.Meter{},
+		Latest:  latest, Step: time.Second, Signals: signals,
 		Collector: collector.New(latest, collector.Options{Signals: SnapshotSignals(allSignals())}),
 	}, log.NewNopLogger()))
 }

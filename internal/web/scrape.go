@@ -65,7 +65,10 @@ func (s *Server) serveState(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Vary", "Accept-Encoding")
 	s.scrape(w, r, "application/json", func(body *bufio.Writer, signals []workload.Signal) error {
-		state := format.State{Snapshot: snapshot, Values: s.content.Collector.View(snapshot, signals...), Collectors: s.content.Signals, Demo: s.content.Demo, MetricsPath: s.config.TelemetryPath}
+		state := format.State{
+			Snapshot: snapshot, Usage: s.content.Process.Usage(snapshot), Values: s.content.Collector.View(snapshot, signals...),
+			Collectors: s.content.Signals, Demo: s.content.Demo, MetricsPath: s.config.TelemetryPath,
+		}
 		return state.Encode(body)
 	})
 }

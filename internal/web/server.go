@@ -19,6 +19,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
+	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/internal/web/token"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -41,6 +42,8 @@ type Content struct {
 	Latest func() *workload.Snapshot
 	Step   time.Duration
 	Demo   bool
+	// Process measures the exporter itself, for /state.
+	Process *self.Meter
 	// Collector has the metrics of the snapshot, and Own the exporter's others.
 	Collector *collector.Collector
 	Own       []prometheus.Collector

@@ -37,7 +37,7 @@ func newEncoder(config *Config) *encoder {
 	return &encoder{
 		config:    config,
 		collector: collector.New(noSnapshot, collector.Options{Signals: []workload.Signal{workload.NodeSignal}}),
-		usage:     self.Usage,
+		usage:     new(self.Meter).Usage,
 	}
 }
 

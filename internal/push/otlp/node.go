@@ -31,10 +31,7 @@ func (e *encoder) nodeMetrics(in interval, w window, shed uint64) metricList {
 	metrics.histogram(memoryBytes, w, in.memory)
 
 	instant := window{end: in.snapshot.Time}
-	// Given the workloads, the collector would build and keep labels for each.
-	node := *in.snapshot
-	node.Workloads, node.Apps = nil, nil
-	for family := range e.collector.View(&node, workload.NodeSignal).Families() {
+	for family := range e.collector.View(in.snapshot, workload.NodeSignal).Families() {
 		if name, ok := strings.CutPrefix(family.GetName(), "workload_node_"); ok && family.GetType() == dto.MetricType_GAUGE {
 			gauge := instrument{name: "workload.node." + name, description: family.GetHelp()}
 			if strings.HasSuffix(name, "_bytes") {

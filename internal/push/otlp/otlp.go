@@ -10,6 +10,7 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/workloadexporter/workload_exporter/internal/push"
+	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -42,9 +43,11 @@ type export struct {
 	shed uint64
 }
 
-// New returns a sink that exports as config says.
-func New(config *Config, logger log.Logger) push.Sink {
-	return newSink(config, logger)
+// New returns a sink that exports as config says. It shares process with the other outputs.
+func New(config *Config, process *self.Meter, logger log.Logger) push.Sink {
+	s := newSink(config, logger)
+	s.encoder.usage = process.Usage
+	return s
 }
 
 func newSink(config *Config, logger log.Logger) *sink {

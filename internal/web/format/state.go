@@ -20,6 +20,7 @@ type State struct {
 	Snapshot *workload.Snapshot
 	// Values is a view of the snapshot. Each of its metrics gets a key among the values.
 	Values *collector.Collector
+	Usage  self.Figures
 	// Collectors are all that are on.
 	Collectors  []workload.Signal
 	Demo        bool
@@ -65,7 +66,6 @@ func (s State) list(scope collector.Scope, fields func(item int) any) stateList 
 }
 
 func (s State) head(stale bool) stateHead {
-	usage := self.Usage(s.Snapshot)
 	return stateHead{
 		Version: version.Version, Demo: s.Demo, MetricsPath: s.MetricsPath,
 		Collectors:  append([]workload.Signal{}, s.Collectors...),
@@ -73,7 +73,7 @@ func (s State) head(stale bool) stateHead {
 		AgeSeconds:  float64(time.Since(s.Snapshot.Time).Milliseconds()) / 1000,
 		StepSeconds: s.Snapshot.Step.Seconds(),
 		Stale:       stale,
-		Exporter:    stateExporter{orNull(&usage.OpenFiles), orNull(&usage.ResidentBytes)},
+		Exporter:    stateExporter{orNull(&s.Usage.OpenFiles), orNull(&s.Usage.ResidentBytes)},
 		Sources:     describeSources(s.Snapshot.Sources),
 	}
 }
