@@ -31,6 +31,7 @@ const (
 	NodeSignal       Signal = "node"
 	HistogramsSignal Signal = "histograms"
 	CAdvisorSignal   Signal = "cadvisor"
+	StateSignal      Signal = "state"
 	// ExporterSignal is the sampler's account of itself.
 	ExporterSignal Signal = "exporter"
 )
@@ -51,6 +52,8 @@ type Config struct {
 	LifecycleHold time.Duration
 	// LifecycleRetention is how long an app's counters outlive its last workload.
 	LifecycleRetention time.Duration
+	// InactiveLimit caps Snapshot.Inactive. The most recently ended stay. Zero: no limit.
+	InactiveLimit int
 	// WatermarkHold is how long a reading counts towards the watermarks.
 	WatermarkHold time.Duration
 	// WatermarkInterval, if above zero and below Step, adds readings for the watermarks between steps.

@@ -10,10 +10,26 @@ import (
 // Lifecycle holds the counters of one App. The zero App has the OOM kills that could not be given a name.
 type Lifecycle struct {
 	App
+	// Namespace is that of a Kubernetes pod, and else empty. It tells apps of one name apart.
+	Namespace               string
 	Starts, Exits, OOMKills procfs.Maybe[uint64]
 	LastExitCode            procfs.Maybe[int]
 	// LastOOMKill is the step that counted the latest kill, even while the counters are held. Zero: none.
 	LastOOMKill time.Time
+	// CPUTime is all that its workloads have used, living and ended.
+	CPUTime procfs.Maybe[time.Duration]
+	// LastExit, LastCause and LastMemoryPeak are of the latest exit, even while the counters are held. Zero: none.
+	LastExit       time.Time
+	LastCause      Cause
+	LastMemoryPeak procfs.Maybe[uint64]
+}
+
+// ExitCount is how often the workloads of one app have ended for one cause. It is held at zero as an app's counters are.
+type ExitCount struct {
+	App
+	Namespace string
+	Cause     Cause
+	Count     uint64
 }
 
 // finishLifecycle takes in the runtimes' events, and returns the apps' counters.

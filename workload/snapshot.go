@@ -19,8 +19,15 @@ type Snapshot struct {
 	// Workloads are in the order of their ids.
 	Workloads []Workload
 	// Apps are in the order of their names, starting with the nameless one.
-	Apps    []Lifecycle
-	Sources []SourceStatus
+	Apps []Lifecycle
+	// Exits are in the order of their apps, and then of their causes.
+	Exits []ExitCount
+	// Inactive are in the order of their ids, none of which is among Workloads.
+	Inactive []Inactive
+	// Incidents are newest first. They are all that are known since IncidentsSince.
+	Incidents      []Incident
+	IncidentsSince time.Time
+	Sources        []SourceStatus
 
 	// Overruns, ReadErrors and Refusals are totals since the start.
 	Overruns   uint64

@@ -12,6 +12,14 @@ type Source interface {
 	Discover() Discovery
 }
 
+// A Namer is a Source that can also name a cgroup which came and went between two steps.
+type Namer interface {
+	// Name is called after Discover, from the same goroutine. It returns the Target that the cgroup would have had, with
+	// the id that its events have, or nil if it would not have been reported. While the Target is Pending, later steps ask
+	// again. With sealed, all that is below the cgroup belongs to it, as in a container; else an inner workload comes first.
+	Name(cgroup string) (target *Target, sealed bool)
+}
+
 // Discovery is what a Source knows at one step. The sampler keeps none of its slices past the step.
 type Discovery struct {
 	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that hold no process.
@@ -19,6 +27,8 @@ type Discovery struct {
 	// Withdrawn are left out of Targets though their cgroups are there: each that has yielded, at every step, and each
 	// that has been filtered since the last. Any other target that has left has ended.
 	Withdrawn []Withdrawal
+	// Inactive are the workloads that the runtimes list as not running, in any order. A runtime that is down lists none.
+	Inactive []*Inactive
 	// Events are those since the last call, oldest first.
 	Events   []Event
 	Statuses []SourceStatus
@@ -26,7 +36,7 @@ type Discovery struct {
 	Refusals []Refusal
 }
 
-// A Withdrawal says why a cgroup that is still there is no longer a target. That is no exit, and its return is no start.
+// A Withdrawal says why a cgroup that is still there is no longer a target. That is no exit.
 type Withdrawal struct {
 	Cgroup string
 	Reason WithdrawalReason
@@ -37,7 +47,8 @@ type WithdrawalReason int
 
 // The reasons for a withdrawal.
 const (
-	// Yielded is for a target that now holds another, as a CI runner's unit holds a job's container.
+	// Yielded is for a target that now holds another, as a CI runner's unit holds a job's container. Its return
+	// is no start.
 	Yielded WithdrawalReason = iota + 1
 	// Filtered is for a target that a filter or the limit on workloads has dropped.
 	Filtered
@@ -79,6 +90,8 @@ type Target struct {
 	Labels []Label
 	// Health is the result of the runtime's check: "starting", "healthy" or "unhealthy". Empty: no check.
 	Health string
+	// Restarts is the runtime's own count of automatic restarts.
+	Restarts procfs.Maybe[uint64]
 	// Pending keeps a workload out of the snapshot while its name is being asked for.
 	Pending bool
 	// Stopped says that the runtime holds the workload to be down, though its cgroup may be populated.
@@ -103,29 +116,6 @@ type Attachment struct {
 	Sandbox bool
 	// Unbooted says that there are no counters to read yet.
 	Unbooted bool
-}
-
-// EventKind is what a runtime says has happened.
-type EventKind int
-
-// The kinds of event.
-const (
-	Started EventKind = iota + 1
-	OutOfMemory
-	Exited
-)
-
-// An Event is a runtime's word on a workload, which may have come and gone between two steps.
-type Event struct {
-	Kind EventKind
-	// Time is when it happened, by the runtime's word. Zero: just now.
-	Time time.Time
-	// ID and App are those that the workload's Target has, or would have had.
-	ID string
-	App
-	// Cgroup is where the workload was. Empty: not known.
-	Cgroup   string
-	ExitCode procfs.Maybe[int]
 }
 
 // SourceState is how far one source of names works.

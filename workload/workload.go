@@ -14,6 +14,8 @@ type Workload struct {
 	*Target
 	// Inode tells a cgroup from an earlier one of the same path.
 	Inode uint64
+	// State is running or paused.
+	State State
 	// ReadTime is when the cgroup's counters were read, and NICReadTime when those of NICs were.
 	ReadTime, NICReadTime time.Time
 	// StartTime is when the oldest process started, in seconds since 1970.
@@ -49,7 +51,7 @@ func (s *Sampler) publish(t *track) Workload {
 	counters := t.counters(&s.reader.Node)
 	t.missing.Add(gaps.Rates, t.stats.Rates(&counters, t.limits.CPUMax, &s.rates))
 	w := Workload{
-		Target: t.target, Inode: t.inode,
+		Target: t.target, Inode: t.inode, State: RunningState,
 		ReadTime: t.values.Time, NICReadTime: t.network.Time, StartTime: t.network.StartTime,
 		CPU: cpuOf(t, &s.rates), Memory: memoryOf(t), Pressure: pressureOf(t, &s.rates), PIDs: pidsOf(t),
 		Network: t.network.Owner, NICs: nicsOf(t, &s.rates), Devices: devicesOf(t, &s.rates),

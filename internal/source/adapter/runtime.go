@@ -40,6 +40,9 @@ type Adapter struct {
 	Clients func() []Client
 	// Events returns those since the last call, oldest first.
 	Events func() []Event
+	// Inactive lists the workloads that are not running, and none while the runtime is down. Each keeps its pointer for as
+	// long as it is unchanged, so that a thousand of them cost a step next to nothing.
+	Inactive func() []*workload.Inactive
 	// Status says whether the source of names works. A runtime that needs only paths has none.
 	Status func() workload.SourceStatus
 }
@@ -81,8 +84,6 @@ const (
 // An Event is a runtime's word on a workload, with what it takes to find that workload among the targets.
 type Event struct {
 	workload.Event
-	// Namespace tells containers of one id apart, where the Cgroup is not known.
-	Namespace string
 	// Places are the paths that its cgroup is likely to have, the likeliest first.
 	Places []string
 }

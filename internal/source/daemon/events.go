@@ -41,7 +41,8 @@ func (cs *Containers) Announce(key string, c *Container, e workload.Event) {
 	cs.recent.Put(key, remembered)
 
 	e.ID, e.App, e.Cgroup = c.ID, c.App, remembered.cgroup
-	if !cs.queue(adapter.Event{Event: e, Namespace: c.Namespace, Places: c.Places}) {
+	e.Name, e.Image, e.Namespace = c.Name, c.Image, c.Namespace
+	if !cs.queue(adapter.Event{Event: e, Places: c.Places}) {
 		cs.env.Refuse(limits.Events, cs.Daemon.Socket)
 	}
 }

@@ -22,12 +22,14 @@ const (
 	Histograms
 	CAdvisor
 	Exporter
+	State
 )
 
 // ByName has every collector.
 var ByName = map[string]Collectors{
 	"eru": Eru, "info": Info, "cpu": CPU, "memory": Memory, "pressure": Pressure, "pids": PIDs, "network": Network, "io": IO,
 	"lifecycle": Lifecycle, "watermarks": Watermarks, "node": Node, "histograms": Histograms, "cadvisor": CAdvisor, "exporter": Exporter,
+	"state": State,
 }
 
 // Who needs the things that more than one phase deals with.
