@@ -102,7 +102,8 @@ func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
 // FamiliesByItem yields the index of each item of a scope, with every family that such an item can have. A family
 // holds the series of that item alone, without the labels that name the item, and is empty where nothing is known.
 //
-// The snapshot is the latest at the time of the call. Families are reused as those of Families are.
+// The snapshot is the latest at the time of the call. An item's families must be read before the loop goes on,
+// and are reused as those of Families are.
 func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.MetricFamily]] {
 	snapshot := c.latest()
 	families := slices.DeleteFunc(slices.Clone(c.families), func(f *family) bool { return f.feedOf(scope) == nil })
@@ -114,17 +115,18 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 		out := writers.Get().(*series.Writer)
 		defer recycle(out)
 		e := c.newEmitter(out, snapshot)
-		for item := range itemCount(scope, snapshot) {
-			ofItem := func(yield func(*dto.MetricFamily) bool) {
-				for _, f := range families {
-					if e.begin(&f.Family); f.holds(stale) {
-						f.feedOf(scope).emit(e, item)
-					}
-					if !yield(out.End()) {
-						return
-					}
+		var item int
+		ofItem := func(yield func(*dto.MetricFamily) bool) {
+			for _, f := range families {
+				if e.begin(&f.Family); f.holds(stale) {
+					f.feedOf(scope).emit(e, item)
+				}
+				if !yield(out.End()) {
+					return
 				}
 			}
+		}
+		for item = range itemCount(scope, snapshot) {
 			if !yield(item, ofItem) {
 				return
 			}

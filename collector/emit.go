@@ -40,9 +40,9 @@ func (e *emitter) number(value float64, labelValues ...string) {
 	e.out.Number(value, labelValues...)
 }
 
-func (e *emitter) float(m procfs.Maybe[float64], labelValues ...string) {
+func (e *emitter) float(m procfs.Maybe[float64]) {
 	if m.OK {
-		e.number(m.Value, labelValues...)
+		e.number(m.Value)
 	}
 }
 
