@@ -3,12 +3,10 @@ package workload
 import (
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/trouble"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
-
-// nearLimit is the share of its memory limit from which a workload counts as near it.
-const nearLimit = 0.9
 
 // Summary describes all workloads in figures whose number does not grow with them.
 type Summary struct {
@@ -95,7 +93,7 @@ func (s *summary) add(workloads []Workload, now time.Time) *Summary {
 		}
 		if used, limit := w.Memory.WorkingSet, w.Memory.Limit; used.OK {
 			s.workingSet.Observe(stats.Exemplar{ID: w.ID, Appname: w.Appname, Value: float64(used.Value), Time: now})
-			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > nearLimit*float64(limit.Value))
+			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > trouble.NearMemoryLimit*float64(limit.Value))
 		}
 	}
 	sum.CPU, sum.WorkingSet = distributionOf(s.cpu.EndStep()), distributionOf(s.workingSet.EndStep())
