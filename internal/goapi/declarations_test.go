@@ -55,7 +55,8 @@ func typeDeclaration(named *types.Named, qualify types.Qualifier) string {
 	} else {
 		text += types.TypeString(named.Underlying(), qualify)
 	}
-	for method := range named.Methods() {
+	byName := func(a, b *types.Func) int { return strings.Compare(a.Name(), b.Name()) }
+	for _, method := range slices.SortedFunc(named.Methods(), byName) {
 		if method.Exported() {
 			signature := strings.TrimPrefix(types.TypeString(method.Type(), qualify), "func")
 			text += fmt.Sprintf("\nfunc (%s) %s%s {}", types.TypeString(method.Signature().Recv().Type(), qualify), method.Name(), signature)
