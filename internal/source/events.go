@@ -12,26 +12,13 @@ func (s *selection) resolve(events []adapter.Event) []workload.Event {
 	if len(events) == 0 {
 		return nil
 	}
-	namesakes := make(map[string][]entry, len(events))
-	for _, e := range events {
-		namesakes[e.ID] = nil
-	}
-	for _, entries := range [][]entry{s.entries, s.previous} {
-		for _, seen := range entries {
-			if others, wanted := namesakes[seen.plain.ID]; wanted {
-				namesakes[seen.plain.ID] = append(others, seen)
-			}
-		}
-	}
-
 	resolved := make([]workload.Event, 0, len(events))
 	for _, e := range events {
 		out := e.Event
-		seen := namesakes[out.ID]
-		if i := slices.IndexFunc(seen, func(candidate entry) bool { return isAbout(e, candidate) }); i >= 0 {
-			out.ID, out.Cgroup = seen[i].reported.ID, seen[i].reported.Cgroup
-		} else if len(seen) > 0 {
-			out.ID = withSuffix(out.ID, likelyCgroup(e))
+		var seen *workload.Target
+		out.ID, seen = s.idOf(e.ID, likelyCgroup(e), func(plain *workload.Target) bool { return isAbout(e, plain) })
+		if seen != nil {
+			out.Cgroup = seen.Cgroup
 		}
 		if s.env.Wants(out.Orchestrator) && s.mayPass(out.Cgroup, e.Places) {
 			resolved = append(resolved, out)
@@ -41,11 +28,16 @@ func (s *selection) resolve(events []adapter.Event) []workload.Event {
 }
 
 // isAbout tells a container from others of the same id.
-func isAbout(e adapter.Event, seen entry) bool {
+func isAbout(e adapter.Event, seen *workload.Target) bool {
 	if e.Cgroup != "" {
-		return seen.plain.Cgroup == e.Cgroup
+		return seen.Cgroup == e.Cgroup
 	}
-	return seen.plain.Kind == workload.Container && (seen.plain.Namespace == "" || seen.plain.Namespace == e.Namespace)
+	return isContainerIn(e.Namespace, seen)
+}
+
+// isContainerIn also holds for a container whose namespace is not known yet.
+func isContainerIn(namespace string, seen *workload.Target) bool {
+	return seen.Kind == workload.Container && (seen.Namespace == "" || seen.Namespace == namespace)
 }
 
 func likelyCgroup(e adapter.Event) string {

@@ -2,7 +2,8 @@
 // runtimes only add names.
 //
 // runtimes.go lists the runtimes, and runtime.go holds one. identify.go asks them what a cgroup is, selection.go decides
-// which workloads are reported, events.go matches events to those, and finder.go makes a step of it all.
+// which workloads are reported, and events.go and inactive.go do the same for events and for what is not running.
+// finder.go makes a step of it all, and namer.go names the cgroups that no step saw.
 package source
 
 import (
@@ -22,6 +23,8 @@ type Finder struct {
 	identifier identifier
 	tree       *cgrouptree.Tree[notes]
 	selection  selection
+	inactive   inactiveList
+	departed   departed
 	found      workload.Discovery
 
 	// startClient is nil before Start.
@@ -77,6 +80,7 @@ func (f *Finder) Close() {
 func (f *Finder) Discover() workload.Discovery {
 	f.env.BeginStep()
 	f.selection.beginStep()
+	f.departed.beginStep()
 	if f.tree.Walk() {
 		f.selection.rebuild(f.tree.Root)
 	}
@@ -91,11 +95,14 @@ func (f *Finder) Discover() workload.Discovery {
 		if r.Events != nil {
 			r.guard(func() { events = append(events, r.Events()...) })
 		}
+		r.listInactive()
 		if status, ok := r.report(); ok {
 			f.found.Statuses = append(f.found.Statuses, status)
 		}
 	}
+	f.departed.note(events)
 	f.found.Events = f.selection.resolve(events)
+	f.found.Inactive = f.inactive.update(f.runtimes, &f.selection)
 	f.found.Refusals = f.env.AppendTotals(f.found.Refusals[:0])
 	return f.found
 }

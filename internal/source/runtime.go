@@ -23,6 +23,9 @@ type runtime struct {
 	wanted bool
 	// running has the function that stops each client.
 	running map[adapter.Client]context.CancelFunc
+	// inactive is a copy of the adapter's list, which last changed at inactiveStep.
+	inactive     []*workload.Inactive
+	inactiveStep uint64
 
 	panicked     error
 	panickedStep uint64
@@ -60,6 +63,16 @@ func (r *runtime) tendClients(start func(adapter.Client) context.CancelFunc) {
 			}
 		}
 	})
+}
+
+func (r *runtime) listInactive() {
+	var listed []*workload.Inactive
+	if r.Inactive != nil && r.wanted {
+		r.guard(func() { listed = r.Inactive() })
+	}
+	if !slices.Equal(listed, r.inactive) {
+		r.inactive, r.inactiveStep = slices.Clone(listed), r.env.Step
+	}
 }
 
 // report returns the runtime's state, unless there is nothing to say.

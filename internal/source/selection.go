@@ -15,18 +15,54 @@ import (
 // A selection decides which of the tree's workloads are reported, and under which ids.
 type selection struct {
 	env *adapter.Env
-	// entries and targets are the same workloads. previous is entries as of the step before.
-	entries, previous []entry
+	// current and targets are the same workloads. previous is current as of the step before.
+	current, previous roster
 	targets           []*workload.Target
 	// withdrawn starts with all the cgroups that yield, and ends with those that were filtered out in this step.
 	withdrawn []workload.Withdrawal
 	yielding  int
+	// rebuilt is the latest step in which current changed.
+	rebuilt uint64
 }
 
 type entry struct {
 	cgroup *cgroup
 	// plain is the runtime's target. reported differs from it only where the id needed a suffix.
 	plain, reported *workload.Target
+}
+
+// A roster is the workloads that one step reports.
+type roster struct {
+	// byID has every entry under the id that it is reported with. suffixed has some of them again, under their plain ids.
+	byID     map[string]entry
+	suffixed map[string][]entry
+	entries  []entry
+}
+
+func newRoster(size int) roster {
+	return roster{byID: make(map[string]entry, size), suffixed: map[string][]entry{}, entries: make([]entry, 0, size)}
+}
+
+func (r *roster) add(e entry) {
+	r.byID[e.reported.ID], r.entries = e, append(r.entries, e)
+	if e.reported != e.plain {
+		r.suffixed[e.plain.ID] = append(r.suffixed[e.plain.ID], e)
+	}
+}
+
+// namesake looks among the workloads whose runtimes call them id. It returns the reported target of the first whose
+// plain one passes the test, if any, and whether there are such workloads at all.
+func (r *roster) namesake(id string, test func(plain *workload.Target) bool) (reported *workload.Target, exists bool) {
+	holder, exists := r.byID[id]
+	if exists && holder.plain.ID == id && test(holder.plain) {
+		return holder.reported, true
+	}
+	for _, e := range r.suffixed[id] {
+		if exists = true; test(e.plain) {
+			return e.reported, true
+		}
+	}
+	return nil, exists
 }
 
 // An assignedID is the id that a cgroup is reported under, which holds from step to step.
@@ -38,11 +74,11 @@ type assignedID struct {
 }
 
 func (s *selection) beginStep() {
-	s.previous, s.withdrawn = s.entries, s.withdrawn[:s.yielding]
+	s.previous, s.withdrawn = s.current, s.withdrawn[:s.yielding]
 }
 
 func (s *selection) rebuild(root *cgroup) {
-	s.withdrawn = s.withdrawn[:0]
+	s.withdrawn, s.rebuilt = s.withdrawn[:0], s.env.Step
 	candidates, _ := s.collect(root, nil)
 	s.yielding = len(s.withdrawn)
 	for _, c := range candidates {
@@ -55,25 +91,25 @@ func (s *selection) rebuild(root *cgroup) {
 		return cmp.Or(cmp.Compare(a.Notes.assigned.since, b.Notes.assigned.since), cmp.Compare(a.Inode, b.Inode))
 	})
 
-	s.entries, s.targets = make([]entry, 0, len(candidates)), s.targets[:0]
-	taken := make(map[string]bool, len(candidates))
+	s.current, s.targets = newRoster(len(candidates)), s.targets[:0]
 	for _, c := range candidates {
-		if s.env.Limit > 0 && len(s.entries) == s.env.Limit {
+		if s.env.Limit > 0 && len(s.targets) == s.env.Limit {
 			if !c.Notes.assigned.refused {
 				s.env.Refuse(limits.Workloads, c.Path)
 			}
 			c.Notes.assigned, c.Notes.dropped = assignedID{refused: true}, true
 			continue
 		}
-		c.Notes.assigned.take(c, taken)
-		s.entries, s.targets = append(s.entries, c.Notes.assigned.entry), append(s.targets, c.Notes.assigned.reported)
+		c.Notes.assigned.take(c, s.current.byID)
+		s.current.add(c.Notes.assigned.entry)
+		s.targets = append(s.targets, c.Notes.assigned.reported)
 	}
 	s.withdrawDropped()
 }
 
 // withdrawDropped lists the last step's workloads that a filter or a limit has dropped.
 func (s *selection) withdrawDropped() {
-	for _, last := range s.previous {
+	for _, last := range s.previous.entries {
 		c := last.cgroup
 		dropped := c.Notes.dropped
 		if c.Hidden {
@@ -110,25 +146,45 @@ func (s *selection) collect(c *cgroup, found []*cgroup) (_ []*cgroup, anyWorkloa
 }
 
 // take gives c an id that is not taken. A suffix, once given, stays.
-func (a *assignedID) take(c *cgroup, taken map[string]bool) {
+func (a *assignedID) take(c *cgroup, taken map[string]entry) {
 	target := c.Notes.target
 	id := target.ID
 	if a.reported != nil {
 		id = a.reported.ID
 	}
-	for taken[id] {
+	for taken[id].plain != nil {
 		id = withSuffix(id, target.Cgroup)
 	}
-	taken[id] = true
 	a.refused = false
 	if a.plain == target && a.reported.ID == id {
 		return
 	}
-	a.entry = entry{cgroup: c, plain: target, reported: target}
-	if id != target.ID {
-		a.reported = new(*target)
-		a.reported.ID = id
+	a.entry = entry{cgroup: c, plain: target, reported: withID(target, id)}
+}
+
+// idOf returns the id of a workload that the walk may not have seen, and its target if it has. cgroupPath is where
+// the workload is or would be, and isIt tells it from its namesakes.
+func (s *selection) idOf(plainID, cgroupPath string, isIt func(plain *workload.Target) bool) (id string, seen *workload.Target) {
+	seen, takenNow := s.current.namesake(plainID, isIt)
+	if seen != nil {
+		return seen.ID, seen
 	}
+	seen, takenBefore := s.previous.namesake(plainID, isIt)
+	switch {
+	case seen != nil:
+		return seen.ID, seen
+	case takenNow || takenBefore:
+		return withSuffix(plainID, cgroupPath), nil
+	}
+	return plainID, nil
+}
+
+func withID(t *workload.Target, id string) *workload.Target {
+	if id != t.ID {
+		t = new(*t)
+		t.ID = id
+	}
+	return t
 }
 
 func withSuffix(id, cgroupPath string) string {

@@ -41,7 +41,7 @@ type Adapter struct {
 	// Events returns those since the last call, oldest first.
 	Events func() []Event
 	// Inactive lists the workloads that are not running, and none while the runtime is down. Each keeps its pointer for as
-	// long as it is unchanged, so that a thousand of them cost a step next to nothing.
+	// long as it is unchanged, and an unchanged list its order, so that a thousand of them cost a step next to nothing.
 	Inactive func() []*workload.Inactive
 	// Status says whether the source of names works. A runtime that needs only paths has none.
 	Status func() workload.SourceStatus

@@ -1,0 +1,116 @@
+package source
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/limits"
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+var _ workload.Namer = (*Finder)(nil)
+
+// departed is what is kept in order to name cgroups that are gone.
+type departed struct {
+	// asked are the cgroups outside the tree that Name was called for, by path. Their claims know how long they have waited.
+	asked twoSteps[*cgroup]
+	// told are the containers that events were about, by each of their places and by id. A daemon forgets a container
+	// that is removed as it ends.
+	told twoSteps[*workload.Target]
+}
+
+// twoSteps is a map that keeps what was put in this step and the one before.
+type twoSteps[T any] struct {
+	now, before map[string]T
+}
+
+func (m *twoSteps[T]) beginStep() {
+	m.now, m.before = nil, m.now
+}
+
+func (m *twoSteps[T]) get(key string) T {
+	if value, ok := m.now[key]; ok {
+		return value
+	}
+	return m.before[key]
+}
+
+func (m *twoSteps[T]) put(key string, value T) {
+	if m.now == nil {
+		m.now = map[string]T{}
+	}
+	m.now[key] = value
+}
+
+func (d *departed) beginStep() {
+	d.asked.beginStep()
+	d.told.beginStep()
+}
+
+func (d *departed) note(events []adapter.Event) {
+	for _, e := range events {
+		if len(e.Places) == 0 {
+			continue
+		}
+		t := &workload.Target{App: e.App, ID: e.ID, Kind: workload.Container, Name: e.Name, Image: e.Image, Namespace: e.Namespace}
+		for _, place := range e.Places {
+			d.told.put(place, t)
+		}
+		if text.IsContainerID(e.ID) {
+			d.told.put(e.ID, t)
+		}
+	}
+}
+
+// toldOf returns the container that events have put at c, if any.
+func (d *departed) toldOf(c *cgroup) *workload.Target {
+	t := d.told.get(c.Path)
+	if t == nil && c.Notes.claim.Seals() {
+		t = d.told.get(c.Notes.claim.Target.ID)
+	}
+	return t
+}
+
+// Name says what a cgroup was, which may be gone.
+func (f *Finder) Name(cgroupPath string) (target *workload.Target, sealed bool) {
+	if len(cgroupPath) > limits.MaxPathBytes {
+		return nil, false
+	}
+	c := f.tree.Root
+	for name := range strings.SplitSeq(strings.TrimPrefix(cgroupPath, "/"), "/") {
+		if c.Sealed || name == "" {
+			return nil, false
+		}
+		c = f.child(c, name)
+	}
+	target = c.Notes.target
+	if target == nil || c.Notes.filtered || !f.env.Wants(target.Orchestrator) || c.Notes.assigned.refused {
+		return nil, c.Sealed
+	}
+	id, _ := f.selection.idOf(target.ID, c.Path, func(plain *workload.Target) bool { return plain.Cgroup == c.Path })
+	return withID(target, id), c.Sealed
+}
+
+// child returns the tree's own node, or else one that is identified as if the walk had found it.
+func (f *Finder) child(parent *cgroup, name string) *cgroup {
+	if i := slices.IndexFunc(parent.Children, func(c *cgroup) bool { return c.Name == name }); i >= 0 {
+		return parent.Children[i]
+	}
+	path := parent.Path + "/" + name
+	c := f.departed.asked.get(path)
+	if c == nil {
+		c = &cgroup{Cgroup: cgrouptree.Cgroup{Parent: &parent.Cgroup, Name: name, Path: path}}
+		f.identifier.match(c)
+	}
+	f.departed.asked.put(path, c)
+	if told := f.departed.toldOf(c); told != nil {
+		f.identifier.draft, c.Sealed = *told, true
+		f.identifier.setTarget(c)
+	} else {
+		f.identifier.identify(c)
+	}
+	return c
+}
