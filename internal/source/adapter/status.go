@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -20,4 +21,15 @@ func Absent(reason string) workload.SourceStatus {
 // Down is the status of a source that fails, with what the operator can do about it.
 func Down(err error, cure string) workload.SourceStatus {
 	return workload.SourceStatus{State: workload.SourceDown, Reason: err.Error(), Cure: cure}
+}
+
+// Forbidden is Down for a socket or folder that the exporter may not open. Its cure starts with the command that lets
+// the packaged service in. otherwise says what to do for any other exporter, as a sentence that starts in lower case.
+func Forbidden(err error, path, otherwise string) workload.SourceStatus {
+	grant := "all"
+	if strings.HasSuffix(path, "/run/docker.sock") {
+		grant = "docker"
+	}
+	return Down(err, "For the packaged service, run `sudo /usr/share/workload_exporter/systemd/grant-names "+grant+
+		"`, which gives it root's power. Otherwise, "+otherwise)
 }

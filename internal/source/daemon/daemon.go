@@ -211,7 +211,7 @@ func (d *Daemon) Status(needed bool) workload.SourceStatus {
 	case !wasUp && errors.Is(err, fs.ErrNotExist):
 		return adapter.Down(err, "In a container, mount "+d.Socket+". If the socket is elsewhere, set --"+d.name+".socket.")
 	case errors.Is(err, fs.ErrPermission):
-		return adapter.Down(err, "Add the exporter's user to the group that may write to "+d.Socket+", which gives it the daemon's power. "+
+		return adapter.Forbidden(err, d.Socket, "add the exporter's user to the group that may write to "+d.Socket+", which gives it the daemon's power. "+
 			"To do without these names, set --"+d.name+".socket to nothing.")
 	default:
 		return adapter.Down(err, "Check that "+d.name+" runs and answers. The exporter keeps trying.")

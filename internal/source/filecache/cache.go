@@ -103,7 +103,7 @@ func (c *Cache[T]) Status() workload.SourceStatus {
 	case errors.Is(err, fs.ErrNotExist):
 		return adapter.Down(err, "In a container, mount "+c.dir+" read-only, or set --path.rootfs.")
 	case errors.Is(err, fs.ErrPermission):
-		return adapter.Down(err, "Let the exporter's user read "+c.dir+", or grant it CAP_DAC_READ_SEARCH.")
+		return adapter.Forbidden(err, c.dir, "let the exporter's user read "+c.dir+", or grant it CAP_DAC_READ_SEARCH.")
 	default:
 		return adapter.Down(err, "Check "+c.dir+" and the file system that holds it.")
 	}
