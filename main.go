@@ -42,6 +42,9 @@ func run(args []string) error {
 	if line.Command == config.Token {
 		return printToken(line)
 	}
+	if line.AsService {
+		return check.RunAsService(os.Stdout)
+	}
 	settings, err := line.Config(config.ThisSystem())
 	if err != nil {
 		return err

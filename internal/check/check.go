@@ -1,4 +1,7 @@
 // Package check tells an operator what the exporter can measure with some settings, and how to cure what it cannot.
+//
+// check.go takes the steps, gaps.go and logged.go find what is missing, and report.go words it. service.go runs a
+// check as the systemd service, whose process identity.go copies.
 package check
 
 import (
@@ -25,14 +28,16 @@ type findings struct {
 	// webErr is the first fault in the web config, its certificates or the key file.
 	webErr error
 	// subtree says that the cgroup root is not the kernel's own, but some cgroup below it.
-	subtree    bool
-	complaints []problem
+	subtree bool
+	// besideService says that the service runs on this node, and that this check is not made as it.
+	besideService bool
+	fileGaps      []gap
 }
 
 // Run writes a report to out, and returns an error if workloads cannot be measured. It opens no port, sends no
 // metric and leaves the state file alone.
 func Run(ctx context.Context, c *config.Config, out io.Writer) error {
-	var logged complaints
+	var logged gapLog
 	node, err := exporter.OpenNode(ctx, c, nil, &logged)
 	if err != nil {
 		return err
@@ -46,7 +51,7 @@ func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 	}
 
 	f := findings{config: c, snapshot: node.Step(), webErr: c.Web.Validate(), subtree: !c.Demo && isSubtree(c.Sampler.Paths.Cgroup)}
-	f.complaints = logged.all()
+	f.fileGaps, f.besideService = logged.all(), !c.Demo && isBesideService(c.Sampler.Paths.Cgroup)
 	if err := f.write(out); err != nil {
 		return err
 	}
@@ -82,7 +87,7 @@ func (f findings) verdict() error {
 
 // isReadable takes values that are unknown with no gap to be those of collectors that are off.
 func isReadable(w workload.Workload) bool {
-	return w.CPU.Usage.OK || w.Memory.Current.OK || !slices.ContainsFunc(w.Gaps, func(gap workload.Gap) bool {
-		return gap.Subject == workload.CgroupSubject || gap.Subject == workload.CPUSubject || gap.Subject == workload.MemorySubject
+	return w.CPU.Usage.OK || w.Memory.Current.OK || !slices.ContainsFunc(w.Gaps, func(g workload.Gap) bool {
+		return g.Subject == workload.CgroupSubject || g.Subject == workload.CPUSubject || g.Subject == workload.MemorySubject
 	})
 }

@@ -74,14 +74,14 @@ func (n *node) run(c *config.Config) result {
 	return result{n.t, strings.ReplaceAll(out.String(), n.Root, ""), err}
 }
 
-// expect takes the number of problems, and parts of the report.
-func (r result) expect(measurable bool, problems int, parts ...string) {
+// expect takes the number of gaps, and parts of the report.
+func (r result) expect(measurable bool, gaps int, parts ...string) {
 	r.t.Helper()
 	if (r.err == nil) != measurable || strings.Contains(r.report, "can be measured.") && !measurable {
 		r.t.Errorf("the verdict is %v, after\n%s", r.err, r.report)
 	}
-	if got := strings.Count(r.report, "\nProblem with "); got != problems {
-		r.t.Errorf("%d problems, want %d, in\n%s", got, problems, r.report)
+	if got := strings.Count(r.report, "\nGap in "); got != gaps {
+		r.t.Errorf("%d gaps, want %d, in\n%s", got, gaps, r.report)
 	}
 	for _, part := range parts {
 		if !strings.Contains(r.report, part) {
@@ -109,11 +109,11 @@ runtimes     `, "absent: ", "docker", `workloads    3
              container: 1 (lxc 1)
              process: 2 (systemd 2)
 
-Workloads can be measured. No problem was found.
+Workloads can be measured. No gap was found.
 `)
 }
 
-func TestEachProblemHasItsCure(t *testing.T) {
+func TestEachGapHasItsCure(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil      func(*node)
 		args       []string
@@ -157,7 +157,7 @@ func TestEachProblemHasItsCure(t *testing.T) {
 		},
 		"a broken meta file": {
 			spoil:      func(n *node) { n.Write("run/eru/workloads/db.json", `{"id": "db", "kind": "pod"}`) },
-			measurable: true, parts: []string{"Problem with /run/eru/workloads/db.json", `kind is "pod", not process or vm`},
+			measurable: true, parts: []string{"Gap in /run/eru/workloads/db.json", `kind is "pod", not process or vm`},
 		},
 		"too many workloads": {
 			spoil: func(n *node) { n.add(unitCgroup("ssh")) }, args: []string{"--workload.limit=1"},
@@ -176,7 +176,7 @@ func TestEachProblemHasItsCure(t *testing.T) {
 	}
 }
 
-func TestANestedNodeIsNoProblem(t *testing.T) {
+func TestANestedNodeIsNoGap(t *testing.T) {
 	n := newNode(t, "cron")
 	n.WriteCgroupFile("/", "cgroup.type", "domain\n")
 	n.check().expect(true, 0, "only a part of the kernel's tree")
@@ -187,11 +187,11 @@ func TestAContainersIDIsNoHostname(t *testing.T) {
 	n.run(n.settings("3f4e8a1b9c0d")).expect(true, 1, "--uts=host")
 }
 
-func TestTheDemoHasNoProblem(t *testing.T) {
+func TestTheDemoHasNoGap(t *testing.T) {
 	newNode(t).check("--demo").expect(true, 0, "simulated", "vm: 1 (demo 1)")
 }
 
-func TestEqualProblemsAreOne(t *testing.T) {
+func TestEqualGapsAreOne(t *testing.T) {
 	n := newNode(t)
 	for i := range 30 {
 		cgroup := unitCgroup(fmt.Sprintf("unit%02d", i))
@@ -208,19 +208,19 @@ func TestNothingReadableIsAFailure(t *testing.T) {
 	n.check().expect(false, 2)
 }
 
-func TestTheListOfProblemsIsCut(t *testing.T) {
+func TestTheListOfGapsIsCut(t *testing.T) {
 	var r report
-	r.listProblems(make([]problem, maxProblems+5))
-	result{t: t, report: r.String()}.expect(true, maxProblems, "And 5 more")
+	r.listGaps(make([]gap, maxGaps+5))
+	result{t: t, report: r.String()}.expect(true, maxGaps, "And 5 more")
 }
 
 func TestOutsideTextIsHarmless(t *testing.T) {
-	const hostile = "\x1b[2J\u009b\u202e\r\xff\nProblem with it"
+	const hostile = "\x1b[2J\u009b\u202e\r\xff\nGap in it"
 	n := newNode(t)
 	n.add("/jobs/" + hostile)
 	n.RemoveCgroupFile("/jobs/"+hostile, "memory.peak")
 	r := n.run(n.settings(hostile, "--workload.cgroup=jobs/*"))
-	r.expect(true, 1, `hostname     \u001b[2J\u009b\u202e\u000d`+"\ufffd"+`\u000aProblem with it`+"\n", "Affects: ")
+	r.expect(true, 1, `hostname     \u001b[2J\u009b\u202e\u000d`+"\ufffd"+`\u000aGap in it`+"\n", "Affects: ")
 	if i := strings.IndexFunc(r.report, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }); i >= 0 {
 		t.Errorf("a control character at %d of %q", i, r.report)
 	}

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // These keep the report short on a node with thousands of workloads.
 const (
-	maxProblems  = 12
+	maxGaps      = 12
 	maxExamples  = 3
 	maxNameRunes = 40
 )
@@ -36,14 +37,19 @@ func (f findings) write(out io.Writer) error {
 	var r report
 	f.describeSettings(&r)
 	f.describeNode(&r)
-	problems := f.problems()
-	r.listProblems(problems)
+	gaps := f.gaps()
+	r.listGaps(gaps)
 	switch {
 	case f.verdict() != nil:
-	case len(problems) > 0:
+	case len(gaps) > 0:
 		r.line("Workloads can be measured, apart from the above.")
 	default:
-		r.line("Workloads can be measured. No problem was found.")
+		r.line("Workloads can be measured. No gap was found.")
+	}
+	if f.besideService {
+		r.line("")
+		r.line("This node runs %s, which has its own user and flags, and may see less than this check did.", serviceUnit)
+		r.line("To check as it does, run: sudo %s check --service", config.Program)
 	}
 	_, err := io.WriteString(logging.Harmless(out), r.String())
 	return err
@@ -113,19 +119,19 @@ func (r *report) countWorkloads(workloads []workload.Workload) {
 	}
 }
 
-func (r *report) listProblems(problems []problem) {
+func (r *report) listGaps(gaps []gap) {
 	r.line("")
-	for _, p := range problems[:min(len(problems), maxProblems)] {
-		r.line("Problem with %s: %s", p.topic, p.reason)
-		if len(p.workloads) > 0 {
-			r.line("  Affects: %s", examples(p.workloads))
+	for _, g := range gaps[:min(len(gaps), maxGaps)] {
+		r.line("Gap in %s: %s", g.topic, g.reason)
+		if len(g.workloads) > 0 {
+			r.line("  Affects: %s", examples(g.workloads))
 		}
-		if p.cure != "" {
-			r.line("  Cure: %s", p.cure)
+		if g.cure != "" {
+			r.line("  Cure: %s", g.cure)
 		}
 		r.line("")
 	}
-	if more := len(problems) - maxProblems; more > 0 {
+	if more := len(gaps) - maxGaps; more > 0 {
 		r.line("And %d more. The live page and /state have them all.", more)
 		r.line("")
 	}

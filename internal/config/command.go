@@ -27,6 +27,8 @@ const (
 type CommandLine struct {
 	// Command is Serve, Check or Token.
 	Command string
+	// AsService asks Check to take its settings from the running service. There are then no others.
+	AsService bool
 
 	flags    *flagSet
 	lifetime string
@@ -49,6 +51,9 @@ func Parse(args []string) (*CommandLine, error) {
 	if line.Command, err = app.Parse(args); err != nil {
 		return nil, fmt.Errorf("%w; try --help", err)
 	}
+	if line.AsService && len(args) > 2 {
+		return nil, errors.New("check --service uses the service's flags, and takes no others")
+	}
 	return line, nil
 }
 
@@ -63,7 +68,8 @@ func newCommandLine() *CommandLine {
 	}).Bool()
 	line := &CommandLine{flags: addFlags(app)}
 	app.Command(Serve, "Measure the workloads, and serve and push their metrics.").Default()
-	app.Command(Check, "Say what can be measured with these flags, and how to cure what cannot. It opens no port and sends nothing.")
+	app.Command(Check, "Say what can be measured with these flags, and how to cure what cannot. It opens no port and sends nothing.").
+		Flag("service", "Check as the running "+Program+".service does, with its user, capabilities, mounts and flags. It needs root.").BoolVar(&line.AsService)
 	app.Command(Token, "Print a bearer token for a scraper, signed with the secret in --web.jwt.key-file.").
 		Flag("lifetime", "How long the token is good for, such as 720h. 0: until the key changes.").Default("0").StringVar(&line.lifetime)
 	return line

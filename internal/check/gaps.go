@@ -11,19 +11,19 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// A problem is one cause of missing series, however many workloads it affects.
-type problem struct {
+// A gap is one cause of missing series, however many workloads it affects.
+type gap struct {
 	topic, reason, cure string
-	// workloads is empty for a problem of the whole node.
+	// workloads is empty for a gap of the whole node.
 	workloads []string
 }
 
-// problems returns those of the settings and the node first, then the workloads', the most widespread first,
+// gaps returns those of the settings and the node first, then the workloads', the most widespread first,
 // and then those of single files.
-func (f findings) problems() []problem {
-	var found []problem
+func (f findings) gaps() []gap {
+	var found []gap
 	add := func(topic, reason, cure string) {
-		found = append(found, problem{topic: topic, reason: reason, cure: cure})
+		found = append(found, gap{topic: topic, reason: reason, cure: cure})
 	}
 	if f.webErr != nil {
 		add("settings", f.webErr.Error(), "Mend that file or flag. docs/security.md has examples")
@@ -36,8 +36,8 @@ func (f findings) problems() []problem {
 		add("workloads", "No running container, unit or VM was found",
 			"Loosen --workload.sources, --workload.include and --workload.exclude, or name other cgroups with --workload.cgroup")
 	}
-	for _, gap := range f.snapshot.Node.Gaps {
-		add(string(gap.Subject), gap.Reason, gap.Cure)
+	for _, g := range f.snapshot.Node.Gaps {
+		add(string(g.Subject), g.Reason, g.Cure)
 	}
 	for _, source := range f.snapshot.Sources {
 		if source.State == workload.SourceDown {
@@ -53,7 +53,7 @@ func (f findings) problems() []problem {
 			add("limits", fmt.Sprintf("The limit %q has turned something away", refusal.Limit), limitCure(refusal.Limit))
 		}
 	}
-	return slices.Concat(found, f.workloadProblems(), f.complaints)
+	return slices.Concat(found, f.workloadGaps(), f.fileGaps)
 }
 
 func limitCure(limit string) string {
@@ -68,33 +68,33 @@ func limitCure(limit string) string {
 
 var pidInPath = regexp.MustCompile(`/\d+/(net/dev|stat|cgroup)\b`)
 
-func (f findings) workloadProblems() []problem {
-	var found []problem
+func (f findings) workloadGaps() []gap {
+	var found []gap
 	index := map[workload.Gap]int{}
 	for _, w := range f.snapshot.Workloads {
-		for _, gap := range w.Gaps {
-			if isOrdinary(&w, gap) || slices.Contains(f.snapshot.Node.Gaps, gap) {
+		for _, g := range w.Gaps {
+			if isOrdinary(&w, g) || slices.Contains(f.snapshot.Node.Gaps, g) {
 				continue
 			}
 			// Without the parts of a path that are the workload's own, equal faults read the same.
-			gap.Reason = strings.ReplaceAll(gap.Reason, filepath.Join(f.config.Sampler.Paths.Cgroup, w.Cgroup), "CGROUP")
-			gap.Reason = pidInPath.ReplaceAllString(gap.Reason, "/PID/$1")
-			i, known := index[gap]
+			g.Reason = strings.ReplaceAll(g.Reason, filepath.Join(f.config.Sampler.Paths.Cgroup, w.Cgroup), "CGROUP")
+			g.Reason = pidInPath.ReplaceAllString(g.Reason, "/PID/$1")
+			i, known := index[g]
 			if !known {
-				i, index[gap] = len(found), len(found)
-				found = append(found, problem{topic: string(gap.Subject), reason: gap.Reason, cure: gap.Cure})
+				i, index[g] = len(found), len(found)
+				found = append(found, gap{topic: string(g.Subject), reason: g.Reason, cure: g.Cure})
 			}
 			found[i].workloads = append(found[i].workloads, displayName(&w))
 		}
 	}
-	slices.SortStableFunc(found, func(a, b problem) int { return cmp.Compare(len(b.workloads), len(a.workloads)) })
+	slices.SortStableFunc(found, func(a, b gap) int { return cmp.Compare(len(b.workloads), len(a.workloads)) })
 	return found
 }
 
 // isOrdinary knows the gaps of a sound node: a workload that has just started, or whose network is another's.
-func isOrdinary(w *workload.Workload, gap workload.Gap) bool {
-	return gap.Subject == workload.RatesSubject ||
-		gap.Subject == workload.NetworkSubject && w.Network != "" && w.Network != workload.OwnNetwork
+func isOrdinary(w *workload.Workload, g workload.Gap) bool {
+	return g.Subject == workload.RatesSubject ||
+		g.Subject == workload.NetworkSubject && w.Network != "" && w.Network != workload.OwnNetwork
 }
 
 func displayName(w *workload.Workload) string {
