@@ -9,6 +9,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT         ?= $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 NFPM_VERSION          := v2.48.0
 NFPM                  ?= $(CURDIR)/.tools/nfpm-$(NFPM_VERSION)/nfpm
+KUBERNETES_VERSION    := 1.34
 
 # The same five values as in .promu.yml. The date is the commit's, so that a build can be repeated.
 VERSION    := $(shell cat VERSION)
@@ -91,6 +92,12 @@ e2e-programs: .tools/docker-compose
 	micromamba create -q -y -p $(CURDIR)/.tools/compose -c conda-forge docker-compose
 	ln -sf compose/bin/docker-compose $@
 
+# The kubelet, and kubectl for its Kustomize. e2e/vm/kubelet/prepare asks for them.
+.tools/kubelet .tools/kubectl &:
+	micromamba create -q -y -p $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION) -c conda-forge \
+	  kubernetes-node=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)
+	ln -sf kubernetes-$(KUBERNETES_VERSION)/bin/kubelet kubernetes-$(KUBERNETES_VERSION)/bin/kubectl .tools/
+
 # One package at a time, since the tests of limits would starve those that measure rates.
 e2e-host: build e2e-tools e2e-programs
 	cd e2e && $(GO) test -p 1 -count=1 -timeout 20m -tags "$$TAGS" -run "$$RUN" ./...
@@ -99,7 +106,7 @@ e2e-guest: build e2e-tools
 	e2e/run-suites $(SUITE)
 
 e2e-full:
-	GUEST_S=3600 $(MAKE) e2e TAGS=full
+	GUEST_S=3600 GUEST_DEBIAN='13 12' $(MAKE) e2e TAGS=full
 
 soak:
 	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // LastStep is the gauge that tells one snapshot from the next.
@@ -169,6 +170,20 @@ func (e Endpoint) ScrapeUntil(tb testing.TB, check func(Samples) error, collecto
 	Eventually(tb, func() error {
 		tb.Helper()
 		samples = e.Scrape(tb, collectors...)
+		return check(samples)
+	})
+	return samples
+}
+
+// AwaitScrape is ScrapeUntil for an exporter that a unit or a container runs: it may not listen yet, and its steps
+// may be long. It scrapes seldom, to leave the emulator's cores to what it waits for.
+func (e Endpoint) AwaitScrape(tb testing.TB, limit time.Duration, check func(Samples) error) Samples {
+	tb.Helper()
+	var samples Samples
+	poll(tb, limit, 2*time.Second, func() (err error) {
+		if samples, err = e.TryScrape(); err != nil {
+			return err
+		}
 		return check(samples)
 	})
 	return samples

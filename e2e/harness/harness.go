@@ -47,6 +47,11 @@ func Eventually(tb testing.TB, check func() error) {
 // Within is Eventually with a limit of its own.
 func Within(tb testing.TB, limit time.Duration, check func() error) {
 	tb.Helper()
+	poll(tb, limit, pollInterval, check)
+}
+
+func poll(tb testing.TB, limit, interval time.Duration, check func() error) {
+	tb.Helper()
 	deadline := time.Now().Add(limit)
 	for {
 		err := check()
@@ -56,7 +61,7 @@ func Within(tb testing.TB, limit time.Duration, check func() error) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("after %v: %v", limit, err)
 		}
-		time.Sleep(pollInterval)
+		time.Sleep(interval)
 	}
 }
 

@@ -7,8 +7,8 @@ import (
 )
 
 // ExpectCheck runs a command line that ends in `workload_exporter check`. It fails the test unless that exits with
-// the given status and its report holds each of the parts.
-func ExpectCheck(tb testing.TB, command []string, status int, parts ...string) {
+// the given status and its report holds each of the parts. It returns the report.
+func ExpectCheck(tb testing.TB, command []string, status int, parts ...string) string {
 	tb.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
 	report, err := cmd.CombinedOutput()
@@ -21,4 +21,5 @@ func ExpectCheck(tb testing.TB, command []string, status int, parts ...string) {
 			tb.Errorf("the report lacks %q", part)
 		}
 	}
+	return string(report)
 }

@@ -17,6 +17,13 @@ var eruGauges = []string{
 	"io_serviced_read_per_second", "io_serviced_write_per_second",
 }
 
+// ImportExporterImage packs the binary for Docker as the Dockerfile's last stage does. The image suite builds the real thing.
+func ImportExporterImage(tb testing.TB, name string) {
+	tb.Helper()
+	StartDocker(tb)
+	Sh(tb, `tar -cC /job/bin workload_exporter | docker import -c 'USER 65534:65534' -c 'ENTRYPOINT ["/workload_exporter"]' - `+name)
+}
+
 // CheckImage runs an image of the exporter as the manual says, with no capability and no host namespace.
 // It must give all 27 gauges of another container, and that container's traffic.
 func CheckImage(t *testing.T, image string) {

@@ -77,18 +77,14 @@ func TestNspawn(t *testing.T) {
 
 func TestRootlessPodmanAndUserUnits(t *testing.T) {
 	t.Parallel()
-	asUser := func(script string) string {
-		return harness.Run(t, "runuser", "--user=dev", "--", "env", "--chdir=/", "XDG_RUNTIME_DIR=/run/user/1500", "sh", "-ec", script)
-	}
-	inguest.Undo(t, "systemctl", "kill", "--signal=KILL", "user@1500")
-	inguest.Sh(t, "useradd --create-home --uid 1500 dev && loginctl enable-linger dev && systemctl start user@1500")
-	asUser("podman import " + inguest.BusyboxTar(t) + " localhost/busybox")
-	id := asUser("podman run --detach --name=notes --network=none localhost/busybox sleep 9999")
+	user := inguest.RootlessPodman(t)
+	id := user.RunContainer(t, "notes", "--network=none", inguest.PodmanBusybox, "sleep", "9999")
+	user.Undo(t, "systemctl", "--user", "kill", "--signal=KILL", "wiki", `sync@a\x2db`)
 	// This is the command that Quadlet writes.
-	asUser(`systemd-run --user --unit=wiki -p Delegate=yes -p Type=notify -p NotifyAccess=all \
+	user.Sh(t, `systemd-run --user --unit=wiki -p Delegate=yes -p Type=notify -p NotifyAccess=all \
 			podman run --detach --rm --name=systemd-wiki --cgroups=split --sdnotify=conmon --network=none localhost/busybox sleep 9999
 		systemd-run --user --unit='sync@a\x2db' sleep 9999`)
-	quadlet := asUser("podman inspect --format '{{.Id}}' systemd-wiki")
+	quadlet := user.Sh(t, "podman inspect --format '{{.Id}}' systemd-wiki")
 
 	exporter := startExporter(t)
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "notes", Orchestrator: "podman"}, "image", "localhost/busybox:latest")

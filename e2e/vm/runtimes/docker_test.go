@@ -82,11 +82,8 @@ func TestDockerRestartsWithTheOtherDriver(t *testing.T) {
 	}
 }
 
-// TestExporterInAContainer packs the binary as the Dockerfile's last stage does. The image suite builds the real thing.
 func TestExporterInAContainer(t *testing.T) {
 	t.Parallel()
-	inguest.StartDocker(t)
-	inguest.Sh(t, `tar -cC /job/bin workload_exporter |
-		docker import -c 'USER 65534:65534' -c 'ENTRYPOINT ["/workload_exporter"]' - packed-exporter`)
+	inguest.ImportExporterImage(t, "packed-exporter")
 	inguest.CheckImage(t, "packed-exporter")
 }

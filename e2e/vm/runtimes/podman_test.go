@@ -12,19 +12,17 @@ import (
 
 func TestPodmanAsRoot(t *testing.T) {
 	t.Parallel()
-	const image = "localhost/busybox:latest"
-	harness.Run(t, "podman", "import", inguest.BusyboxTar(t), image)
+	const image = inguest.PodmanBusybox
+	podman := inguest.RootPodman(t)
 	exporter := startExporter(t)
-	inguest.Undo(t, "podman", "rm", "--force", "--time=0", "db")
-	id := harness.Run(t, "podman", "run", "--detach", "--name=db", "--network=none", "--label=team=pay",
+	id := podman.RunContainer(t, "db", "--network=none", "--label=team=pay",
 		"--label=com.docker.compose.project=blog", "--label=com.docker.compose.service=db", image, "sleep", "9999")
 
 	// The socket is off, so the name is the storage's.
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "db", Orchestrator: "podman"},
 		"image", image, "cgroup", "/machine.slice/libpod-"+id+".scope")
 
-	inguest.Undo(t, "systemctl", "stop", "podman.socket", "podman.service")
-	harness.Run(t, "systemctl", "start", "podman.socket")
+	podman.StartSocket(t)
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "blog", Entrypoint: "db", Orchestrator: "compose"}, "labels", "team=pay")
 
 	inguest.Sh(t, "! podman run --rm --name=brief --network=none "+image+" sh -c 'exit 7'")
