@@ -2,7 +2,9 @@ package statsd
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 
 	dto "github.com/prometheus/client_model/go"
 
@@ -47,35 +49,78 @@ func (e *encoder) encode(snapshot *workload.Snapshot, emit func(datagram []byte)
 	return samples, oversize
 }
 
-// prefixes maps the containerID label of each workload in the shard to the start of its keys.
-func (e *encoder) prefixes(snapshot *workload.Snapshot) map[string]string {
-	prefixes := make(map[string]string, len(snapshot.Workloads)/e.shards)
+// A prefix is the start of one workload's keys.
+type prefix struct {
+	workload string
+	// devices has the next level by the nic or dev label. It is nil where no two of them could clash.
+	devices map[string]string
+}
+
+// prefixes returns those of the workloads in the shard, by their containerID label.
+func (e *encoder) prefixes(snapshot *workload.Snapshot) map[string]prefix {
+	// Keys must differ across the shards too, since their servers may feed one database.
+	ids, keys := make([]string, len(snapshot.Workloads)), make([]string, len(snapshot.Workloads))
 	for i := range snapshot.Workloads {
-		if target := snapshot.Workloads[i].Target; shardOf(target.ID, e.shards) == e.shard {
-			e.line = appendPrefix(e.line[:0], target, snapshot.Node.Hostname)
-			prefixes[text.Valid(target.ID)] = string(e.line)
+		target := snapshot.Workloads[i].Target
+		e.line = appendPrefix(e.line[:0], target, snapshot.Node.Hostname)
+		ids[i], keys[i] = target.ID, string(e.line)
+	}
+	separate(ids, keys)
+	prefixes := make(map[string]prefix, len(ids)/e.shards)
+	for i, id := range ids {
+		if shardOf(id, e.shards) == e.shard {
+			prefixes[text.Valid(id)] = prefix{keys[i], deviceLevels(&snapshot.Workloads[i])}
 		}
 	}
 	return prefixes
 }
 
+func deviceLevels(w *workload.Workload) map[string]string {
+	names := make([]string, 0, 8)
+	for i := range w.NICs {
+		names = append(names, text.Valid(w.NICs[i].Name))
+	}
+	for i := range w.Devices {
+		names = append(names, text.Valid(w.Devices[i].Name))
+	}
+	if !slices.ContainsFunc(names, func(name string) bool { return strings.ContainsFunc(name, isReserved) }) {
+		return nil
+	}
+	// An interface and a block device may share a name, since their gauges do not.
+	slices.Sort(names)
+	names = slices.Compact(names)
+	keys, levels := make([]string, len(names)), make(map[string]string, len(names))
+	for i, name := range names {
+		keys[i] = string(appendPart(nil, name))
+	}
+	separate(names, keys)
+	for i, name := range names {
+		levels[name] = keys[i]
+	}
+	return levels
+}
+
 // format leaves the metric's line in e.line. It reports false for a metric of another shard.
-func (e *encoder) format(prefixes map[string]string, name string, metric *dto.Metric) bool {
-	var prefix string
+func (e *encoder) format(prefixes map[string]prefix, name string, metric *dto.Metric) bool {
+	var start prefix
 	var device *dto.LabelPair
 	for _, label := range metric.GetLabel() {
 		switch label.GetName() {
 		case "containerID":
-			prefix = prefixes[label.GetValue()]
+			start = prefixes[label.GetValue()]
 		case "nic", "dev":
 			device = label
 		}
 	}
-	if prefix == "" {
+	if start.workload == "" {
 		return false
 	}
-	e.line = append(e.line[:0], prefix...)
-	if device != nil {
+	e.line = append(e.line[:0], start.workload...)
+	switch {
+	case device == nil:
+	case start.devices != nil:
+		e.line = append(e.line, start.devices[device.GetValue()]...)
+	default:
 		e.line = appendPart(e.line, device.GetValue())
 	}
 	e.line = append(e.line, name...)

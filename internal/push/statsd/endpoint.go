@@ -12,6 +12,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 	"github.com/workloadexporter/workload_exporter/internal/push"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -29,7 +30,7 @@ type endpoint struct {
 	encoder *encoder
 	dial    func(netip.AddrPort) (net.Conn, error)
 	logger  log.Logger
-	outage  push.Outage
+	outage  once.Outage
 	// refusalWait is how long an ICMP refusal of a step's last datagram is waited for.
 	refusalWait time.Duration
 
@@ -38,9 +39,9 @@ type endpoint struct {
 	// lastSamples is the size of the latest step. It stands in for that of a step that is never encoded.
 	lastSamples atomic.Uint64
 
-	conn           net.Conn
-	peer           netip.AddrPort
-	loggedOversize bool
+	conn   net.Conn
+	peer   netip.AddrPort
+	warned once.Causes
 }
 
 func newEndpoint(address *address, encoder *encoder, logger log.Logger) *endpoint {
@@ -49,7 +50,7 @@ func newEndpoint(address *address, encoder *encoder, logger log.Logger) *endpoin
 		dial: func(peer netip.AddrPort) (net.Conn, error) {
 			return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(peer))
 		},
-		outage:  push.Outage{Logger: logger, Began: "Losing statsd samples", Ended: "A statsd endpoint takes samples again"},
+		outage:  once.Outage{Logger: logger, Began: "Losing statsd samples", Ended: "A statsd endpoint takes samples again"},
 		waiting: make(chan *workload.Snapshot, 1),
 	}
 }
@@ -127,8 +128,7 @@ func (e *endpoint) send(ctx, graceful context.Context, snapshot *workload.Snapsh
 
 func (e *endpoint) refuseOversize(samples uint64) {
 	e.lost.Add(samples)
-	if samples > 0 && !e.loggedOversize {
-		e.loggedOversize = true
+	if samples > 0 && e.warned.First("oversize") {
 		level.Warn(e.logger).Log("msg", "Dropping statsd samples whose key does not fit in a datagram", "limit_bytes", maxDatagram)
 	}
 }

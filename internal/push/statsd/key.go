@@ -42,7 +42,7 @@ func appendPart(key []byte, part string) []byte {
 		part = "none"
 	}
 	for _, r := range part {
-		if r == '.' || r == ':' || r == '|' || r == '@' || r == '#' || unicode.IsSpace(r) || unicode.IsControl(r) {
+		if isReserved(r) {
 			r = '-'
 		}
 		key = utf8.AppendRune(key, r)
@@ -50,11 +50,34 @@ func appendPart(key []byte, part string) []byte {
 	return append(key, '.')
 }
 
+func isReserved(r rune) bool {
+	return r == '.' || r == ':' || r == '|' || r == '@' || r == '#' || unicode.IsSpace(r) || unicode.IsControl(r)
+}
+
+// separate takes the start of the keys of each name, and adds the name's hash to those that are not unique. None
+// of them keeps the plain key, whose history could be another's.
+func separate(names, keys []string) {
+	uses := make(map[string]int, len(keys))
+	for _, key := range keys {
+		uses[key]++
+	}
+	for i, key := range keys {
+		for clashes := uses[key] > 1; clashes; clashes = uses[keys[i]] > 1 {
+			keys[i] = strings.TrimSuffix(keys[i], ".") + "-" + shortHash(names[i]) + "."
+			uses[keys[i]]++
+		}
+	}
+}
+
+func shortHash(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	return hex.EncodeToString(sum[:4])[:shortIDLength]
+}
+
 // shortID is the end of a container's id. Other ids are names, whose ends are alike (".service"), and are hashed.
 func shortID(target *workload.Target) string {
 	if target.Orchestrator != "ERU" && target.Orchestrator != "containerd" && !text.IsContainerID(target.ID) {
-		sum := sha256.Sum256([]byte(target.ID))
-		return hex.EncodeToString(sum[:4])[:shortIDLength]
+		return shortHash(target.ID)
 	}
 	id := valid(target.ID)
 	start := len(id)
