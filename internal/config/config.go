@@ -47,7 +47,9 @@ type Config struct {
 	Transfers         []string
 	// OTLP is nil when it is off.
 	OTLP *otlp.Config
-	Log  logging.Config
+	// Warnings are about the variables that are ignored.
+	Warnings []error
+	Log      logging.Config
 }
 
 // System is what a Config takes from the machine.
@@ -80,7 +82,7 @@ func (f *flagSet) resolve(system System) (*Config, error) {
 	if err := f.deriveDefaults(system); err != nil {
 		return nil, err
 	}
-	if c.OTLP, err = otlp.FromEnv(f.otlpEndpoint, f.otlpWorkloads, system.Getenv); err != nil {
+	if c.OTLP, c.Warnings, err = otlp.FromEnv(f.otlpEndpoint, f.otlpWorkloads, system.Getenv); err != nil {
 		return nil, err
 	}
 	f.chooseSignals()
@@ -89,7 +91,8 @@ func (f *flagSet) resolve(system System) (*Config, error) {
 	case c.Sampler.WatermarkInterval > c.Sampler.Step:
 		return nil, fmt.Errorf("--collector.watermarks.interval: %s must be from 100ms to the step, %s", c.Sampler.WatermarkInterval, c.Sampler.Step)
 	case !c.Web.Enabled() && len(c.Transfers) == 0 && c.OTLP == nil:
-		return nil, errors.New("there is no output: set --web.listen-address (api.addr), --metrics.transfers (metrics.transfers) or --otlp.endpoint")
+		err := errors.New("there is no output: set --web.listen-address (api.addr), --metrics.transfers (metrics.transfers) or --otlp.endpoint")
+		return nil, errors.Join(append(c.Warnings, err)...)
 	}
 	return c, nil
 }

@@ -18,6 +18,7 @@ import (
 	collectorpb "go.opentelemetry.io/proto/slim/otlp/collector/metrics/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 	"github.com/workloadexporter/workload_exporter/internal/push"
 )
 
@@ -33,7 +34,7 @@ type client struct {
 	config *Config
 	http   *http.Client
 
-	unreachable, refused, partial push.Outage
+	unreachable, refused, partial once.Outage
 }
 
 func newClient(config *Config, logger log.Logger) *client {
@@ -50,9 +51,9 @@ func newClient(config *Config, logger log.Logger) *client {
 			// A redirect would take the headers to another server, or turn the POST into a GET that succeeds.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		unreachable: push.Outage{Logger: logger, Began: "The OTLP endpoint is unavailable; retrying", Ended: "The OTLP endpoint is available again"},
-		refused:     push.Outage{Logger: logger, Began: "The OTLP endpoint refuses exports", Ended: "The OTLP endpoint accepts exports again"},
-		partial:     push.Outage{Logger: logger, Began: "The OTLP endpoint reports a partial success", Ended: "The OTLP endpoint accepts whole exports again"},
+		unreachable: once.Outage{Logger: logger, Began: "The OTLP endpoint is unavailable; retrying", Ended: "The OTLP endpoint is available again"},
+		refused:     once.Outage{Logger: logger, Began: "The OTLP endpoint refuses exports", Ended: "The OTLP endpoint accepts exports again"},
+		partial:     once.Outage{Logger: logger, Began: "The OTLP endpoint reports a partial success", Ended: "The OTLP endpoint accepts whole exports again"},
 	}
 }
 
@@ -68,6 +69,9 @@ func (c *client) deliver(ctx, graceful context.Context, body []byte) bool {
 		reply := c.post(graceful, body)
 		if !reply.retry {
 			c.unreachable.Note(nil)
+			if reply.err != nil && !c.config.cumulative {
+				reply.err = fmt.Errorf("%w. If it takes no deltas, as Prometheus does not, set %s=cumulative", reply.err, temporalityVariable)
+			}
 			c.refused.Note(reply.err)
 			return reply.err == nil
 		}

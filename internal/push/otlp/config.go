@@ -6,14 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -21,56 +16,63 @@ import (
 const (
 	defaultInterval = time.Minute
 	defaultTimeout  = 10 * time.Second
+
+	temporalityVariable = "OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE"
 )
 
 // Config says where to export, how, and what.
 type Config struct {
-	url       string
-	headers   http.Header
+	url     string
+	headers http.Header
+	// timeout is 0 for none.
 	timeout   time.Duration
 	gzip      bool
 	tls       *tls.Config
 	interval  time.Duration
 	resource  []pair
 	workloads bool
+	// cumulative says that the receiver takes no deltas.
+	cumulative bool
 }
 
 // FromEnv reads the standard OTEL_* variables. endpointFlag is a base URL that beats theirs, and workloads adds a
-// resource for each workload. The Config is nil when OTLP is off. An error never quotes a header or a URL,
-// since both can hold a secret.
-func FromEnv(endpointFlag string, workloads bool, getenv func(string) string) (*Config, error) {
-	env := environment(getenv)
+// resource for each workload. The Config is nil when OTLP is off.
+//
+// The variables alone never stop the exporter: they give warnings. Neither those nor the error quote a header or a
+// URL, since both can hold a secret.
+func FromEnv(endpointFlag string, workloads bool, getenv func(string) string) (c *Config, warnings []error, err error) {
+	env := &environment{getenv: getenv}
 	endpoint, isBase := setting{"--otlp.endpoint", endpointFlag}, true
 	if endpointFlag == "" {
-		endpoint = env.exporter("ENDPOINT")
+		endpoint = env.first(option("ENDPOINT")...)
 		isBase = endpoint.name == "OTEL_EXPORTER_OTLP_ENDPOINT"
 	}
-	if endpoint.value == "" {
-		return nil, nil
-	}
-	if on, err := env.enabled(); !on {
-		return nil, err
+	if endpoint.value == "" || !env.enabled() {
+		return nil, env.warnings, nil
 	}
 
-	c := &Config{workloads: workloads}
-	var errs [8]error
-	var compression string
+	env.oneOf(option("PROTOCOL"), "http/protobuf")
+	c = &Config{
+		timeout:    env.milliseconds(option("TIMEOUT"), 0, defaultTimeout),
+		gzip:       env.oneOf(option("COMPRESSION"), "none", "gzip") == "gzip",
+		interval:   env.milliseconds([]string{"OTEL_METRIC_EXPORT_INTERVAL"}, 1, defaultInterval),
+		resource:   env.resource(),
+		workloads:  workloads,
+		cumulative: env.oneOf([]string{temporalityVariable}, "delta", "cumulative", "lowmemory") == "cumulative",
+	}
+	// These three say who gets the data and who vouches for it, so nothing is sent without them.
+	var errs [3]error
 	c.url, errs[0] = endpoint.url(isBase)
-	_, errs[1] = env.exporter("PROTOCOL").oneOf("http/protobuf")
-	c.headers, errs[2] = env.exporter("HEADERS").headers()
-	c.timeout, errs[3] = env.exporter("TIMEOUT").milliseconds(defaultTimeout)
-	compression, errs[4] = env.exporter("COMPRESSION").oneOf("none", "gzip")
-	c.tls, errs[5] = env.tls()
-	c.interval, errs[6] = env.get("OTEL_METRIC_EXPORT_INTERVAL").milliseconds(defaultInterval)
-	c.resource, errs[7] = env.get("OTEL_RESOURCE_ATTRIBUTES").pairs()
-	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
+	c.headers, errs[1] = env.first(option("HEADERS")...).headers()
+	c.tls, errs[2] = env.tls()
+	switch err := errors.Join(errs[:]...); {
+	case err == nil:
+		return c, env.warnings, nil
+	case endpointFlag == "":
+		return nil, append(env.warnings, fmt.Errorf("OTLP is off: %w", err)), nil
+	default:
+		return nil, env.warnings, err
 	}
-	c.gzip = compression == "gzip"
-	if name := env.get("OTEL_SERVICE_NAME").value; name != "" {
-		c.resource = append(c.resource, pair{"service.name", name})
-	}
-	return c, nil
 }
 
 // Signals are what the sampler must read for the exports.
@@ -82,38 +84,33 @@ func (c *Config) Signals() []workload.Signal {
 	return signals
 }
 
-type environment func(string) string
-
-func (env environment) get(name string) setting {
-	return setting{name, strings.TrimSpace(env(name))}
-}
-
-// exporter returns an option of the OTLP exporter. The variable for metrics beats the one for all signals.
-func (env environment) exporter(option string) setting {
-	if s := env.get("OTEL_EXPORTER_OTLP_METRICS_" + option); s.value != "" {
-		return s
+func (env *environment) enabled() bool {
+	if env.oneOf([]string{"OTEL_SDK_DISABLED"}, "false", "true") == "true" {
+		return false
 	}
-	return env.get("OTEL_EXPORTER_OTLP_" + option)
-}
-
-func (env environment) enabled() (bool, error) {
-	disabled, err := env.get("OTEL_SDK_DISABLED").oneOf("false", "true")
-	if err != nil || disabled == "true" {
-		return false, err
-	}
-	exporters := env.get("OTEL_METRICS_EXPORTER")
+	exporters := env.first("OTEL_METRICS_EXPORTER")
 	for name := range strings.SplitSeq(exporters.value, ",") {
 		if strings.EqualFold(strings.TrimSpace(name), "otlp") {
-			return true, nil
+			return true
 		}
 	}
-	exporter, err := exporters.oneOf("otlp", "none")
-	return exporter == "otlp", err
+	return env.oneOf([]string{exporters.name}, "otlp", "none") == "otlp"
 }
 
-func (env environment) tls() (*tls.Config, error) {
+func (env *environment) resource() []pair {
+	attributes, err := env.first("OTEL_RESOURCE_ATTRIBUTES").pairs()
+	if err != nil {
+		env.warnings = append(env.warnings, fmt.Errorf("%w; all its entries are ignored", err))
+	}
+	if name := env.first("OTEL_SERVICE_NAME").value; name != "" {
+		attributes = append(attributes, pair{"service.name", name})
+	}
+	return attributes
+}
+
+func (env *environment) tls() (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca := env.exporter("CERTIFICATE"); ca.value != "" {
+	if ca := env.first(option("CERTIFICATE")...); ca.value != "" {
 		pem, err := os.ReadFile(ca.value)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", ca.name, err)
@@ -123,7 +120,7 @@ func (env environment) tls() (*tls.Config, error) {
 			return nil, fmt.Errorf("%s: %q holds no PEM certificate", ca.name, ca.value)
 		}
 	}
-	cert, key := env.exporter("CLIENT_CERTIFICATE"), env.exporter("CLIENT_KEY")
+	cert, key := env.first(option("CLIENT_CERTIFICATE")...), env.first(option("CLIENT_KEY")...)
 	if cert.value == "" && key.value == "" {
 		return config, nil
 	}
@@ -133,6 +130,11 @@ func (env environment) tls() (*tls.Config, error) {
 	// The error of a missing file would quote the key.
 	if strings.Contains(cert.value+key.value, "-----BEGIN") {
 		return nil, fmt.Errorf("%s and %s: want the paths of PEM files, not their contents", cert.name, key.name)
+	}
+	for _, file := range []setting{cert, key} {
+		if info, err := os.Stat(file.value); err == nil && info.Size() == 0 {
+			return nil, fmt.Errorf("%s: %q is empty", file.name, file.value)
+		}
 	}
 	// Read at each handshake, because client certificates are renewed while the exporter runs.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -144,77 +146,4 @@ func (env environment) tls() (*tls.Config, error) {
 	}
 	_, err := config.GetClientCertificate(nil)
 	return config, err
-}
-
-// A setting is a flag or variable. An empty value counts as not set.
-type setting struct{ name, value string }
-
-type pair struct{ key, value string }
-
-// oneOf returns the value in lower case. The first of allowed is the default.
-func (s setting) oneOf(allowed ...string) (string, error) {
-	if s.value == "" {
-		return allowed[0], nil
-	}
-	if value := strings.ToLower(s.value); slices.Contains(allowed, value) {
-		return value, nil
-	}
-	return "", fmt.Errorf("%s: got %q, want %s", s.name, s.value, strings.Join(allowed, " or "))
-}
-
-func (s setting) milliseconds(fallback time.Duration) (time.Duration, error) {
-	if s.value == "" {
-		return fallback, nil
-	}
-	n, err := strconv.ParseInt(s.value, 10, 32)
-	if err != nil || n <= 0 {
-		return 0, fmt.Errorf("%s: got %q, want a whole number of milliseconds from 1 to 2147483647", s.name, s.value)
-	}
-	return time.Duration(n) * time.Millisecond, nil
-}
-
-func (s setting) url(isBase bool) (string, error) {
-	u, err := url.Parse(s.value)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
-		return "", fmt.Errorf("%s: want an http or https URL, such as http://localhost:4318", s.name)
-	}
-	if port := u.Port(); port != "" {
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return "", fmt.Errorf("%s: want a port from 1 to 65535", s.name)
-		}
-	}
-	if isBase {
-		u = u.JoinPath("v1/metrics")
-	}
-	return u.String(), nil
-}
-
-// pairs reads "key=value,key=value", with percent-encoding.
-func (s setting) pairs() ([]pair, error) {
-	var pairs []pair
-	for entry := range strings.SplitSeq(s.value, ",") {
-		if strings.TrimSpace(entry) == "" {
-			continue
-		}
-		key, value, found := strings.Cut(entry, "=")
-		key, keyErr := url.PathUnescape(strings.TrimSpace(key))
-		value, valueErr := url.PathUnescape(strings.TrimSpace(value))
-		if !found || key == "" || keyErr != nil || valueErr != nil {
-			return nil, fmt.Errorf("%s: entry %d: want key=value, with any %% or comma percent-encoded", s.name, len(pairs)+1)
-		}
-		pairs = append(pairs, pair{key, value})
-	}
-	return pairs, nil
-}
-
-func (s setting) headers() (http.Header, error) {
-	pairs, err := s.pairs()
-	headers := http.Header{}
-	for i, p := range pairs {
-		if !httpguts.ValidHeaderFieldName(p.key) || !httpguts.ValidHeaderFieldValue(p.value) {
-			return nil, fmt.Errorf("%s: entry %d: want a name and value that an HTTP header may have", s.name, i+1)
-		}
-		headers.Add(p.key, p.value)
-	}
-	return headers, err
 }

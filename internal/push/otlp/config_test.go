@@ -1,7 +1,9 @@
 package otlp
 
 import (
+	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -27,9 +29,9 @@ func getenv(variables ...string) func(string) string {
 
 func newConfig(tb testing.TB, variables ...string) *Config {
 	tb.Helper()
-	config, err := FromEnv("", false, getenv(append(slices.Clip(variables), general+"ENDPOINT=http://127.0.0.1:4318")...))
-	if err != nil {
-		tb.Fatal(err)
+	config, warnings, err := FromEnv("", false, getenv(append(slices.Clip(variables), general+"ENDPOINT=http://127.0.0.1:4318")...))
+	if err != nil || warnings != nil {
+		tb.Fatal(err, warnings)
 	}
 	return config
 }
@@ -52,7 +54,7 @@ func TestEndpoint(t *testing.T) {
 		{"", []string{base, "OTEL_METRICS_EXPORTER=console, OTLP"}, "http://a:4318/v1/metrics"},
 		{"", []string{base, "OTEL_SDK_DISABLED=TRUE"}, ""},
 	} {
-		config, err := FromEnv(c.flag, false, getenv(c.env...))
+		config, _, err := FromEnv(c.flag, false, getenv(c.env...))
 		if err != nil || (config == nil) != (c.want == "") || (config != nil && config.url != c.want) {
 			t.Errorf("%q %q: got %+v, %v; want %q", c.flag, c.env, config, err, c.want)
 		}
@@ -71,26 +73,46 @@ func TestOptions(t *testing.T) {
 	}
 }
 
+func TestAValueThatIsNotUnderstoodIsNamedAndIgnored(t *testing.T) {
+	for _, variable := range []string{
+		general + "PROTOCOL=grpc", special + "PROTOCOL=http/json", special + "TEMPORALITY_PREFERENCE=total",
+		general + "TIMEOUT=10s", special + "TIMEOUT=-1", general + "COMPRESSION=zstd",
+		"OTEL_METRIC_EXPORT_INTERVAL=0", "OTEL_METRIC_EXPORT_INTERVAL=1.5", "OTEL_METRIC_EXPORT_INTERVAL=99999999999999",
+		"OTEL_RESOURCE_ATTRIBUTES=a=b,c", "OTEL_METRICS_EXPORTER=prometheus", "OTEL_SDK_DISABLED=1", "OTEL_SDK_DISABLED=0",
+	} {
+		name, _, _ := strings.Cut(variable, "=")
+		config, warnings, err := FromEnv("http://127.0.0.1:4318", false, getenv(variable))
+		if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0].Error(), name) || !reflect.DeepEqual(config, newConfig(t)) {
+			t.Errorf("%s: got %+v, %v, %v", variable, config, warnings, err)
+		}
+	}
+	if c, _, _ := FromEnv("http://a", false, getenv(special+"TIMEOUT=soon", general+"TIMEOUT=0")); c.timeout != 0 {
+		t.Errorf("behind a twin that is ignored, a timeout of 0 gives %v", c.timeout)
+	}
+}
+
 func TestMalformedValueIsNamedAndSecretIsNot(t *testing.T) {
 	for _, variable := range []string{
 		general + "ENDPOINT=localhost:4318", general + "ENDPOINT=http://u:hunter2@/", special + "ENDPOINT=http://a/%zz?key=hunter2",
 		general + "ENDPOINT=http://a:99999", general + "ENDPOINT=grpc://a",
-		general + "PROTOCOL=grpc", special + "PROTOCOL=http/json",
 		general + "HEADERS=hunter2", general + "HEADERS=Authorization: Basic hunter2==", special + "HEADERS=a=hunter2%zz",
 		general + "HEADERS=a=hunter2%0D%0Ab: c", general + "HEADERS==hunter2",
-		general + "TIMEOUT=10s", special + "TIMEOUT=-1", general + "COMPRESSION=zstd",
 		general + "CERTIFICATE=testdata/missing", special + "CERTIFICATE=config.go",
-		general + "CLIENT_CERTIFICATE=config.go", general + "CLIENT_KEY=-----BEGIN PRIVATE KEY-----hunter2",
-		"OTEL_METRIC_EXPORT_INTERVAL=0", "OTEL_METRIC_EXPORT_INTERVAL=1.5", "OTEL_METRIC_EXPORT_INTERVAL=99999999999999",
-		"OTEL_RESOURCE_ATTRIBUTES=a=b,c", "OTEL_METRICS_EXPORTER=prometheus", "OTEL_SDK_DISABLED=1",
+		general + "CLIENT_CERTIFICATE=config.go", general + "CLIENT_KEY=-----BEGIN PRIVATE KEY-----hunter2", general + "CLIENT_KEY=/dev/null",
 	} {
 		name, _, _ := strings.Cut(variable, "=")
-		_, err := FromEnv("", false, getenv(variable, general+"ENDPOINT=http://a", general+"CLIENT_CERTIFICATE="+certificateFor(name)))
-		if err == nil || !strings.Contains(err.Error(), name) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%s: got %v", variable, err)
+		env := getenv(variable, general+"ENDPOINT=http://a", general+"CLIENT_CERTIFICATE="+certificateFor(name))
+		named := func(err error) bool {
+			return err != nil && strings.Contains(err.Error(), name) && !strings.Contains(err.Error(), "hunter2")
+		}
+		if config, warnings, err := FromEnv("", false, env); config != nil || err != nil || !named(errors.Join(warnings...)) {
+			t.Errorf("%s: want OTLP off with a warning, got %+v, %v, %v", variable, config, warnings, err)
+		}
+		if _, _, err := FromEnv("http://a", false, env); !named(err) && !strings.HasSuffix(name, "ENDPOINT") {
+			t.Errorf("%s with the flag: got %v", variable, err)
 		}
 	}
-	if _, err := FromEnv("a:4318", false, getenv()); err == nil || !strings.Contains(err.Error(), "--otlp.endpoint") {
+	if _, _, err := FromEnv("a:4318", false, getenv()); err == nil || !strings.Contains(err.Error(), "--otlp.endpoint") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"cmp"
+	"strings"
 
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	metricspb "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
@@ -26,15 +27,33 @@ var (
 	read, written        = attribute("disk.io.direction", "read"), attribute("disk.io.direction", "write")
 )
 
-func containerAttributes(w *workload.Workload) []*commonpb.KeyValue {
+// containerAttributes takes the node's service.instance.id.
+func containerAttributes(w *workload.Workload, node string) []*commonpb.KeyValue {
 	attributes := []*commonpb.KeyValue{
 		attribute("container.id", text.Valid(w.ID)),
 		attribute("container.name", text.Valid(cmp.Or(w.Name, w.Appname))),
 	}
-	if w.Image != "" {
-		attributes = append(attributes, attribute("container.image.name", text.Valid(w.Image)))
+	return append(append(attributes, imageAttributes(text.Valid(w.Image))...),
+		// Prometheus tells resources apart by these two alone, and a unit has the same id on every node.
+		attribute("service.name", text.Valid(cmp.Or(w.Appname, w.Name, w.ID))),
+		attribute("service.instance.id", node+"/"+text.Valid(w.ID)))
+}
+
+// imageAttributes takes a reference such as registry:5000/shop/web:1.2@sha256:4f1e…, or an image's bare id.
+func imageAttributes(reference string) []*commonpb.KeyValue {
+	if reference == "" {
+		return nil
 	}
-	return attributes
+	name, digest, pinned := strings.Cut(reference, "@")
+	var more []*commonpb.KeyValue
+	if colon := strings.LastIndexByte(name, ':'); colon > strings.LastIndexByte(name, '/') && name[:colon] != "sha256" {
+		more = append(more, listAttribute("container.image.tags", name[colon+1:]))
+		name = name[:colon]
+	}
+	if pinned {
+		more = append(more, listAttribute("container.image.repo_digests", name+"@"+digest))
+	}
+	return append([]*commonpb.KeyValue{attribute("container.image.name", name)}, more...)
 }
 
 // containerMetrics are one workload's. Its counters have run for the time of life.

@@ -84,6 +84,10 @@ func (e *encoder) write(out io.Writer, in interval, w window, shed uint64) error
 		return err
 	}
 	// A workload shares the node's place, but it is not the exporter's service, nor in the exporter's container.
+	instance := e.hostname
+	if i := slices.IndexFunc(node, func(a *commonpb.KeyValue) bool { return a.GetKey() == "service.instance.id" }); i >= 0 {
+		instance = node[i].GetValue().GetStringValue()
+	}
 	shared := slices.DeleteFunc(node, func(a *commonpb.KeyValue) bool {
 		return strings.HasPrefix(a.GetKey(), "service.") || strings.HasPrefix(a.GetKey(), "container.")
 	})
@@ -94,7 +98,7 @@ func (e *encoder) write(out io.Writer, in interval, w window, shed uint64) error
 			life.start = fromSeconds(workload.StartTime.Value)
 		}
 		if metrics := containerMetrics(workload, life); len(metrics) > 0 {
-			if err := writeResource(append(containerAttributes(workload), shared...), metrics); err != nil {
+			if err := writeResource(append(containerAttributes(workload, instance), shared...), metrics); err != nil {
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/go-kit/log"
 	collectorpb "go.opentelemetry.io/proto/slim/otlp/collector/metrics/v1"
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	metricspb "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
@@ -78,14 +79,19 @@ func encode(tb testing.TB, config *Config, in interval) []*metricspb.ResourceMet
 	return decode(tb, body)
 }
 
+func describeAttributes(list []*commonpb.KeyValue) (pairs []string) {
+	for _, a := range list {
+		value := a.GetValue().GetStringValue()
+		for _, item := range a.GetValue().GetArrayValue().GetValues() {
+			value += "[" + item.GetStringValue() + "]"
+		}
+		pairs = append(pairs, a.GetKey()+"="+value)
+	}
+	return pairs
+}
+
 // describe gives a line for each resource and data point. Times are in seconds from now.
 func describe(resources []*metricspb.ResourceMetrics) (lines []string) {
-	attributes := func(list []*commonpb.KeyValue) (pairs []string) {
-		for _, a := range list {
-			pairs = append(pairs, a.GetKey()+"="+a.GetValue().GetStringValue())
-		}
-		return pairs
-	}
 	when := func(nanos uint64) string {
 		if nanos == 0 {
 			return ""
@@ -93,14 +99,14 @@ func describe(resources []*metricspb.ResourceMetrics) (lines []string) {
 		return fmt.Sprint(time.Until(time.Unix(0, int64(nanos))).Seconds())
 	}
 	for _, resource := range resources {
-		lines = append(lines, fmt.Sprint("resource ", attributes(resource.GetResource().GetAttributes())))
+		lines = append(lines, fmt.Sprint("resource ", describeAttributes(resource.GetResource().GetAttributes())))
 		for _, m := range resource.GetScopeMetrics()[0].GetMetrics() {
 			kind, points := "gauge", m.GetGauge().GetDataPoints()
 			if sum := m.GetSum(); sum != nil {
 				kind, points = fmt.Sprintf("sum delta=%t monotonic=%t", sum.GetAggregationTemporality() == delta, sum.GetIsMonotonic()), sum.GetDataPoints()
 			}
 			for _, p := range points {
-				lines = append(lines, fmt.Sprintf("%s%s (%s) %s %s..%s: %.10g", m.GetName(), attributes(p.GetAttributes()), m.GetUnit(), kind,
+				lines = append(lines, fmt.Sprintf("%s%s (%s) %s %s..%s: %.10g", m.GetName(), describeAttributes(p.GetAttributes()), m.GetUnit(), kind,
 					when(p.GetStartTimeUnixNano()), when(p.GetTimeUnixNano()), p.GetAsDouble()+float64(p.GetAsInt())))
 			}
 			for _, p := range m.GetExponentialHistogram().GetDataPoints() {
@@ -128,6 +134,44 @@ func TestGoldenExport(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		if got := strings.Join(describe(encode(t, config, in)), "\n") + "\n"; got != string(want) {
 			t.Errorf("got\n%swant\n%s", got, want)
+		}
+	})
+}
+
+func TestAnImagesNameLacksItsTag(t *testing.T) {
+	for reference, want := range map[string]string{
+		"": "", "nginx": "name=nginx", "nginx:1.27": "name=nginx tags=[1.27]", "sha256:4f1e": "name=sha256:4f1e",
+		"registry:5000/web": "name=registry:5000/web", "web@sha256:4f1e": "name=web repo_digests=[web@sha256:4f1e]",
+		"registry:5000/web:1@sha256:4f1e": "name=registry:5000/web tags=[1] repo_digests=[registry:5000/web@sha256:4f1e]",
+	} {
+		if got := strings.ReplaceAll(strings.Join(describeAttributes(imageAttributes(reference)), " "), "container.image.", ""); got != want {
+			t.Errorf("%q: got %q, want %q", reference, got, want)
+		}
+	}
+}
+
+func TestCumulativePointsKeepWhatALostExportHad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSink(newConfig(t, temporalityVariable+"=Cumulative"), log.NewNopLogger())
+		s.Offer(busyNode(2, 4))
+		time.Sleep(time.Minute)
+		s.Offer(busyNode(2, 10))
+		s.settle()
+		s.lose(export{})
+		time.Sleep(time.Minute)
+		last := busyNode(2, 11)
+		last.Workloads[1].Memory.WorkingSet.OK = false
+		s.Offer(last)
+		time.Sleep(2 * time.Second)
+		s.queue(s.settle(), window{time.Now().Add(-time.Minute), time.Now()})
+		want := []string{
+			"workload.metrics.shed[] ({export}) sum delta=false monotonic=true -122..-2: 1",
+			"workload.samples_skipped[] ({workload}) sum delta=false monotonic=true -122..-2: 1",
+			"workload.cpu_time (s) histogram delta=false -122..-2: count=4 sum=14 min=1 max=6",
+			"workload.memory_bytes (By) histogram delta=false -122..-2: count=3 sum=2401 min=800 max=801",
+		}
+		if got := describe(decode(t, (<-s.waiting).body))[1:5]; !slices.Equal(got, want) {
+			t.Errorf("got\n%s", strings.Join(got, "\n"))
 		}
 	})
 }

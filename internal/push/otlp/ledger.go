@@ -101,8 +101,7 @@ func (l *ledger) settle() interval {
 		*l = ledger{}
 		return interval{}
 	}
-	buckets := structure.NewConfig(structure.WithMaxSize(maxBuckets))
-	in := interval{snapshot: l.latest, opening: l.opening, cpu: structure.NewFloat64(buckets), memory: structure.NewFloat64(buckets)}
+	in := interval{snapshot: l.latest, opening: l.opening, cpu: newHistogram(), memory: newHistogram()}
 	l.opening = l.latest.Time
 
 	for i := range l.latest.Workloads {
@@ -129,6 +128,10 @@ func (l *ledger) settle() interval {
 		a.used, a.partial = 0, false
 	}
 	return in
+}
+
+func newHistogram() *structure.Float64 {
+	return structure.NewFloat64(structure.NewConfig(structure.WithMaxSize(maxBuckets)))
 }
 
 func (a *account) whole() bool {

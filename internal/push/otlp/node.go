@@ -22,13 +22,17 @@ var (
 // nodeMetrics are those that name no workload.
 func (e *encoder) nodeMetrics(in interval, w window, shed uint64) metricList {
 	var metrics metricList
-	metrics.counter(exportsShed, delta, w.integer(shed))
+	temporality := delta
+	if e.config.cumulative {
+		temporality = cumulative
+	}
+	metrics.counter(exportsShed, temporality, w.integer(shed))
 	if in.snapshot == nil {
 		return metrics
 	}
-	metrics.counter(samplesSkipped, delta, w.integer(in.skipped))
-	metrics.histogram(cpuTime, window{in.opening, in.snapshot.Time}, in.cpu)
-	metrics.histogram(memoryBytes, w, in.memory)
+	metrics.counter(samplesSkipped, temporality, w.integer(in.skipped))
+	metrics.histogram(cpuTime, temporality, window{in.opening, in.snapshot.Time}, in.cpu)
+	metrics.histogram(memoryBytes, temporality, w, in.memory)
 
 	instant := window{end: in.snapshot.Time}
 	for family := range e.collector.View(in.snapshot, workload.NodeSignal).Families() {

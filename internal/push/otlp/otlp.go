@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-kit/log"
 
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 	"github.com/workloadexporter/workload_exporter/internal/push"
 	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -21,10 +22,12 @@ type sink struct {
 	interval time.Duration
 	encoder  *encoder
 	client   *client
-	outage   push.Outage
+	outage   once.Outage
 
 	mu     sync.Mutex
 	ledger ledger
+	// totals is nil unless the exports are cumulative.
+	totals *totals
 	// unsettled says that there is a snapshot that no export has had.
 	unsettled atomic.Bool
 	// step gets the sampler's interval with the first snapshot.
@@ -52,14 +55,18 @@ func New(config *Config, process *self.Meter, logger log.Logger) push.Sink {
 
 func newSink(config *Config, logger log.Logger) *sink {
 	logger = log.With(logger, "sink", "otlp")
-	return &sink{
+	s := &sink{
 		interval: config.interval,
 		encoder:  newEncoder(config),
 		client:   newClient(config, logger),
-		outage:   push.Outage{Logger: logger, Began: "Cannot encode an OTLP export", Ended: "OTLP exports are encoded again"},
+		outage:   once.Outage{Logger: logger, Began: "Cannot encode an OTLP export", Ended: "OTLP exports are encoded again"},
 		step:     make(chan time.Duration, 1),
 		waiting:  make(chan export, 1),
 	}
+	if config.cumulative {
+		s.totals = newTotals()
+	}
+	return s
 }
 
 func (s *sink) Name() string { return "otlp" }
@@ -113,6 +120,9 @@ func (s *sink) schedule(ctx context.Context) {
 		case <-ctx.Done():
 			continue
 		}
+		if s.wouldRepeat() {
+			continue
+		}
 		now := time.Now()
 		if in := s.settle(); len(s.waiting) == 0 {
 			s.queue(in, window{began, now})
@@ -121,22 +131,41 @@ func (s *sink) schedule(ctx context.Context) {
 		}
 		began = now
 	}
-	if s.unsettled.Load() || s.unreported.Load() > 0 {
+	switch {
+	case !s.unsettled.Load() && s.unreported.Load() == 0:
+	case s.wouldRepeat():
+		s.queue(interval{}, window{began, time.Now()})
+	default:
 		s.queue(s.settle(), window{began, time.Now()})
 	}
+}
+
+// wouldRepeat reports that a cumulative export would have the same snapshot as the last. Prometheus refuses a
+// request that has a second value for one time, or goes back in time.
+func (s *sink) wouldRepeat() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.totals != nil && !s.unsettled.Load() && s.ledger.latest != nil && !s.ledger.latest.Stale()
 }
 
 func (s *sink) settle() interval {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unsettled.Store(false)
+	if s.totals != nil {
+		return s.totals.add(s.ledger.settle())
+	}
 	return s.ledger.settle()
 }
 
 func (s *sink) queue(in interval, w window) {
 	e := export{shed: s.unreported.Swap(0)}
+	shed := e.shed
+	if s.totals != nil {
+		w, shed = s.totals.window(in, w), s.lost.Load()
+	}
 	var err error
-	e.body, err = s.encoder.encode(in, w, e.shed)
+	e.body, err = s.encoder.encode(in, w, shed)
 	s.outage.Note(err)
 	if err != nil {
 		s.lose(e)

@@ -47,6 +47,11 @@ func attribute(key, value string) *commonpb.KeyValue {
 	return &commonpb.KeyValue{Key: key, Value: &commonpb.AnyValue{Value: &commonpb.AnyValue_StringValue{StringValue: value}}}
 }
 
+func listAttribute(key, item string) *commonpb.KeyValue {
+	items := &commonpb.ArrayValue{Values: []*commonpb.AnyValue{attribute(key, item).GetValue()}}
+	return &commonpb.KeyValue{Key: key, Value: &commonpb.AnyValue{Value: &commonpb.AnyValue_ArrayValue{ArrayValue: items}}}
+}
+
 // An instrument names a metric.
 type instrument struct{ name, unit, description string }
 
@@ -75,7 +80,7 @@ func (l *metricList) upDownCounter(i instrument, point *metricspb.NumberDataPoin
 	l.add(i).Data = &metricspb.Metric_Sum{Sum: &metricspb.Sum{DataPoints: []*metricspb.NumberDataPoint{point}, AggregationTemporality: cumulative}}
 }
 
-func (l *metricList) histogram(i instrument, w window, h *structure.Float64) {
+func (l *metricList) histogram(i instrument, temporality metricspb.AggregationTemporality, w window, h *structure.Float64) {
 	if h.Count() == 0 {
 		return
 	}
@@ -85,7 +90,7 @@ func (l *metricList) histogram(i instrument, w window, h *structure.Float64) {
 	}
 	start, end := w.nanos()
 	l.add(i).Data = &metricspb.Metric_ExponentialHistogram{ExponentialHistogram: &metricspb.ExponentialHistogram{
-		AggregationTemporality: delta,
+		AggregationTemporality: temporality,
 		DataPoints: []*metricspb.ExponentialHistogramDataPoint{{
 			StartTimeUnixNano: start, TimeUnixNano: end,
 			Count: h.Count(), Sum: new(h.Sum()), Min: new(h.Min()), Max: new(h.Max()),
