@@ -7,17 +7,15 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/workloadexporter/workload_exporter/internal/config/spaces"
 )
 
 const maxFileBytes = 1 << 20
-
-// falseSpace finds what looks right in an editor, and gets an error that does not name it.
-var falseSpace = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|:\x{a0}`)
 
 // agentFile is the part of the Eru agent's YAML that the exporter reads.
 type agentFile struct {
@@ -55,10 +53,8 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return f, nil
-		} else if err != nil && falseSpace.Match(content) {
-			return nil, fmt.Errorf("%s: %w (the file has a tab or a no-break space where YAML needs plain spaces)", path, err)
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", path, spaces.Explain(content, err))
 		}
 		root := document.Content[0]
 		if isNull(root) {
@@ -69,7 +65,7 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 		}
 		seen = true
 		if err := f.readSection("", entry{root, root.Line}, keys); err != nil {
-			return nil, err
+			return nil, spaces.Explain(content, err)
 		}
 	}
 }
@@ -100,6 +96,8 @@ func (f *agentFile) readSection(prefix string, section entry, keys []string) err
 		// A key that is nearly ours was meant for us, and ignoring it would leave the default in place unnoticed.
 		head, _, _ := strings.Cut(strings.ReplaceAll(strings.ToLower(name), "-", "_"), ".")
 		switch {
+		case isFalselyIndented(name, keys):
+			return fmt.Errorf("%s is not indented with plain spaces", f.origin(value.line, strings.TrimSpace(name)))
 		case !slices.Contains(known, name) && (prefix == "metrics." || prefix == "api."):
 			return fmt.Errorf("%s is unknown; allowed here: %s", f.origin(value.line, key), strings.Join(known, ", "))
 		case !slices.Contains(known, name) && slices.Contains(known, head):
@@ -114,6 +112,12 @@ func (f *agentFile) readSection(prefix string, section entry, keys []string) err
 		}
 	}
 	return nil
+}
+
+// isFalselyIndented spots one of our keys behind no-break spaces, which YAML takes for the start of another name.
+func isFalselyIndented(name string, keys []string) bool {
+	word := strings.TrimSpace(name)
+	return word != name && slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(strings.Split(key, "."), word) })
 }
 
 // entriesOf leaves merge keys and the search for duplicates to the library.

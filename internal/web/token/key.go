@@ -52,6 +52,8 @@ func parseKey(content []byte) (key, error) {
 		secret = bytes.TrimSuffix(line, []byte("\r"))
 	}
 	switch {
+	case len(secret) == 0:
+		return key{}, fmt.Errorf("the file is empty: the secret has 0 bytes, and needs at least %d", minSecretBytes)
 	case len(secret) < minSecretBytes:
 		return key{}, fmt.Errorf("the secret has %d bytes, and needs at least %d", len(secret), minSecretBytes)
 	case len(bytes.Trim(secret, "\x00 \t\r\n")) == 0:

@@ -14,6 +14,8 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 )
 
 const permission = "read:metrics"
@@ -53,8 +55,8 @@ type Keeper struct {
 	mu      sync.Mutex
 	key     key
 	content []byte
-	// problem is the last one logged.
-	problem string
+	// warned has the faults since the file was last good.
+	warned once.Causes
 }
 
 // Open reads the key file.
@@ -108,9 +110,8 @@ func (k *Keeper) currentKey() key {
 	changed, err := k.load()
 	switch {
 	case err == nil:
-		k.problem = ""
-	case err.Error() != k.problem:
-		k.problem = err.Error()
+		k.warned = once.Causes{}
+	case k.warned.First(err.Error()):
 		level.Warn(k.logger).Log("msg", "Cannot use the token key file; keeping the last good key", "err", err)
 	}
 	if changed {

@@ -135,7 +135,8 @@ func TestTheKeyDecidesTheAlgorithm(t *testing.T) {
 func badKeys() map[string]string {
 	public := publicPEM(edKey())
 	return map[string]string{
-		"":                           "has 0 bytes",
+		"":                           "is empty: the secret has 0 bytes",
+		"\ufeff\r\n":                 "is empty",
 		secret[:31] + "\n":           "has 31 bytes",
 		strings.Repeat("\x00", 4096): "blank",
 		strings.Repeat(" \n", 40):    "blank",

@@ -1,0 +1,34 @@
+// Package spaces points at the white space in a YAML file that looks right in an editor, and that a parser's error
+// does not name.
+package spaces
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+)
+
+// odd is a tab, or any of Unicode's spaces but the plain one, or one that has no width.
+const odd = `(?:[^\P{Zs} ]|[\x{200b}\x{2060}])`
+
+var (
+	// misplaced finds one in the indentation, or after a list's dash or a key's colon, where a tab does no harm.
+	misplaced = regexp.MustCompile(`^ *(?:\t|-?` + odd + `)|^[^#]*:` + odd)
+	// secret finds a password, its hash, or a line of a key.
+	secret = regexp.MustCompile(`(?i)(password:).*|\$2.*|[a-z0-9+/=]{32,}.*`)
+)
+
+// Explain adds the first line with such a character to an error about the content. A nil error stays nil.
+func Explain(content []byte, err error) error {
+	if err == nil {
+		return nil
+	}
+	number := 0
+	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
+		if number++; misplaced.Match(line) {
+			shown := secret.ReplaceAll(bytes.TrimRight(line, "\r\n"), []byte("$1..."))
+			return fmt.Errorf("line %d has a tab or a no-break space where YAML needs plain spaces: %+.80q (%w)", number, shown, err)
+		}
+	}
+	return err
+}
