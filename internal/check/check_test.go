@@ -100,6 +100,7 @@ func TestASoundNode(t *testing.T) {
 		expect(true, 0, `config       /agent.yaml: valid
 web config   /web.yml: valid
 token key    /key: valid
+access       every route with data needs a bearer token, over plain HTTP
 hostname     node-7
 cgroup       v2 in /sys/fs/cgroup
 controllers  cpuset cpu io memory pids

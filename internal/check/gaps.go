@@ -28,6 +28,12 @@ func (f findings) gaps() []gap {
 	if f.webErr != nil {
 		add("settings", f.webErr.Error(), "Mend that file or flag. docs/security.md has examples")
 	}
+	for _, warning := range f.config.Warnings {
+		add("settings", warning.Error(), "Mend that variable, or unset it for the exporter. docs/push.md lists them")
+	}
+	if gap := f.accessGap(); gap != "" {
+		add("access", gap, "Add a user, or ask for client certificates. docs/security.md has examples")
+	}
 	switch {
 	case f.confined():
 		add("cgroup", "The cgroup root is a single cgroup with no workload in it, most likely the exporter's own container",

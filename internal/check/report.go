@@ -36,6 +36,7 @@ func (r *report) fact(topic, text string) {
 func (f findings) write(out io.Writer) error {
 	var r report
 	f.describeSettings(&r)
+	f.describeAccess(&r)
 	f.describeNode(&r)
 	gaps := f.gaps()
 	r.listGaps(gaps)

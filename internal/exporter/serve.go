@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/budget"
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/push"
@@ -29,7 +30,8 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	if err := c.Web.Validate(); err != nil {
 		return err
 	}
-	tuneRuntime()
+	c.Web.Limits = budget.Own(c.Sampler.Paths)
+	tuneRuntime(c.Web.Limits.RuntimeBytes(c.Sampler.HeldFiles))
 	logStart(c, logger)
 	// Both are set before the first step.
 	var sinks []push.Sink
@@ -85,6 +87,9 @@ func logStart(c *config.Config, logger log.Logger) {
 	case c.HostnameIsContainerID:
 		level.Warn(logger).Log("msg", "The hostname is a container's id, so the hostname label will change with the container",
 			"hostname", c.Sampler.Hostname, "cure", "name the node with --node.hostname, or run the container with --uts=host")
+	}
+	for _, warning := range c.Warnings {
+		level.Warn(logger).Log("msg", "Cannot use an OpenTelemetry variable", "err", warning)
 	}
 	if !c.Web.Enabled() {
 		level.Info(logger).Log("msg", "No HTTP server, since there is no listen address")

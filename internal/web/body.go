@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -81,7 +80,7 @@ func (c *codings) stream(w http.ResponseWriter, r *http.Request, write func(*buf
 
 	p := c.pools[chosen].Get().(*pipeline)
 	defer c.pools[chosen].Put(p)
-	p.packed.Reset(&impatientWriter{w, http.NewResponseController(w), time.Now().Add(writeTimeout)})
+	p.packed.Reset(w)
 	defer p.packed.Reset(nil)
 	p.compressor.Reset(p.packed)
 	p.plain.Reset(p.compressor)
@@ -95,23 +94,4 @@ func (c *codings) stream(w http.ResponseWriter, r *http.Request, write func(*buf
 		return err
 	}
 	return p.packed.Flush()
-}
-
-// impatientWriter gives up on a client that has stopped reading, long before the whole reply's time is over.
-type impatientWriter struct {
-	out      io.Writer
-	control  *http.ResponseController
-	deadline time.Time
-}
-
-func (w *impatientWriter) Write(p []byte) (int, error) {
-	// Setting a deadline fails only where there is no connection to wait for.
-	if time.Until(w.deadline) > stallTimeout {
-		_ = w.control.SetWriteDeadline(time.Now().Add(stallTimeout))
-	}
-	n, err := w.out.Write(p)
-	if err == nil {
-		_ = w.control.SetWriteDeadline(w.deadline)
-	}
-	return n, err
 }

@@ -2,10 +2,12 @@ package web
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -14,7 +16,10 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
 
+	"github.com/workloadexporter/workload_exporter/internal/budget"
+	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -37,7 +42,9 @@ func (l pipeListener) Accept() (net.Conn, error) {
 func (l pipeListener) Close() error { close(l.closed); return nil }
 func (pipeListener) Addr() net.Addr { return &net.UnixAddr{Name: "pipe"} }
 
-// A rig is a server with all its limits, and room for eight connections.
+var eightConnections = budget.Limits{Descriptors: procfs.Some[uint64](64)}
+
+// A rig is a server behind the toolkit. Unless its config has other limits, it has room for eight connections.
 type rig struct {
 	*Server
 	t        *testing.T
@@ -49,6 +56,7 @@ type rig struct {
 func withRig(t *testing.T, config Config, test func(*testing.T, *rig)) {
 	t.Helper()
 	snapshot := sampleNode(t, 20)
+	config.Limits = cmp.Or(config.Limits, eightConnections)
 	synctest.Test(t, func(t *testing.T) {
 		snapshot.Time = time.Now()
 		ctx, stop := context.WithCancel(t.Context())
@@ -56,8 +64,10 @@ func withRig(t *testing.T, config Config, test func(*testing.T, *rig)) {
 			Server: newTestServer(t, config, snapshot, workload.EruSignal, workload.CAdvisorSignal), t: t,
 			listener: pipeListener{make(chan net.Conn), make(chan struct{})}, stop: stop, stopped: make(chan struct{}),
 		}
-		server := r.httpServer(8)
-		go func() { _ = server.Serve(r.listener) }()
+		server := r.httpServer()
+		go func() {
+			_ = toolkit.Serve(r.listener, server, &toolkit.FlagConfig{WebConfigFile: &config.ConfigFile}, slog.New(slog.DiscardHandler))
+		}()
 		go func() {
 			<-ctx.Done()
 			r.drain(server)
@@ -106,7 +116,7 @@ func TestAClientThatDoesNotReadLosesItsPlace(t *testing.T) {
 		for path, want := range map[string]int{"/metrics": 503, varzPath: 503, statePath: 503, healthyPath: 200, "/": 200} {
 			expect(t, path+" while all places are taken", statusOf(r.send(request(path))), want)
 		}
-		expect(t, "refusals", testutil.ToFloat64(r.meter.refusedScrapes), 3)
+		expect(t, "refusals", testutil.ToFloat64(r.meter.refusedRequests), 3)
 		time.Sleep(stallTimeout)
 		expect(t, "afterwards", statusOf(r.send(request("/metrics"))), 200)
 		expect(t, "the stuck clients", []int{statusOf(stuck[0]), statusOf(stuck[1])}, []int{0, 0})

@@ -1,18 +1,21 @@
 package web
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
-	"slices"
+	"path/filepath"
 	"strings"
 
 	"github.com/go-kit/log"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/workloadexporter/workload_exporter/internal/page"
+	"github.com/workloadexporter/workload_exporter/internal/budget"
+	"github.com/workloadexporter/workload_exporter/internal/config/spaces"
 	"github.com/workloadexporter/workload_exporter/internal/web/token"
 )
 
@@ -29,6 +32,8 @@ type Config struct {
 	Tokens token.Config
 	// Breakdown has the labels of the http collector, out of BreakdownLabels.
 	Breakdown []string
+	// Limits are those of the process, of which the server takes its share.
+	Limits budget.Limits
 }
 
 // Enabled reports whether there is anywhere to listen.
@@ -39,7 +44,7 @@ func (c Config) Enabled() bool {
 // Validate reads the web config, its certificates and the key file, and reports the first fault. It opens no port.
 func (c Config) Validate() error {
 	if err := toolkit.Validate(c.ConfigFile); err != nil {
-		return fmt.Errorf("--web.config.file: %s: %w", c.ConfigFile, err)
+		return fmt.Errorf("--web.config.file: %s: %w", c.ConfigFile, c.explain(err))
 	}
 	if c.Tokens.KeyFile == "" {
 		if c.Tokens.Audience != "" {
@@ -47,20 +52,37 @@ func (c Config) Validate() error {
 		}
 		return nil
 	}
-	if hasBasicAuth(c.ConfigFile) {
+	if protection, _ := c.Protection(); protection.users > 0 {
 		return errors.New("--web.jwt.key-file and basic_auth_users in --web.config.file both take the Authorization header; use one")
 	}
 	_, err := token.Open(c.Tokens, log.NewNopLogger())
 	return err
 }
 
-// hasBasicAuth looks into a web config that is known to be valid. The toolkit does not export what it has read.
-func hasBasicAuth(configFile string) bool {
-	var config struct {
-		Users map[string]string `yaml:"basic_auth_users"`
+// explain adds the cause to those of the toolkit's errors that do not name it.
+func (c Config) explain(err error) error {
+	content, _ := os.ReadFile(c.ConfigFile) // If it cannot be read, err says so.
+	file, parseErr := decodeWebConfig(content)
+	if parseErr != nil {
+		return spaces.Explain(content, err)
 	}
-	content, err := os.ReadFile(configFile)
-	return err == nil && yaml.Unmarshal(content, &config) == nil && len(config.Users) > 0
+	file.TLSConfig.SetDirectory(filepath.Dir(c.ConfigFile))
+	for _, path := range []string{file.TLSConfig.TLSKeyPath, file.TLSConfig.TLSCertPath} {
+		if info, statErr := os.Stat(path); statErr == nil && info.Size() == 0 {
+			return fmt.Errorf("%s is empty (%w)", path, err)
+		}
+	}
+	return err
+}
+
+// decodeWebConfig reads a web config as the toolkit does, which does not export what it has read.
+func decodeWebConfig(content []byte) (file toolkit.Config, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(content))
+	decoder.KnownFields(true)
+	if err = decoder.Decode(&file); errors.Is(err, io.EOF) {
+		return file, nil
+	}
+	return file, err
 }
 
 // CheckTelemetryPath reports why the metrics cannot be served at a path. They may take the page's place at "/".
@@ -69,8 +91,7 @@ func CheckTelemetryPath(route string) error {
 		route != "/" && path.Clean(route) != strings.TrimSuffix(route, "/") {
 		return errors.New("must be a plain path such as /metrics")
 	}
-	taken := append(page.Paths(), varzPath, statePath, healthyPath, readyPath)
-	if route != "/" && slices.Contains(taken, route) || strings.HasPrefix(route, pprofPath) {
+	if _, taken := new(Server).fixedRoutes()[route]; taken && route != "/" || strings.HasPrefix(route, pprofPath) {
 		return errors.New("must not be one of the other routes")
 	}
 	return nil

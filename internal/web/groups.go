@@ -115,7 +115,9 @@ func (s *Server) families(signals []workload.Signal) format.Families {
 			if !ok {
 				continue
 			}
+			s.gathering.Lock()
 			gathered, err := registry.Gather()
+			s.gathering.Unlock()
 			if err != nil {
 				level.Warn(s.logger).Log("msg", "Left out some of the exporter's own metrics", "collector", signal, "err", err)
 			}

@@ -24,10 +24,10 @@ var traceparent = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16
 
 // A meter has the metrics of the http collector.
 type meter struct {
-	breakdown                          []string
-	requests, refusals                 *prometheus.CounterVec
-	durations, sizes                   *prometheus.HistogramVec
-	refusedScrapes, refusedConnections prometheus.Counter
+	breakdown                           []string
+	requests, refusals                  *prometheus.CounterVec
+	durations, sizes                    *prometheus.HistogramVec
+	refusedRequests, refusedConnections prometheus.Counter
 }
 
 func newMeter(breakdown []string) *meter {
@@ -49,7 +49,7 @@ func newMeter(breakdown []string) *meter {
 			Buckets: prometheus.ExponentialBuckets(100, 10, 7),
 		}, breakdown),
 	}
-	m.refusedScrapes, m.refusedConnections = m.refusals.WithLabelValues("requests"), m.refusals.WithLabelValues("connections")
+	m.refusedRequests, m.refusedConnections = m.refusals.WithLabelValues("requests"), m.refusals.WithLabelValues("connections")
 	return m
 }
 

@@ -23,35 +23,52 @@ const (
 	pprofPath   = "/debug/pprof/"
 )
 
+// A routeKind decides what a request must pass before it is served.
+type routeKind int
+
+const (
+	// A dataRoute needs the token, and room for its reply. It is the zero kind, so a route has both unless it says otherwise.
+	dataRoute routeKind = iota
+	// A debugRoute needs the token only, since a profile is wanted most when there is no room.
+	debugRoute
+	// A publicRoute has a small reply with no data, and needs neither.
+	publicRoute
+)
+
 type route struct {
 	serve http.HandlerFunc
-	// public routes hold no data, and need no token.
-	public bool
+	kind  routeKind
 	// template names the routes that are alike. Empty: the path.
 	template string
 }
 
-// newRoutes lists every path that is served. There are no patterns, so the paths in the http metrics are bounded.
-func (s *Server) newRoutes() map[string]route {
+// fixedRoutes lists the paths that no setting moves or switches off. A new route is a line here.
+func (s *Server) fixedRoutes() map[string]route {
 	routes := map[string]route{
 		varzPath:    {serve: s.serveVarz},
 		statePath:   {serve: s.serveState},
-		healthyPath: {serve: s.serveHealthy, public: true},
-		readyPath:   {serve: s.serveReady, public: true},
+		healthyPath: {serve: s.serveHealthy, kind: publicRoute},
+		readyPath:   {serve: s.serveReady, kind: publicRoute},
 	}
 	files := page.Handler()
 	for _, path := range page.Paths() {
-		routes[path] = route{serve: files.ServeHTTP, public: true}
+		routes[path] = route{serve: files.ServeHTTP, kind: publicRoute}
 	}
+	return routes
+}
+
+// newRoutes lists every path that is served. There are no patterns, so the paths in the http metrics are bounded.
+func (s *Server) newRoutes() map[string]route {
+	routes := s.fixedRoutes()
 	routes[s.config.TelemetryPath] = route{serve: s.metricsHandler()}
 	if s.config.EnablePprof {
-		routes[pprofPath] = route{serve: pprof.Index}
+		routes[pprofPath] = route{serve: pprof.Index, kind: debugRoute}
 		handlers := map[string]http.HandlerFunc{"cmdline": pprof.Cmdline, "profile": pprof.Profile, "symbol": pprof.Symbol, "trace": pprof.Trace}
 		for _, profile := range profiles.Profiles() {
 			handlers[profile.Name()] = pprof.Index
 		}
 		for name, handler := range handlers {
-			routes[pprofPath+name] = route{serve: handler, template: pprofPath + "{profile}"}
+			routes[pprofPath+name] = route{serve: handler, kind: debugRoute, template: pprofPath + "{profile}"}
 		}
 	}
 	return routes
@@ -69,7 +86,10 @@ func (s *Server) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		refuse(w, refusal{Code: http.StatusMethodNotAllowed, Message: "only GET and HEAD are served"})
 	case !known:
 		refuse(w, refusal{Code: http.StatusNotFound, Message: "no such route"})
-	case route.public || s.authorize(w, r):
+	case route.kind != publicRoute && !s.authorize(w, r):
+	case route.kind == dataRoute:
+		s.admit(w, r, route.serve)
+	default:
 		route.serve(w, r)
 	}
 }
@@ -127,6 +147,12 @@ func refuse(w http.ResponseWriter, why refusal) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(why.Code)
 	_ = json.NewEncoder(w).Encode(why) // It fails only when the client has gone.
+}
+
+// refuseForNow answers a request for which there is no room.
+func refuseForNow(w http.ResponseWriter, message string) {
+	w.Header().Set("Retry-After", "1")
+	refuse(w, refusal{Code: http.StatusServiceUnavailable, Message: message})
 }
 
 func refuseTooEarly(w http.ResponseWriter) {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,15 +24,18 @@ const secret = "0123456789abcdef0123456789abcdef"
 func writeFile(t *testing.T, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	rewrite(t, path, content)
 	return path
 }
 
 // These routes are promised for good.
 func promisedRoutes() []string {
 	return []string{"/metrics", "/imetrics/varz:get", "/state", "/", "/-/healthy", "/-/ready", "/debug/pprof/", "/debug/pprof/heap"}
+}
+
+// publicPaths hold no data. The tests of access and admission take every other route of the table for one that does.
+func publicPaths() []string {
+	return append(page.Paths(), healthyPath, readyPath)
 }
 
 func TestRoutesServeOnlyGetAndHead(t *testing.T) {
@@ -117,9 +119,8 @@ func TestTokensGuardEveryRouteWithData(t *testing.T) {
 		return "Bearer " + must(jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"scope": scope}).SignedString([]byte(key)))
 	}
 	good := bearer("read:metrics", secret)
-	open := append(page.Paths(), healthyPath, readyPath)
 	for path := range server.routes {
-		if slices.Contains(open, path) {
+		if slices.Contains(publicPaths(), path) {
 			expect(t, path, get(server, path).Code, http.StatusOK)
 			continue
 		}
@@ -142,8 +143,11 @@ func TestValidate(t *testing.T) {
 	for want, config := range map[string]Config{
 		"both take the Authorization header": {ConfigFile: users, Tokens: key},
 		"--web.jwt.key-file":                 {Tokens: token.Config{KeyFile: writeFile(t, "short")}},
-		"--web.jwt.audience needs":           {Tokens: token.Config{Audience: "nodes"}},
-		"--web.config.file":                  {ConfigFile: writeFile(t, "tls_server_config: {cert_file: absent, key_file: absent}")},
+		`line 2 has a tab or a no-break space where YAML needs plain spaces: "\tprometheus: ..."`: {ConfigFile: writeFile(t, strings.Replace(oneUser, "  ", "\t", 1))},
+		`"\u00a0\u00a0prometheus: ..."`: {ConfigFile: writeFile(t, strings.Replace(oneUser, "  ", "\u00a0\u00a0", 1))},
+		"file is empty":                 {ConfigFile: writeFile(t, "tls_server_config: {cert: x, key_file: "+writeFile(t, "")+"}")},
+		"--web.jwt.audience needs":      {Tokens: token.Config{Audience: "nodes"}},
+		"--web.config.file":             {ConfigFile: writeFile(t, "tls_server_config: {cert_file: absent, key_file: absent}")},
 	} {
 		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

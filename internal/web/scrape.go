@@ -2,7 +2,6 @@ package web
 
 import (
 	"bufio"
-	"fmt"
 	"net/http"
 	"strings"
 
@@ -80,21 +79,19 @@ func (s *Server) scrape(w http.ResponseWriter, r *http.Request, contentType stri
 		refuse(w, refusal{Code: http.StatusBadRequest, Message: err.Error()})
 		return
 	}
-	select {
-	case s.scrapes <- struct{}{}:
-		defer func() { <-s.scrapes }()
-	default:
-		s.meter.refusedScrapes.Inc()
-		w.Header().Set("Retry-After", "1")
-		message := fmt.Sprintf("%d requests are in flight, which is all that --web.max-requests allows", cap(s.scrapes))
-		refuse(w, refusal{Code: http.StatusServiceUnavailable, Message: message})
-		return
-	}
+	s.send(w, r, contentType, func(body *bufio.Writer) error { return write(body, signals) })
+}
+
+// send answers with what write produces, compressed as the client likes.
+func (s *Server) send(w http.ResponseWriter, r *http.Request, contentType string, write func(*bufio.Writer) error) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Cache-Control", "no-store")
-	if err := s.codings.stream(w, r, func(body *bufio.Writer) error { return write(body, signals) }); err != nil {
+	if err := s.codings.stream(w, r, write); err != nil {
 		level.Debug(s.logger).Log("msg", "A reply was cut short", "path", r.URL.Path, "client", r.RemoteAddr, "err", err)
 		// The status is sent already. Only a broken stream keeps the client from taking a part for the whole.
+		if r.ProtoMajor == 1 {
+			socketOf(r).reset()
+		}
 		panic(http.ErrAbortHandler)
 	}
 }

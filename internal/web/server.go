@@ -1,4 +1,8 @@
 // Package web serves the snapshot over HTTP.
+//
+// A request passes through the files in this order: connections.go lets its client connect, passwords.go gives it a
+// turn at the toolkit's check of the web config, routes.go finds its route and checks its token, admission.go finds
+// room for its reply, scrape.go writes that, and body.go compresses it.
 package web
 
 import (
@@ -9,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-kit/log"
@@ -27,11 +32,18 @@ import (
 // What one client may hold, and for how long.
 const (
 	maxHeaderBytes = 32 << 10
-	maxConnections = 512
-	readTimeout    = 10 * time.Second
-	stallTimeout   = 10 * time.Second
-	writeTimeout   = time.Minute
-	idleTimeout    = 2 * time.Minute
+	// maxStreams is how many requests one HTTP/2 connection may have in flight.
+	maxStreams  = 8
+	readTimeout = 10 * time.Second
+	// silenceTimeout is how long a connection with no request is safe from being closed to make room.
+	silenceTimeout = time.Second
+	// queueTimeout is how long a request waits for its turn. It outlasts a reply that has stalled.
+	queueTimeout = 4 * time.Second
+	// A client that reads nothing keeps its reply for stallTimeout, but only for yieldTimeout if others are waiting.
+	stallTimeout = 10 * time.Second
+	yieldTimeout = 2 * time.Second
+	writeTimeout = time.Minute
+	idleTimeout  = 2 * time.Minute
 	// drainTimeout is what replies in flight get at shutdown.
 	drainTimeout = 3500 * time.Millisecond
 )
@@ -64,17 +76,18 @@ type Server struct {
 	registries map[workload.Signal]*prometheus.Registry
 	meter      *meter
 	codings    *codings
-	// scrapes has an element for each reply with data that is being written.
-	scrapes chan struct{}
+	admission  admission
+	// gathering lets one reply at a time read the process's own files.
+	gathering sync.Mutex
 }
 
 // New returns a server for a valid config. It opens no port.
 func New(config Config, content Content, logger log.Logger) (*Server, error) {
 	s := &Server{
 		config: config, content: content, logger: logger, started: time.Now(),
-		meter:   newMeter(config.Breakdown),
-		codings: newCodings(),
-		scrapes: make(chan struct{}, config.MaxRequests),
+		meter:     newMeter(config.Breakdown),
+		codings:   newCodings(),
+		admission: newAdmission(config.Limits, config.MaxRequests),
 	}
 	s.routes = s.newRoutes()
 	s.registries = s.newRegistries()
@@ -89,7 +102,7 @@ func New(config Config, content Content, logger log.Logger) (*Server, error) {
 
 // Run listens and serves until ctx ends, and then lets the replies in flight finish.
 func (s *Server) Run(ctx context.Context) error {
-	server := s.httpServer(connectionLimit())
+	server := s.httpServer()
 	failed := make(chan error, 1)
 	go func() {
 		failed <- toolkit.ListenAndServe(server, &toolkit.FlagConfig{
@@ -119,20 +132,46 @@ func (s *Server) drain(server *http.Server) {
 	}
 }
 
-func (s *Server) httpServer(connectionLimit int) *http.Server {
-	open := &connections{limit: connectionLimit, refused: s.meter.refusedConnections.Inc, waitingSince: map[net.Conn]time.Time{}}
+func (s *Server) httpServer() *http.Server {
+	open := newConnections(s.config.Limits.Connections(), s.meter.refusedConnections.Inc)
 	server := &http.Server{
-		Handler:                      s,
-		MaxHeaderBytes:               maxHeaderBytes,
-		ReadHeaderTimeout:            readTimeout,
-		ReadTimeout:                  readTimeout,
-		WriteTimeout:                 writeTimeout,
-		IdleTimeout:                  idleTimeout,
-		ConnState:                    open.track,
+		Handler:           s,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ReadHeaderTimeout: readTimeout,
+		ReadTimeout:       readTimeout,
+		WriteTimeout:      writeTimeout,
+		IdleTimeout:       idleTimeout,
+		ConnState:         open.track,
+		ConnContext:       withSocket,
+		// No request has a body, so HTTP/2 gets the least buffers that it allows.
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: maxStreams, WriteByteTimeout: stallTimeout,
+			MaxReadFrameSize: 16 << 10, MaxReceiveBufferPerConnection: 64 << 10,
+		},
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     stdlog.New(&errorLog{s.logger, rate.Sometimes{First: 10, Interval: time.Minute}}, "", 0),
 	}
-	server.RegisterOnShutdown(open.dropWaiting)
+	server.RegisterOnShutdown(open.stop)
+
+	var gate *passwordGate
+	if s.config.ConfigFile != "" {
+		protection := &protectionWatch{config: s.config, logger: s.logger}
+		protection.refresh()
+		gate = newPasswordGate(protection, open.limit/2, s.meter.refusedRequests.Inc)
+		server.Handler = gate.after(server.Handler)
+	}
+	// The toolkit wraps the server's handler in its own, and serves in the same call. BaseContext is the one hook that
+	// runs between the two, and so the place to get in front of it.
+	wrap := sync.OnceFunc(func() {
+		if gate != nil {
+			server.Handler = gate.before(server.Handler)
+		}
+		server.Handler = open.rotate(server.Handler)
+	})
+	server.BaseContext = func(net.Listener) context.Context {
+		wrap()
+		return context.Background()
+	}
 	return server
 }
 
