@@ -14,6 +14,8 @@ contents:
     dst: /usr/bin/workload_exporter
   - src: deploy/systemd/workload_exporter.service
     dst: /usr/lib/systemd/system/workload_exporter.service
+  - src: deploy/systemd/workload_exporter.sysusers
+    dst: /usr/lib/sysusers.d/workload_exporter.conf
   # It may hold the OTLP endpoint's credentials. systemd reads it as root.
   - src: deploy/systemd/workload_exporter.default
     dst: /etc/default/workload_exporter

@@ -34,6 +34,9 @@ func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
 	if strings.Contains(status, "Uid:\t0\t") || !strings.Contains(status, "CapBnd:\t0000000000000000") || !strings.Contains(status, "Seccomp:\t2") {
 		t.Errorf("the process is not confined:\n%s", status)
 	}
+	if uid := harness.Run(t, "id", "--user", "workload-exporter"); !strings.Contains(status, "Uid:\t"+uid+"\t") {
+		t.Errorf("the process is not the package's user's, %s:\n%s", uid, status)
+	}
 	t.Log(inguest.Sh(t, "systemd-analyze security "+unit+" | tail -n 1"))
 
 	// An upgrade keeps the administrator's flags, and restarts the unit with them. One names a file of root's.
