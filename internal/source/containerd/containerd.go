@@ -73,12 +73,17 @@ func (d *containerd) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	return nil
 }
 
-func (d *containerd) place(c *cgrouptree.Cgroup, _ *adapter.Claim, t *workload.Target) bool {
+func (d *containerd) place(c *cgrouptree.Cgroup, claim *adapter.Claim, t *workload.Target) bool {
 	known := d.known.At(c)
-	if known != nil {
-		*t = known.Target
+	if known == nil {
+		return false
 	}
-	return known != nil
+	// Kubernetes asks for the names of those that it has claimed, and adds what the kubelet tells.
+	if claim != nil && claim.Target.Orchestrator == kubelet.Orchestrator && known.Orchestrator == kubelet.Orchestrator {
+		return false
+	}
+	*t = known.Target
+	return true
 }
 
 // ociSpec is what is needed of a container's runtime spec. The rest holds secrets.

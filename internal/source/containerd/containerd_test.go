@@ -110,6 +110,14 @@ func (d *fakeContainerd) emit(namespace, topic string, event proto.Message) {
 	d.events <- &types.Envelope{Namespace: namespace, Topic: topic, Event: payload}
 }
 
+// eventOf is about a container that set has made, at its default place.
+func eventOf(kind workload.EventKind, namespace, id, name string) workload.Event {
+	return workload.Event{
+		Kind: kind, ID: id, App: workload.App{Appname: name, Orchestrator: "containerd"},
+		Name: name, Image: "redis", Namespace: namespace, Cgroup: "/" + namespace + "/" + id,
+	}
+}
+
 var eruLabels = map[string]string{"ERU": "1", "team": "pay"}
 
 func TestContainerdPlaces(t *testing.T) {
@@ -135,6 +143,7 @@ func TestContainerdPlaces(t *testing.T) {
 	f := n.Want(all...)
 	sourcetest.Equal(t, "labels", f.Target("my_app_web_EAXPcM").Labels, []workload.Label{{Key: "team", Value: "pay"}})
 	sourcetest.Equal(t, "sandbox", f.Target(sourcetest.IDB).Sandbox, true)
+	sourcetest.Equal(t, "Kubernetes without the links", f.Status("kubernetes").State, workload.SourceUp)
 
 	d.emit("default", "/images/create", &events.ImageCreate{}) // Once this is taken, the subscription has been counted.
 	requests := d.requests.Load()
@@ -157,7 +166,7 @@ func TestContainerdEventsOutliveTheRecord(t *testing.T) {
 	n.Await("c1 job/ containerd")
 	d.records.Clear()
 	d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "c1", Pid: 42})
-	job := workload.Event{Kind: workload.Started, ID: "c1", App: workload.App{Appname: "job", Orchestrator: "containerd"}, Cgroup: "/default/c1"}
+	job := eventOf(workload.Started, "default", "c1", "job")
 	n.AwaitEvents(job)
 
 	n.Rmdir("/default/c1")
@@ -171,7 +180,9 @@ func TestContainerdEventsOutliveTheRecord(t *testing.T) {
 	d.emit("eru", "/tasks/start", &events.TaskStart{ContainerID: "my_app_web_EAXPcM"})
 	oom, exit := job, job
 	oom.Kind, exit.Kind, exit.ExitCode = workload.OutOfMemory, workload.Exited, procfs.Some(137)
-	n.AwaitEvents(oom, exit, workload.Event{Kind: workload.Started, ID: "my_app_web_EAXPcM", App: eru.App("my_app_web_EAXPcM")})
+	n.AwaitEvents(oom, exit, workload.Event{
+		Kind: workload.Started, ID: "my_app_web_EAXPcM", App: eru.App("my_app_web_EAXPcM"), Name: "my_app_web_EAXPcM", Namespace: "eru",
+	})
 }
 
 func TestEventsTellNamesakesApart(t *testing.T) {
@@ -186,9 +197,9 @@ func TestEventsTellNamesakesApart(t *testing.T) {
 	f := n.Step()
 	sourcetest.Equal(t, "the younger has a suffix", strings.HasPrefix(f.Targets[1].ID, "web-"), true)
 	d.emit("eru", "/tasks/oom", &events.TaskOOM{ContainerID: "web"})
-	n.AwaitEvents(workload.Event{
-		Kind: workload.OutOfMemory, ID: f.Targets[1].ID, App: workload.App{Appname: "web", Orchestrator: "containerd"}, Cgroup: "/eru/web",
-	})
+	want := eventOf(workload.OutOfMemory, "eru", "web", "web")
+	want.ID = f.Targets[1].ID
+	n.AwaitEvents(want)
 }
 
 func TestSharedPlaceGoesToTheContainerThatStarted(t *testing.T) {
@@ -256,7 +267,9 @@ func TestEventHasTheDaemonsTime(t *testing.T) {
 	payload, err := anypb.New(&events.TaskOOM{ContainerID: "c1"})
 	sourcetest.Must(t, err)
 	d.events <- &types.Envelope{Namespace: "default", Topic: "/tasks/oom", Event: payload, Timestamp: timestamppb.New(sourcetest.LongAgo)}
-	n.AwaitEvents(workload.Event{Kind: workload.OutOfMemory, Time: sourcetest.LongAgo, ID: "c1", App: workload.App{Appname: "c1", Orchestrator: "containerd"}})
+	want := eventOf(workload.OutOfMemory, "default", "c1", "c1")
+	want.Time, want.Image, want.Cgroup = sourcetest.LongAgo, "", ""
+	n.AwaitEvents(want)
 }
 
 func FuzzPlaces(f *testing.F) {

@@ -17,9 +17,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// settleTime is how long after a change a file may still be half written, or change again under the same timestamp.
-const settleTime = time.Second
-
 // A File is one file of a runtime's.
 type File struct {
 	Path     string
@@ -45,17 +42,11 @@ type Files struct {
 }
 
 type parsedFile struct {
-	stamp   fileStamp
+	stamp   Stamp
 	entries Targets
 	err     error
 	// settled says that the file need not be read again while it has the same stamp.
 	settled bool
-}
-
-type fileStamp struct {
-	inode             uint64
-	size              int64
-	modified, changed unix.Timespec
 }
 
 // NewFiles returns a Files that parses no file larger than maxBytes.
@@ -117,25 +108,23 @@ func (f *Files) Load(paths []string) (_ Targets, denied error) {
 }
 
 func (f *Files) reload(path string, old *parsedFile) *parsedFile {
-	var st unix.Stat_t
-	err := unix.Stat(path, &st)
+	stamp, err := StampOf(path)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil
 	}
-	stamp := fileStamp{inode: st.Ino, size: st.Size, modified: st.Mtim, changed: st.Ctim}
 	if old != nil && old.settled && old.stamp == stamp {
 		return old
 	}
 	file := &parsedFile{stamp: stamp}
-	modified := time.Unix(st.Mtim.Unix())
-	fresh := time.Since(modified).Abs() < settleTime
+	fresh := !stamp.Settled()
 
 	var data []byte
-	if err != nil {
-		err = &fs.PathError{Op: "stat", Path: path, Err: err}
-	} else if data, err = ReadRegular(path, f.maxBytes); err == nil {
+	if err == nil {
+		data, err = ReadRegular(path, f.maxBytes)
+	}
+	if err == nil {
 		file.settled = !fresh
-		file.entries, err = f.parse(File{Path: path, Data: data, Modified: modified})
+		file.entries, err = f.parse(File{Path: path, Data: data, Modified: time.Unix(stamp.modified.Unix())})
 		err = cmp.Or(err, checkNames(file.entries))
 		if err != nil && fresh && old != nil && old.err == nil {
 			file.entries = old.entries // Caught in the middle of a rewrite.

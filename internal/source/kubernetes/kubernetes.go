@@ -1,4 +1,6 @@
-// Package kubernetes finds the containers of pods.
+// Package kubernetes finds the containers of pods. cgroups.go reads their paths, and kubernetes.go asks their runtime
+// for names. The rest does without a runtime: links.go reads the kubelet's log links, pods.go remembers them,
+// container.go names a cgroup by them, and events.go tells of the starts that only they show.
 package kubernetes
 
 import (
@@ -9,88 +11,105 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/docker"
-	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
-	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // Runtime claims the containers under kubepods. Their runtime names them, or else the kubelet's log links do.
-var Runtime = adapter.Runtime{Name: "kubernetes", Orchestrators: []string{kubelet.Orchestrator}, New: newAdapter}
+var Runtime = adapter.Runtime{Name: kubelet.Orchestrator, Orchestrators: []string{kubelet.Orchestrator}, New: newAdapter}
 
 type kubernetes struct {
-	env *adapter.Env
-	// links are by container id.
-	links              *filecache.Cache[kubelet.Member]
+	env                *adapter.Env
+	pods               *pods
 	containerd, docker *daemon.Containers
+	// firstSteps has the step in which each of the latest containers was first asked about.
+	firstSteps daemon.Recent[uint64]
+	// linksNeededAt is the latest step in which a container had no name from a daemon, and none to wait for.
+	linksNeededAt uint64
+}
+
+// A question is put to one daemon that may have a container.
+type question struct {
+	*daemon.NameLookup
+	of *daemon.Containers
 }
 
 func newAdapter(e *adapter.Env) adapter.Adapter {
-	dir := e.HostPath("/var/log/containers")
-	links := filecache.New(e, "kubernetes", dir, func() (map[string]kubelet.Member, error) {
-		names, err := filecache.ListNames(e, dir)
-		members := make(map[string]kubelet.Member, len(names))
-		for _, name := range names {
-			if id, member, ok := parseLogLink(name); ok {
-				members[id] = member
-			}
-		}
-		return members, err
-	})
-	k := &kubernetes{env: e, links: links, containerd: containerd.Containers(e), docker: docker.Containers(e)}
-	return adapter.Adapter{Match: k.match, Status: links.Status}
+	k := &kubernetes{env: e, pods: newPods(e), containerd: containerd.Containers(e), docker: docker.Containers(e)}
+	return adapter.Adapter{Match: k.match, Events: k.events, Status: k.status}
 }
 
 func (k *kubernetes) match(c *cgrouptree.Cgroup) *adapter.Claim {
-	inPods := func(name string) bool { return strings.Contains(name, "kubepods") }
-	// A runtime that manages cgroups itself takes the kubelet's SLICE:cri-containerd:ID for a directory's name.
-	slice, id, literal := strings.Cut(c.Name, ":cri-containerd:")
-	if !literal || !inPods(slice) || !text.IsContainerID(id) {
-		var ok bool
-		if id, ok = cgrouptree.ContainerID(c.Name, "cri-containerd-", "crio-", "docker-", ""); !ok || c.Ancestor(inPods) == nil {
-			return nil
-		}
+	id, ok := containerID(c.Name)
+	if !ok || !isKubepods(c.Name) && c.Ancestor(isKubepods) == nil {
+		return nil
 	}
-
-	var lookups []*daemon.NameLookup
-	if !strings.HasPrefix(c.Name, "crio-") && !strings.HasPrefix(c.Name, "docker-") {
-		lookups = append(lookups, k.containerd.NewNameLookup(containerd.Key(containerd.CRINamespace, id)))
+	firstStep, known := k.firstSteps.Get(id)
+	if !known {
+		firstStep = k.env.Step
+		k.firstSteps.Put(id, firstStep)
 	}
-	if c.Name == id || strings.HasPrefix(c.Name, "docker-") {
-		lookups = append(lookups, k.docker.NewNameLookup(id))
-	}
-	var linked kubelet.Member
-	firstStep := k.env.Step
+	found := &container{cgroup: c, id: id, podUID: podUID(c.Parent.Name, c.Name)}
+	questions := k.questions(strings.TrimPrefix(c.Name, "kata_"), id)
 	return &adapter.Claim{Target: adapter.Unnamed(kubelet.Orchestrator, id), Name: func(t *workload.Target) {
-		for _, lookup := range lookups {
-			if lookup.Answer(t) {
-				return
-			}
+		k.pods.lookUp(found)
+		if !k.nameByDaemon(t, found, questions) {
+			k.nameByLinks(t, found, questions, k.env.MayWait(firstStep))
 		}
-		if linked.Pod == "" {
-			linked, _ = k.links.Get(id)
+		if found.restarts.OK {
+			t.Restarts = found.restarts
 		}
-		if linked.Pod != "" {
-			linked.Name(t)
-			return
-		}
-		if len(lookups) > 0 {
-			lookups[0].Ask(t) // A bare ID is most likely containerd's, and Docker's come with its events.
-		}
-		t.Pending = t.Pending || k.links.Err() == nil && k.env.MayWait(firstStep)
 	}}
 }
 
-// parseLogLink reads POD_NAMESPACE_CONTAINER-ID.log. None of the names can hold an underscore.
-func parseLogLink(name string) (id string, member kubelet.Member, ok bool) {
-	name, isLog := strings.CutSuffix(name, ".log")
-	dash := strings.LastIndexByte(name, '-')
-	if !isLog || dash < 0 {
-		return "", member, false
+// questions are in the order of their chances. A bare id is most likely containerd's.
+func (k *kubernetes) questions(name, id string) (questions []question) {
+	if !strings.HasPrefix(name, "crio-") && !strings.HasPrefix(name, "docker-") {
+		questions = append(questions, question{k.containerd.NewNameLookup(containerd.Key(containerd.CRINamespace, id)), k.containerd})
 	}
-	id, parts := name[dash+1:], strings.Split(name[:dash], "_")
-	if !text.IsContainerID(id) || len(parts) != 3 || parts[0] == "" {
-		return "", member, false
+	if name == id || strings.HasPrefix(name, "docker-") {
+		questions = append(questions, question{k.docker.NewNameLookup(id), k.docker})
 	}
-	return id, kubelet.Member{Pod: parts[0], Namespace: parts[1], Container: parts[2]}, true
+	return questions
+}
+
+func (k *kubernetes) nameByDaemon(t *workload.Target, c *container, questions []question) bool {
+	for _, q := range questions {
+		if q.Answer(t) {
+			if c.pod != nil && q.of.Daemon.IsUp() {
+				c.pod.followedAt = k.env.Step
+			}
+			return true
+		}
+	}
+	return false
+}
+
+func (k *kubernetes) nameByLinks(t *workload.Target, c *container, questions []question, mayWait bool) {
+	if c.member.Pod != "" {
+		c.member.Name(t)
+	}
+	readable := k.pods.folder.Err() == nil
+	// While the links do the job, a daemon that is not there is not missed.
+	if !c.linked && len(questions) > 0 && (!readable || questions[0].of.Daemon.IsUp()) {
+		questions[0].Ask(t)
+	}
+	// A link comes a moment after its cgroup, and until then a container looks like a sandbox.
+	if t.Pending = t.Pending || !c.linked && readable && mayWait; !t.Pending {
+		k.linksNeededAt = k.env.Step
+	}
+}
+
+// isFollowed reports whether a daemon's own events tell of a container.
+func (k *kubernetes) isFollowed(id string) bool {
+	return k.containerd.Daemon.IsUp() && k.containerd.Get(containerd.Key(containerd.CRINamespace, id)) != nil ||
+		k.docker.Daemon.IsUp() && k.docker.Get(id) != nil
+}
+
+// status is up while either the links or the daemons name the pods.
+func (k *kubernetes) status() workload.SourceStatus {
+	if k.pods.folder.Needed() && k.linksNeededAt != k.env.Step {
+		return adapter.Up
+	}
+	return k.pods.folder.Status()
 }
