@@ -6,12 +6,14 @@ import (
 )
 
 var (
-	cpuStatFile = &cgroupFile{name: "cpu.stat"}
-	cpuMaxFile  = &cgroupFile{name: "cpu.max", controller: cpuController}
-	cpusetFile  = &cgroupFile{name: "cpuset.cpus.effective", controller: cpusetController}
+	cpuStatFile   = &cgroupFile{name: "cpu.stat"}
+	cpuMaxFile    = &cgroupFile{name: "cpu.max", controller: cpuController}
+	cpuWeightFile = &cgroupFile{name: "cpu.weight", controller: cpuController}
+	cpusetFile    = &cgroupFile{name: "cpuset.cpus.effective", controller: cpusetController}
 )
 
-// CPUStat is cpu.stat. Times are in microseconds. The last three are there only with the cpu controller.
+// CPUStat is cpu.stat. Times are in microseconds. All but the first three are there only with the cpu controller,
+// and the bursts came with Linux 5.16.
 //
 //	usage_usec 16673501
 //	user_usec 15669455
@@ -19,9 +21,12 @@ var (
 //	nr_periods 330
 //	nr_throttled 318
 //	throttled_usec 13647383
+//	nr_bursts 2
+//	burst_usec 31200
 type CPUStat struct {
 	Usage, User, System                      Maybe[uint64]
 	Periods, ThrottledPeriods, ThrottledTime Maybe[uint64]
+	Bursts, BurstTime                        Maybe[uint64]
 }
 
 // CPUStat reads cpu.stat.
@@ -34,6 +39,7 @@ func parseCPUStat(text []byte) (CPUStat, error) {
 	err := parseKeyed(text, []key{
 		required("usage_usec", &s.Usage), required("user_usec", &s.User), required("system_usec", &s.System),
 		optional("nr_periods", &s.Periods), optional("nr_throttled", &s.ThrottledPeriods), optional("throttled_usec", &s.ThrottledTime),
+		optional("nr_bursts", &s.Bursts), optional("burst_usec", &s.BurstTime),
 	})
 	return s, err
 }
@@ -60,6 +66,11 @@ func parseCPUMax(text []byte) (Maybe[CPUMax], error) {
 		return Maybe[CPUMax]{}, errCPUMax
 	}
 	return Some(CPUMax{Quota: quota.Value, Period: period.Value}), nil
+}
+
+// CPUWeight reads cpu.weight, which is from 1 to 10000, or 0 for a cgroup that runs only when the CPU is idle.
+func (c *Cgroup) CPUWeight() (Maybe[uint64], error) {
+	return parseCgroupFile(c, cpuWeightFile, parseCount)
 }
 
 var errCPUList = errors.New("not a list of CPUs")

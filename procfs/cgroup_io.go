@@ -28,6 +28,15 @@ type DeviceNumber struct {
 type IOStat struct {
 	Device DeviceNumber
 	IO[uint64]
+	Cost IOCost
+}
+
+// IOCost is the part of a line of io.stat that is there while the iocost controller runs the device, in microseconds.
+// All but Usage also take the blkcg_debug_stats parameter of the kernel.
+//
+//	cost.usage=81920 cost.wait=0 cost.indebt=0 cost.indelay=0
+type IOCost struct {
+	Usage, Wait, InDebt, InDelay Maybe[uint64]
 }
 
 // IOStat reads io.stat into buf, in the order of the device numbers. A device without io has no entry.
@@ -59,6 +68,7 @@ func parseIOStat(text []byte, stats []IOStat) ([]IOStat, error) {
 func parseIOLine(line []byte) (stat Maybe[IOStat], garbled bool) {
 	var device Maybe[DeviceNumber]
 	var io IO[Maybe[uint64]]
+	var cost IOCost
 	wanted := false
 	for field, rest := nextField(line); len(field) > 0; field, rest = nextField(rest) {
 		name, value, isKey := bytes.Cut(field, []byte{'='})
@@ -78,6 +88,7 @@ func parseIOLine(line []byte) (stat Maybe[IOStat], garbled bool) {
 		case "wios":
 			io.Writes = number(value)
 		default:
+			cost.set(name, value)
 			continue
 		}
 		wanted = true
@@ -85,9 +96,22 @@ func parseIOLine(line []byte) (stat Maybe[IOStat], garbled bool) {
 	if !device.OK || !io.ReadBytes.OK || !io.WrittenBytes.OK || !io.Reads.OK || !io.Writes.OK {
 		return stat, wanted
 	}
-	return Some(IOStat{Device: device.Value, IO: IO[uint64]{
+	return Some(IOStat{Device: device.Value, Cost: cost, IO: IO[uint64]{
 		ReadBytes: io.ReadBytes.Value, WrittenBytes: io.WrittenBytes.Value, Reads: io.Reads.Value, Writes: io.Writes.Value,
 	}}), false
+}
+
+func (c *IOCost) set(name, value []byte) {
+	switch string(name) {
+	case "cost.usage":
+		c.Usage = number(value)
+	case "cost.wait":
+		c.Wait = number(value)
+	case "cost.indebt":
+		c.InDebt = number(value)
+	case "cost.indelay":
+		c.InDelay = number(value)
+	}
 }
 
 func parseDeviceNumber(field []byte) Maybe[DeviceNumber] {

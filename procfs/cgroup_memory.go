@@ -4,9 +4,11 @@ var (
 	memoryCurrentFile = &cgroupFile{name: "memory.current", controller: memoryController}
 	memoryPeakFile    = &cgroupFile{name: "memory.peak", controller: memoryController}
 	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController}
+	memoryMinFile     = &cgroupFile{name: "memory.min", controller: memoryController}
 	memoryStatFile    = &cgroupFile{name: "memory.stat", controller: memoryController}
 	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController}
 	swapCurrentFile   = &cgroupFile{name: "memory.swap.current", controller: memoryController}
+	swapMaxFile       = &cgroupFile{name: "memory.swap.max", controller: memoryController}
 )
 
 // MemoryCurrent reads memory.current, in bytes.
@@ -24,18 +26,35 @@ func (c *Cgroup) MemoryMax() (Maybe[uint64], error) {
 	return parseCgroupFile(c, memoryMaxFile, parseLimit)
 }
 
+// MemoryMin reads memory.min, the bytes that are never reclaimed from the cgroup. It may be Unlimited.
+func (c *Cgroup) MemoryMin() (Maybe[uint64], error) {
+	return parseCgroupFile(c, memoryMinFile, parseLimit)
+}
+
 // SwapCurrent reads memory.swap.current, which is there only with swap accounting.
 func (c *Cgroup) SwapCurrent() (Maybe[uint64], error) {
 	return parseCgroupFile(c, swapCurrentFile, parseCount)
 }
 
-// MemoryStat is a part of memory.stat. All but MajorFaults are bytes. Kernel came with Linux 5.18.
+// SwapMax reads memory.swap.max, which is there only with swap accounting, and may be Unlimited.
+func (c *Cgroup) SwapMax() (Maybe[uint64], error) {
+	return parseCgroupFile(c, swapMaxFile, parseLimit)
+}
+
+// MemoryStat is a part of memory.stat, in bytes but for the counts of faults and pages. Kernel came with Linux 5.18.
 //
 //	anon 57344
 //	file 4210688
 //	kernel 401408
 type MemoryStat struct {
 	Anon, File, Shmem, Kernel, InactiveFile, MajorFaults Maybe[uint64]
+	ActiveFile, FileMapped, FileDirty, FileWriteback     Maybe[uint64]
+	// Faults include MajorFaults.
+	Faults Maybe[uint64]
+	// Scanned counts the pages that reclaim has looked at, and Stolen those that it took.
+	Scanned, Stolen Maybe[uint64]
+	// The refaults count pages that were needed again after reclaim had taken them. They came with Linux 5.9.
+	AnonRefaults, FileRefaults Maybe[uint64]
 }
 
 // MemoryStat reads memory.stat.
@@ -48,6 +67,9 @@ func parseMemoryStat(text []byte) (MemoryStat, error) {
 	err := parseKeyed(text, []key{
 		required("anon", &s.Anon), required("file", &s.File), optional("kernel", &s.Kernel), required("shmem", &s.Shmem),
 		required("inactive_file", &s.InactiveFile), required("pgmajfault", &s.MajorFaults),
+		optional("active_file", &s.ActiveFile), optional("file_mapped", &s.FileMapped), optional("file_dirty", &s.FileDirty),
+		optional("file_writeback", &s.FileWriteback), optional("pgfault", &s.Faults), optional("pgscan", &s.Scanned), optional("pgsteal", &s.Stolen),
+		optional("workingset_refault_anon", &s.AnonRefaults), optional("workingset_refault_file", &s.FileRefaults),
 	})
 	return s, err
 }

@@ -65,21 +65,25 @@ func TestFilesOfARealKernel(t *testing.T) {
 	c := open(t, f, "/")
 	yields(t, "controllers", f.Controllers, []string{"cpuset", "cpu", "io", "memory", "hugetlb", "pids", "rdma", "misc"})
 	yields(t, "populated", c.Populated, true)
-	yields(t, "cpu.stat", c.CPUStat, CPUStat{n(16673501), n(15669455), n(1004046), n(330), n(318), n(13647383)})
+	yields(t, "cpu.stat", c.CPUStat, CPUStat{n(16673501), n(15669455), n(1004046), n(330), n(318), n(13647383), n(0), n(0)})
 	yields(t, "cpu.max", c.CPUMax, Some(CPUMax{50000, 100000}))
 	yields(t, "cpuset", c.CPUSetSize, n(2))
 	yields(t, "memory.current", c.MemoryCurrent, n(4669440))
 	yields(t, "memory.peak", c.MemoryPeak, n(7180288))
 	yields(t, "memory.max", c.MemoryMax, n(64<<20))
 	yields(t, "swap", c.SwapCurrent, n(0))
-	yields(t, "memory.stat", c.MemoryStat, MemoryStat{n(57344), n(4210688), n(0), n(401408), n(4194304), n(1)})
+	yields(t, "memory.stat", c.MemoryStat, MemoryStat{
+		Anon: n(57344), File: n(4210688), Shmem: n(0), Kernel: n(401408), InactiveFile: n(4194304), MajorFaults: n(1),
+		ActiveFile: n(16384), FileMapped: n(0), FileDirty: n(0), FileWriteback: n(0),
+		Faults: n(1085), Scanned: n(0), Stolen: n(0), AnonRefaults: n(0), FileRefaults: n(0),
+	})
 	yields(t, "memory.events", c.MemoryEvents, MemoryEvents{n(0), n(0), n(0), n(0)})
 	yields(t, "pids.current", c.PIDsCurrent, n(1))
 	yields(t, "pids.max", c.PIDsMax, n(4683))
 	yields(t, "cpu.pressure", c.CPUPressure, Pressure{n(10193522), n(10183029)})
 	yields(t, "memory.pressure", c.MemoryPressure, Pressure{n(0), n(0)})
 	yields(t, "io.pressure", c.IOPressure, Pressure{n(1602), n(1602)})
-	yields(t, "io.stat", func() ([]IOStat, error) { return c.IOStat(nil) }, []IOStat{{DeviceNumber{254, 0}, IO[uint64]{16384, 4194304, 1, 5}}})
+	yields(t, "io.stat", func() ([]IOStat, error) { return c.IOStat(nil) }, []IOStat{{DeviceNumber{254, 0}, IO[uint64]{16384, 4194304, 1, 5}, IOCost{}}})
 	equal(t, "pids", f.Processes("/"), []int{517})
 
 	stat, err := f.Stat()

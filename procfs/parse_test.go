@@ -54,7 +54,7 @@ func TestCPUStat(t *testing.T) {
 func TestMemoryStatBeforeTheKernelKey(t *testing.T) {
 	parses(t, parseMemoryStat, []parseCase[MemoryStat]{{
 		text: "anon 1\nfile 2\nkernel_stack 9\nshmem 3\nfile_mapped 9\nanon_thp 9\ninactive_file 4\npgmajfault 5\n",
-		want: MemoryStat{Anon: n(1), File: n(2), Shmem: n(3), InactiveFile: n(4), MajorFaults: n(5)},
+		want: MemoryStat{Anon: n(1), File: n(2), Shmem: n(3), FileMapped: n(9), InactiveFile: n(4), MajorFaults: n(5)},
 	}})
 }
 
@@ -93,7 +93,7 @@ func TestIOStat(t *testing.T) {
 	const keys = "rbytes=4096 wbytes=2 rios=1 wios=3"
 	on := func(minors ...uint32) (stats []IOStat) {
 		for _, minor := range minors {
-			stats = append(stats, IOStat{DeviceNumber{7, minor}, IO[uint64]{4096, 2, 1, 3}})
+			stats = append(stats, IOStat{Device: DeviceNumber{7, minor}, IO: IO[uint64]{4096, 2, 1, 3}})
 		}
 		return stats
 	}
@@ -103,6 +103,10 @@ func TestIOStat(t *testing.T) {
 		{text: "7:7 7:6 7:4 " + keys + "\n", want: on(4)},
 		{text: "7:1 \n7:2  cost.usage=0 cost.wait=0\n7:3 " + keys + "\n", want: on(3)},
 		{text: "7:1 wios=3 cost.vrate=100.00 depth=max rios=1 wbytes=2 rbytes=4096\n", want: on(1)},
+		{
+			text: "7:1 " + keys + " cost.usage=5 cost.wait=6 cost.indebt=7 cost.indelay=8\n",
+			want: []IOStat{{DeviceNumber{7, 1}, on(1)[0].IO, IOCost{n(5), n(6), n(7), n(8)}}},
+		},
 		{text: "7:2 " + keys + "\n7:1 " + keys + "\n7:2 " + keys + "\n", want: on(1, 2)},
 		{text: "7:1 " + keys + "\nnonsense\n7:3 " + keys + "\n", want: on(1, 3), garbled: true},
 		{text: "7:1 rbytes=x wbytes=2 rios=1 wios=3\n7:3 " + keys + "\n", want: on(3), garbled: true},

@@ -10,6 +10,8 @@ type CPU struct {
 	procfs.CPUStat
 	// Max is the workload's own quota. Its Period is zero without the cpu controller.
 	Max procfs.Maybe[procfs.CPUMax]
+	// Weight is its share against its siblings, from 1 to 10000. It is known only with CAdvisorSignal.
+	Weight procfs.Maybe[uint64]
 	// LimitCores is the least of the quotas at and above the workload, its cpuset and the online CPUs.
 	LimitCores procfs.Maybe[float64]
 	Rates      CPURates
@@ -32,5 +34,5 @@ type CPURates struct {
 }
 
 func cpuOf(t *track, rates *stats.Rates) CPU {
-	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, LimitCores: t.limits.Cores, Rates: CPURates(rates.CPU)}
+	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, Weight: t.values.CPUWeight, LimitCores: t.limits.Cores, Rates: CPURates(rates.CPU)}
 }

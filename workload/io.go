@@ -7,11 +7,13 @@ import (
 
 // Device is a workload's use of one block device.
 type Device struct {
-	Name string
+	Name   string
+	Number procfs.DeviceNumber
 	// Stacked is true for a device that passes its io on to others, which count it again.
 	Stacked   bool
 	Total     procfs.IO[uint64]
 	PerSecond procfs.Maybe[procfs.IO[float64]]
+	Cost      procfs.IOCost
 }
 
 func devicesOf(t *track, rates *stats.Rates) []Device {
@@ -20,7 +22,7 @@ func devicesOf(t *track, rates *stats.Rates) []Device {
 	}
 	devices := make([]Device, len(t.values.Devices))
 	for i, d := range t.values.Devices {
-		devices[i] = Device{Name: d.Name, Stacked: d.Stacked, Total: d.Total, PerSecond: rates.Devices[i]}
+		devices[i] = Device{Name: d.Name, Number: d.Number, Stacked: d.Stacked, Total: d.Total, Cost: d.Cost, PerSecond: rates.Devices[i]}
 	}
 	return devices
 }

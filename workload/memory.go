@@ -14,6 +14,8 @@ type Memory struct {
 	Events     procfs.MemoryEvents
 	// Max is the workload's own limit, and Limit the least at and above it. Both may be procfs.Unlimited.
 	Max, Limit procfs.Maybe[uint64]
+	// Min is what is never reclaimed from it, and SwapMax its own limit on swap. Both may be procfs.Unlimited.
+	Min, SwapMax procfs.Maybe[uint64]
 	// Watermarks are of WorkingSet.
 	Watermarks procfs.Maybe[Watermarks]
 }
@@ -23,5 +25,6 @@ func memoryOf(t *track) Memory {
 	return Memory{
 		Current: v.MemoryCurrent, Peak: v.MemoryPeak, Swap: v.Swap, WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat),
 		Stat: v.MemoryStat, Events: v.MemoryEvents, Max: t.limits.MemoryMax, Limit: t.limits.Memory,
+		Min: v.MemoryMin, SwapMax: v.SwapMax,
 	}
 }

@@ -89,7 +89,8 @@ func TestACollectorThatIsOffCostsNoRead(t *testing.T) {
 		HistogramsSignal: "cpu.stat",
 		NodeSignal:       "cpu.max cpu.stat memory.current memory.max memory.stat",
 		EruSignal:        "cpu.max cpu.stat dev io.stat memory.current memory.max memory.peak memory.stat",
-		CAdvisorSignal:   "cpu.max cpu.stat dev io.stat memory.current memory.events memory.max memory.peak memory.stat memory.swap.current",
+		CAdvisorSignal: "cpu.max cpu.pressure cpu.stat cpu.weight dev io.pressure io.stat memory.current memory.events memory.max memory.min " +
+			"memory.peak memory.pressure memory.stat memory.swap.current memory.swap.max pids.current pids.max",
 	} {
 		r := newRig(t, only(collector))
 		r.addSiblings(1)

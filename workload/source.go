@@ -86,6 +86,8 @@ type Target struct {
 	Cgroup string
 	// Name, Image and Namespace are the runtime's, where it has them.
 	Name, Image, Namespace string
+	// Created is when the runtime made the container, which may be long before this run of it. Zero: unknown.
+	Created time.Time
 	// Labels are in the bytewise order of "key=value".
 	Labels []Label
 	// Health is the result of the runtime's check: "starting", "healthy" or "unhealthy". Empty: no check.

@@ -67,12 +67,15 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	write("cpu.stat", fmt.Sprintf("usage_usec %d\nuser_usec %d\nsystem_usec %d\nnr_periods %d\nnr_throttled %d\nthrottled_usec %d\nnr_bursts 0\nburst_usec 0\n",
 		c.User+c.System, c.User, c.System, c.Periods, c.ThrottledPeriods, c.ThrottledTime))
 	write("cpu.max", limitText(c.Quota)+" 100000\n")
+	write("cpu.weight", "100\n")
 	if c.CPUSet != "" {
 		write("cpuset.cpus.effective", c.CPUSet+"\n")
 	}
 	write("memory.current", fmt.Sprintln(current))
 	write("memory.peak", fmt.Sprintln(max(c.Peak, current)))
 	write("memory.max", limitText(c.MemoryMax)+"\n")
+	write("memory.min", "0\n")
+	write("memory.swap.max", "max\n")
 	write("memory.swap.current", fmt.Sprintln(c.Swap))
 	write("memory.stat", fmt.Sprintf(memoryStatFormat, c.Anon, c.File, c.Kernel, c.Shmem, c.InactiveFile, c.MajorFaults))
 	write("memory.events", fmt.Sprintf("low 0\nhigh %d\nmax %d\noom %d\noom_kill %d\noom_group_kill 0\n",

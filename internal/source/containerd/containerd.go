@@ -109,6 +109,9 @@ func (d *containerd) describe(namespace string, record *containers.Container) *d
 		App: workload.App{Appname: name, Orchestrator: orchestrator},
 		ID:  id, Kind: workload.Container, Name: name, Image: record.GetImage(), Namespace: namespace,
 	}
+	if created := record.GetCreatedAt(); created.GetSeconds() > 0 {
+		t.Created = created.AsTime()
+	}
 	member := kubelet.MemberOf(labels)
 	if member.Pod == "" {
 		// The pod was not made by a kubelet.

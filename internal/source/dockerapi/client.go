@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
@@ -137,6 +138,7 @@ type listedContainer struct {
 	ID            string `json:"Id"`
 	Names         []string
 	Image, Status string
+	Created       int64
 	Labels        map[string]string
 }
 
@@ -158,6 +160,9 @@ func (cl *client) describe(listed listedContainer) *daemon.Container {
 	c := &daemon.Container{Target: adapter.Unnamed(cl.Orchestrator, listed.ID), Places: cl.Places(listed.ID)}
 	t := &c.Target
 	t.Image = listed.Image
+	if listed.Created > 0 {
+		t.Created = time.Unix(listed.Created, 0)
+	}
 	for _, name := range listed.Names {
 		// A name with a slash inside is another container's link to this one.
 		if name = strings.TrimPrefix(name, "/"); name != "" && !strings.Contains(name, "/") {

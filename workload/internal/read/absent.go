@@ -8,6 +8,8 @@ func notOffered(reason, cure string) func(*Node) *gaps.Cause {
 	return func(*Node) *gaps.Cause { return cause }
 }
 
+var noSwapAccounting = notOffered("Swap is not accounted", "It takes a kernel with swap, booted without swapaccount=0")
+
 // controllerOff is for a file that is there whenever its controller is. setting is systemd's switch for that.
 func controllerOff(controller, file, setting string) func(*Node) *gaps.Cause {
 	inKernel := &gaps.Cause{

@@ -18,6 +18,7 @@ type Values struct {
 	Devices                                 []Device
 	CPUPressure, MemoryPressure, IOPressure procfs.Pressure
 	MemoryCurrent, MemoryPeak, Swap, PIDs   procfs.Maybe[uint64]
+	CPUWeight, MemoryMin, SwapMax           procfs.Maybe[uint64]
 	MemoryStat                              procfs.MemoryStat
 	MemoryEvents                            procfs.MemoryEvents
 }
@@ -46,7 +47,10 @@ type (
 	count  = procfs.Maybe[uint64]
 )
 
-const memoryUse = need.Eru | need.Memory | need.Watermarks | need.Node | need.CAdvisor
+const (
+	memoryUse = need.Eru | need.Memory | need.Watermarks | need.Node | need.CAdvisor
+	stalls    = need.Pressure | need.CAdvisor
+)
 
 // counterFiles are those that rates come from. They are read together, at a known time.
 var counterFiles = []file{
@@ -54,11 +58,11 @@ var counterFiles = []file{
 		into((*cgroup).CPUStat, func(v *Values) *procfs.CPUStat { return &v.CPU }), nil},
 	{gaps.IO, need.Eru | need.IO | need.CAdvisor,
 		(*Reader).readIOStat, controllerOff("io", "io.stat", "DefaultIOAccounting")},
-	{gaps.Pressure, need.Pressure,
+	{gaps.Pressure, stalls,
 		into((*cgroup).CPUPressure, func(v *Values) *procfs.Pressure { return &v.CPUPressure }), pressureOff},
-	{gaps.Pressure, need.Pressure,
+	{gaps.Pressure, stalls,
 		into((*cgroup).MemoryPressure, func(v *Values) *procfs.Pressure { return &v.MemoryPressure }), pressureOff},
-	{gaps.Pressure, need.Pressure,
+	{gaps.Pressure, stalls,
 		into((*cgroup).IOPressure, func(v *Values) *procfs.Pressure { return &v.IOPressure }), pressureOff},
 }
 
@@ -73,10 +77,13 @@ var otherFiles = []file{
 		notOffered("There is no memory.peak", "It takes Linux 5.19")},
 	{gaps.Memory, need.Memory | need.CAdvisor,
 		into((*cgroup).SwapCurrent, func(v *Values) *count { return &v.Swap }),
-		notOffered("Swap is not accounted", "It takes a kernel with swap, booted without swapaccount=0")},
+		noSwapAccounting},
+	{gaps.Memory, need.CAdvisor, into((*cgroup).SwapMax, func(v *Values) *count { return &v.SwapMax }), noSwapAccounting},
+	{gaps.Memory, need.CAdvisor, into((*cgroup).MemoryMin, func(v *Values) *count { return &v.MemoryMin }), nil},
 	{gaps.Memory, need.Memory | need.Lifecycle | need.CAdvisor,
 		into((*cgroup).MemoryEvents, func(v *Values) *procfs.MemoryEvents { return &v.MemoryEvents }), nil},
-	{gaps.PIDs, need.PIDs,
+	{gaps.CPU, need.CAdvisor, (*Reader).readCPUWeight, nil},
+	{gaps.PIDs, need.PIDs | need.CAdvisor,
 		into((*cgroup).PIDsCurrent, func(v *Values) *count { return &v.PIDs }),
 		controllerOff("pids", "pids.current", "DefaultTasksAccounting")},
 }

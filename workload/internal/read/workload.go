@@ -11,7 +11,9 @@ import (
 // Device is a workload's use of one block device.
 type Device struct {
 	procfs.Device
-	Total procfs.IO[uint64]
+	Number procfs.DeviceNumber
+	Total  procfs.IO[uint64]
+	Cost   procfs.IOCost
 }
 
 // Reset makes every value unknown.
@@ -60,6 +62,14 @@ func (r *Reader) readMemoryStat(c *procfs.Cgroup, v *Values) (err error) {
 	return err
 }
 
+// readCPUWeight leaves no gap for an absent file: without the cpu controller, a cgroup has no weight.
+func (r *Reader) readCPUWeight(c *procfs.Cgroup, v *Values) (err error) {
+	if v.CPUWeight, err = c.CPUWeight(); gaps.Absent(err) {
+		return nil
+	}
+	return err
+}
+
 // readIOStat leaves the naming of devices, which can be slow, until the counters' time is known.
 func (r *Reader) readIOStat(c *procfs.Cgroup, _ *Values) (err error) {
 	r.ioStats, err = c.IOStat(r.ioStats)
@@ -69,7 +79,7 @@ func (r *Reader) readIOStat(c *procfs.Cgroup, _ *Values) (err error) {
 func (r *Reader) nameDevices(v *Values) {
 	v.Devices = v.Devices[:0]
 	for _, stat := range r.ioStats {
-		v.Devices = append(v.Devices, Device{Device: r.FS.Device(stat.Device, r.Step.Began.Wall), Total: stat.IO})
+		v.Devices = append(v.Devices, Device{Device: r.FS.Device(stat.Device, r.Step.Began.Wall), Number: stat.Device, Total: stat.IO, Cost: stat.Cost})
 	}
 	// A cached name can have passed to another number.
 	slices.SortStableFunc(v.Devices, func(a, b Device) int { return strings.Compare(a.Name, b.Name) })

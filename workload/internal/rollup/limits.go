@@ -32,7 +32,7 @@ type limitFiles struct {
 var (
 	// effectiveFiles are read in ancestors.
 	effectiveFiles = limitFiles{cpuMax: need.CPU, cpuSet: need.CPU, memory: need.Memory | need.Node, pids: need.PIDs}
-	ownFiles       = limitFiles{cpuMax: need.CPUQuota, cpuSet: need.CPU, memory: need.Eru | need.Memory | need.Node | need.CAdvisor, pids: need.PIDs}
+	ownFiles       = limitFiles{cpuMax: need.CPUQuota, cpuSet: need.CPU, memory: need.Eru | need.Memory | need.Node | need.CAdvisor, pids: need.PIDs | need.CAdvisor}
 )
 
 func (f limitFiles) all() need.Collectors {

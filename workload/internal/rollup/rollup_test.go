@@ -42,7 +42,7 @@ func TestWithoutAQuotaOnlyTheThrottlingIsUnknown(t *testing.T) {
 	tree.ReadAncestors(w, "/a")
 	tree.ReadLimits(w, phasetest.Open(t, r, "/a"), false, &v, &gaps.List{})
 	for field, value := range reflect.ValueOf(v.CPU).Fields() {
-		throttling := slices.Contains([]string{"Periods", "ThrottledPeriods", "ThrottledTime"}, field.Name)
+		throttling := slices.Contains([]string{"Periods", "ThrottledPeriods", "ThrottledTime", "Bursts", "BurstTime"}, field.Name)
 		phasetest.Equal(t, field.Name+" is unknown", value.IsZero(), throttling)
 	}
 }

@@ -22,9 +22,9 @@ type Workload struct {
 
 // Bounds are a workload's limits as of this step. What no collector needs is unknown.
 type Bounds struct {
-	// CPUMax and MemoryMax are its own.
-	CPUMax    procfs.Maybe[procfs.CPUMax]
-	MemoryMax procfs.Maybe[uint64]
+	// CPUMax, MemoryMax and PIDsMax are its own.
+	CPUMax             procfs.Maybe[procfs.CPUMax]
+	MemoryMax, PIDsMax procfs.Maybe[uint64]
 	// Cores, Memory and PIDs are the effective ones.
 	Cores        procfs.Maybe[float64]
 	Memory, PIDs procfs.Maybe[uint64]
@@ -67,6 +67,9 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read
 	if on.Any(ownFiles.memory) {
 		w.MemoryMax = own.Memory
 	}
+	if v.PIDs.OK {
+		w.PIDsMax = own.PIDs
+	}
 	if !on.Any(effectiveFiles.all()) {
 		return
 	}
@@ -79,7 +82,7 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read
 	if on.Any(effectiveFiles.memory) {
 		w.Memory = effective.Memory
 	}
-	if v.PIDs.OK {
+	if on.Any(effectiveFiles.pids) && v.PIDs.OK {
 		w.PIDs = effective.PIDs
 	}
 }
@@ -115,4 +118,5 @@ func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, outerMax procfs.Maybe[pr
 // setThrottling copies the fields that are about a quota, and no others.
 func setThrottling(to *procfs.CPUStat, from procfs.CPUStat) {
 	to.Periods, to.ThrottledPeriods, to.ThrottledTime = from.Periods, from.ThrottledPeriods, from.ThrottledTime
+	to.Bursts, to.BurstTime = from.Bursts, from.BurstTime
 }
