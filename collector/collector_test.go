@@ -181,7 +181,7 @@ func TestTimestampsAreOnWorkloadsCountersAlone(t *testing.T) {
 		var want int64
 		if strings.HasPrefix(family.GetName(), "workload_network_") {
 			want = s.Workloads[0].NICReadTime.UnixMilli()
-		} else if family.GetType() == counter && perWorkload[family.GetName()] {
+		} else if family.GetType() == counter && (perWorkload[family.GetName()] || strings.HasPrefix(family.GetName(), "workload_group_")) {
 			want = s.Workloads[0].ReadTime.UnixMilli()
 		}
 		if got := family.GetMetric()[0].GetTimestampMs(); got != want {

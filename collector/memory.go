@@ -16,6 +16,17 @@ func memoryRows() []row {
 			})},
 		{name: "workload_memory_limit_bytes", kind: gauge, help: "The least memory limit at and above the workload. Absent without one.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.Memory.Limit) })},
+		{name: "workload_memory_high_bytes", kind: gauge, help: "The least memory.high at and above the workload, past which the kernel slows it down. Absent without one.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.Memory.High) })},
+		{name: "workload_memory_hugetlb_bytes", kind: gauge, help: "Memory in huge pages of hugetlbfs, where the kernel charges them to the workload.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.HugeTLB) })},
+		{name: "workload_node_memory_headroom_bytes", kind: gauge, help: "The node's available memory and free swap.",
+			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.count(s.Node.MemoryHeadroom) })},
+		{name: "workload_memory_headroom_bytes", kind: gauge, help: "How much more the workload can allocate before the OOM killer comes. Absent without a memory limit.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Headroom) })},
+		{name: "workload_memory_headroom_limit_bytes", kind: gauge, by: []string{"cgroup"},
+			help: "The limit that binds the headroom. cgroup is the group that has it, or empty for the workload's own. Absent where the node's headroom is less.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.HeadroomLimit, w.Memory.HeadroomGroup) })},
 		{name: "workload_memory_events_total", kind: counter, by: []string{"event"}, help: "Times that the workload met a memory limit, or lost a process to the OOM killer.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				e.count(w.Memory.Events.High, "high")

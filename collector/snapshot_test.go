@@ -80,14 +80,25 @@ func fullSnapshot() *workload.Snapshot {
 		ReadTime: time.Unix(1000, 0),
 	}
 	full := fullWorkload("4f6c")
+	full.CPU.LimitGroup, full.Memory.LimitGroup, full.Memory.HeadroomGroup = "/a", "/b", "/c"
+	full.Memory.High, full.Memory.Headroom, full.Memory.HeadroomLimit, full.Memory.Stat.HugeTLB = n(101), n(102), n(103), n(104)
+	groups := []workload.Group{{Cgroup: "/a", MemoryMax: n(procfs.Unlimited)}, {
+		Cgroup: "/kubepods/pod1", Namespace: "prod", Pod: "api-0", QuotaCores: f(1.5), WorkingSet: n(110), MemoryMax: n(111),
+		CPU: procfs.CPUStat{Usage: n(112e6), Periods: n(113), ThrottledPeriods: n(114), ThrottledTime: n(115e6)},
+	}}
+	for i := range groups {
+		groups[i].ReadTime = full.ReadTime
+	}
 	return &workload.Snapshot{
 		Time: time.Now(), Step: time.Hour, Duration: 250 * time.Millisecond, Overruns: 2,
 		Node: workload.Node{
-			Hostname: "node1.example.com", CPUs: n(8), MemoryBytes: n(2000), CgroupV2: true, Controllers: []string{"cpu", "memory"},
+			Hostname: "node1.example.com", CPUs: n(8), MemoryBytes: n(2000), MemoryHeadroom: n(1200), CgroupV2: true, Controllers: []string{"cpu", "memory"},
 			Summary: &workload.Summary{Containers: 2, Processes: 1, Throttled: n(3), NearMemoryLimit: n(4), CPU: distribution(4), WorkingSet: distribution(6)},
 		},
 		Workloads:  []workload.Workload{full, unit, pod},
 		Apps:       []workload.Lifecycle{{OOMKills: n(90)}, {App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137)}},
+		Groups:     groups,
+		Rest:       []workload.Rest{{Cgroup: "/"}, {Cgroup: "/user.slice", CPUTime: procfs.Some(120 * time.Second), WorkingSet: n(121)}},
 		Sources:    []workload.SourceStatus{{Name: "docker", State: workload.SourceUp}, {Name: "podman", State: workload.SourceDown}},
 		ReadErrors: []workload.ReadErrors{{Subject: workload.CPUSubject, Count: 5}},
 		Refusals:   []workload.Refusal{{Limit: "workloads", Count: 6}},

@@ -50,6 +50,8 @@ var collectors = []struct {
 	{Group{workload.LifecycleSignal, "Starts, exits and OOM kills, which outlive the workload.", true}, lifecycleRows},
 	{Group{workload.WatermarksSignal, "Recent extremes of CPU and memory use.", true}, watermarkRows},
 	{Group{workload.NodeSignal, "Counts and distributions over all workloads.", true}, nodeRows},
+	{Group{workload.GroupsSignal, "Pods, and other cgroups whose limit several workloads can share.", true}, groupRows},
+	{Group{workload.RestSignal, "What the node uses beyond its workloads.", true}, restRows},
 	{Group{workload.HistogramsSignal, "A histogram of CPU use for each workload.", false}, histogramRows},
 	{Group{workload.CAdvisorSignal, "cAdvisor's names and labels.", false}, cadvisorRows},
 	{Group{workload.ExporterSignal, "The exporter's account of itself.", true}, exporterRows},

@@ -5,6 +5,7 @@ var (
 	memoryPeakFile    = &cgroupFile{name: "memory.peak", controller: memoryController}
 	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController}
 	memoryMinFile     = &cgroupFile{name: "memory.min", controller: memoryController}
+	memoryHighFile    = &cgroupFile{name: "memory.high", controller: memoryController}
 	memoryStatFile    = &cgroupFile{name: "memory.stat", controller: memoryController}
 	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController}
 	swapCurrentFile   = &cgroupFile{name: "memory.swap.current", controller: memoryController}
@@ -31,6 +32,11 @@ func (c *Cgroup) MemoryMin() (Maybe[uint64], error) {
 	return parseCgroupFile(c, memoryMinFile, parseLimit)
 }
 
+// MemoryHigh reads memory.high, which may be Unlimited.
+func (c *Cgroup) MemoryHigh() (Maybe[uint64], error) {
+	return parseCgroupFile(c, memoryHighFile, parseLimit)
+}
+
 // SwapCurrent reads memory.swap.current, which is there only with swap accounting.
 func (c *Cgroup) SwapCurrent() (Maybe[uint64], error) {
 	return parseCgroupFile(c, swapCurrentFile, parseCount)
@@ -55,6 +61,9 @@ type MemoryStat struct {
 	Scanned, Stolen Maybe[uint64]
 	// The refaults count pages that were needed again after reclaim had taken them. They came with Linux 5.9.
 	AnonRefaults, FileRefaults Maybe[uint64]
+	SlabReclaimable            Maybe[uint64]
+	// HugeTLB is there from Linux 6.13, where cgroups are mounted with memory_hugetlb_accounting.
+	HugeTLB Maybe[uint64]
 }
 
 // MemoryStat reads memory.stat.
@@ -70,6 +79,7 @@ func parseMemoryStat(text []byte) (MemoryStat, error) {
 		optional("active_file", &s.ActiveFile), optional("file_mapped", &s.FileMapped), optional("file_dirty", &s.FileDirty),
 		optional("file_writeback", &s.FileWriteback), optional("pgfault", &s.Faults), optional("pgscan", &s.Scanned), optional("pgsteal", &s.Stolen),
 		optional("workingset_refault_anon", &s.AnonRefaults), optional("workingset_refault_file", &s.FileRefaults),
+		optional("slab_reclaimable", &s.SlabReclaimable), optional("hugetlb", &s.HugeTLB),
 	})
 	return s, err
 }

@@ -76,6 +76,7 @@ func TestFilesOfARealKernel(t *testing.T) {
 		Anon: n(57344), File: n(4210688), Shmem: n(0), Kernel: n(401408), InactiveFile: n(4194304), MajorFaults: n(1),
 		ActiveFile: n(16384), FileMapped: n(0), FileDirty: n(0), FileWriteback: n(0),
 		Faults: n(1085), Scanned: n(0), Stolen: n(0), AnonRefaults: n(0), FileRefaults: n(0),
+		SlabReclaimable: n(193200),
 	})
 	yields(t, "memory.events", c.MemoryEvents, MemoryEvents{n(0), n(0), n(0), n(0)})
 	yields(t, "pids.current", c.PIDsCurrent, n(1))

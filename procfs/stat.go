@@ -3,7 +3,6 @@ package procfs
 import (
 	"bytes"
 	"errors"
-	"math"
 )
 
 // TicksPerSecond is USER_HZ, the unit of times in /proc. It is 100 on every architecture that Go runs on.
@@ -27,10 +26,7 @@ type CPUTimes struct {
 	User, Nice, System, IRQ, SoftIRQ uint64
 }
 
-var (
-	errStat     = errors.New("the cpu lines are missing or garbled")
-	errMemTotal = errors.New("no number for MemTotal")
-)
+var errStat = errors.New("the cpu lines are missing or garbled")
 
 // Stat reads /proc/stat.
 func (f *FS) Stat() (Stat, error) {
@@ -60,27 +56,6 @@ func parseStat(text []byte) (Stat, error) {
 		return s, errStat
 	}
 	return s, nil
-}
-
-// MemoryTotal reads MemTotal from /proc/meminfo, in bytes.
-//
-//	MemTotal:        4010116 kB
-func (f *FS) MemoryTotal() (Maybe[uint64], error) {
-	return parseFile(f, f.proc("meminfo"), smallFile, parseMemoryTotal)
-}
-
-func parseMemoryTotal(text []byte) (Maybe[uint64], error) {
-	for len(text) > 0 {
-		var line []byte
-		line, text = nextLine(text)
-		if rest, found := bytes.CutPrefix(line, []byte("MemTotal:")); found {
-			field, unit := nextField(rest)
-			if kB := number(field).Value; kB > 0 && kB <= math.MaxUint64>>10 && string(onlyField(unit)) == "kB" {
-				return Some(kB << 10), nil
-			}
-		}
-	}
-	return Maybe[uint64]{}, errMemTotal
 }
 
 // BootID reads the id that the kernel draws at each boot.

@@ -32,6 +32,8 @@ const (
 	HistogramsSignal Signal = "histograms"
 	CAdvisorSignal   Signal = "cadvisor"
 	StateSignal      Signal = "state"
+	GroupsSignal     Signal = "groups"
+	RestSignal       Signal = "rest"
 	// ExporterSignal is the sampler's account of itself.
 	ExporterSignal Signal = "exporter"
 )

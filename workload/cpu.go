@@ -14,6 +14,8 @@ type CPU struct {
 	Weight procfs.Maybe[uint64]
 	// LimitCores is the least of the quotas at and above the workload, its cpuset and the online CPUs.
 	LimitCores procfs.Maybe[float64]
+	// LimitGroup is the cgroup of the Group whose quota is LimitCores, if any.
+	LimitGroup string
 	Rates      CPURates
 	Watermarks procfs.Maybe[Watermarks]
 	// Histogram is of Rates.Cores. It is nil without HistogramsSignal.

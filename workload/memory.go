@@ -16,6 +16,17 @@ type Memory struct {
 	Max, Limit procfs.Maybe[uint64]
 	// Min is what is never reclaimed from it, and SwapMax its own limit on swap. Both may be procfs.Unlimited.
 	Min, SwapMax procfs.Maybe[uint64]
+
+	// LimitGroup is the cgroup of the Group whose limit is Limit, if any.
+	LimitGroup string
+	// High is the least memory.high at and above the workload. It may be procfs.Unlimited.
+	High procfs.Maybe[uint64]
+	// Headroom is how much more the workload can allocate before the OOM killer comes. It is unknown without a limit.
+	Headroom procfs.Maybe[uint64]
+	// HeadroomLimit is the limit that leaves so little, which need not be the least. It is unknown where the node's
+	// own headroom is less. HeadroomGroup is the cgroup of the Group that has that limit, or empty for the workload's own.
+	HeadroomLimit procfs.Maybe[uint64]
+	HeadroomGroup string
 	// Watermarks are of WorkingSet.
 	Watermarks procfs.Maybe[Watermarks]
 }

@@ -18,6 +18,9 @@ type Snapshot struct {
 	Node           Node
 	// Workloads are in the order of their ids.
 	Workloads []Workload
+	// Groups and Rest are in the order of their cgroups.
+	Groups []Group
+	Rest   []Rest
 	// Apps are in the order of their names, starting with the nameless one.
 	Apps []Lifecycle
 	// Exits are in the order of their apps, and then of their causes.
@@ -52,6 +55,8 @@ type Node struct {
 	Hostname    string
 	CPUs        procfs.Maybe[uint64]
 	MemoryBytes procfs.Maybe[uint64]
+	// MemoryHeadroom is the available memory and the free swap, in bytes.
+	MemoryHeadroom procfs.Maybe[uint64]
 
 	CgroupV2    bool
 	Controllers []string
@@ -62,6 +67,8 @@ type Node struct {
 
 	// Summary is nil without cgroup v2 or NodeSignal.
 	Summary *Summary
+	// LargestInRest are up to three, by the greater of their shares of the node's CPUs and memory. The largest is first.
+	LargestInRest []Unreported
 }
 
 func (s *Sampler) node() Node {

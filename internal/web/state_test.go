@@ -62,6 +62,7 @@ func fieldsOf(prefix string, value any) (fields []string) {
 func TestStateKeepsItsPromisedFields(t *testing.T) {
 	snapshot := sampleNode(t, 1)
 	snapshot.Node.Gaps = []workload.Gap{{Subject: workload.PressureSubject}}
+	snapshot.Groups, snapshot.Rest, snapshot.Node.LargestInRest = []workload.Group{{}}, []workload.Rest{{}}, []workload.Unreported{{}}
 	fields := fieldsOf("", readState(t, newTestServer(t, Config{}, snapshot), statePath))
 	golden.Promised(t, "testdata/promised-state-fields.txt", fields)
 	manual := string(must(os.ReadFile("../../docs/outputs.md")))

@@ -40,21 +40,22 @@ type stateGap struct {
 }
 
 type stateNode struct {
-	Hostname         string     `json:"hostname"`
-	CgroupV2         bool       `json:"cgroup_v2"`
-	PSI              bool       `json:"psi"`
-	ProcessesVisible bool       `json:"processes_visible"`
-	Controllers      []string   `json:"controllers"`
-	CPUs             *uint64    `json:"cpus"`
-	MemoryBytes      *uint64    `json:"memory_bytes"`
-	Containers       *uint64    `json:"containers"`
-	Processes        *uint64    `json:"processes"`
-	VMs              *uint64    `json:"vms"`
-	Throttled        *uint64    `json:"throttled"`
-	NearMemoryLimit  *uint64    `json:"near_memory_limit"`
-	CPUCores         *float64   `json:"cpu_cores"`
-	WorkingSetBytes  *float64   `json:"working_set_bytes"`
-	Gaps             []stateGap `json:"gaps"`
+	Hostname         string            `json:"hostname"`
+	CgroupV2         bool              `json:"cgroup_v2"`
+	PSI              bool              `json:"psi"`
+	ProcessesVisible bool              `json:"processes_visible"`
+	Controllers      []string          `json:"controllers"`
+	CPUs             *uint64           `json:"cpus"`
+	MemoryBytes      *uint64           `json:"memory_bytes"`
+	Containers       *uint64           `json:"containers"`
+	Processes        *uint64           `json:"processes"`
+	VMs              *uint64           `json:"vms"`
+	Throttled        *uint64           `json:"throttled"`
+	NearMemoryLimit  *uint64           `json:"near_memory_limit"`
+	CPUCores         *float64          `json:"cpu_cores"`
+	WorkingSetBytes  *float64          `json:"working_set_bytes"`
+	LargestInRest    []stateUnreported `json:"largest_in_rest"`
+	Gaps             []stateGap        `json:"gaps"`
 }
 
 type stateApp struct {
@@ -114,12 +115,13 @@ func describeGaps(gaps []workload.Gap) []stateGap {
 func describeNode(n *workload.Node, stale bool) stateNode {
 	node := stateNode{
 		Hostname: text.Valid(n.Hostname), CgroupV2: n.CgroupV2, PSI: n.PSI, ProcessesVisible: n.ProcessesVisible,
-		Controllers: append([]string{}, n.Controllers...), Gaps: describeGaps(n.Gaps),
+		Controllers: append([]string{}, n.Controllers...), Gaps: describeGaps(n.Gaps), LargestInRest: []stateUnreported{},
 	}
 	if stale {
 		return node
 	}
 	node.CPUs, node.MemoryBytes = orNull(&n.CPUs), orNull(&n.MemoryBytes)
+	node.LargestInRest = describeUnreported(n.LargestInRest)
 	if s := n.Summary; s != nil {
 		node.Containers, node.Processes, node.VMs = &s.Containers, &s.Processes, &s.VMs
 		node.Throttled, node.NearMemoryLimit = orNull(&s.Throttled), orNull(&s.NearMemoryLimit)

@@ -32,6 +32,8 @@ func (s State) Encode(w *bufio.Writer) error {
 	node := s.Values.FamiliesByItem(collector.NodeScope)
 	lists := []stateList{
 		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
+		s.list(collector.GroupScope, func(i int) any { return describeGroup(&s.Snapshot.Groups[i]) }),
+		s.list(collector.RestScope, func(i int) any { return describeRest(&s.Snapshot.Rest[i]) }),
 		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i]) }),
 	}
 	// This is asked after the families were: if staleness has emptied them, the document must say so.

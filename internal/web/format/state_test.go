@@ -16,6 +16,7 @@ import (
 
 func TestStateHasAKeyForEveryMetric(t *testing.T) {
 	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
+	snapshot.Groups, snapshot.Rest = []workload.Group{{}}, []workload.Rest{{}}
 	var options collector.Options
 	for _, group := range collector.Groups() {
 		options.Signals = append(options.Signals, group.Signal)

@@ -23,13 +23,15 @@ const (
 	CAdvisor
 	Exporter
 	State
+	Groups
+	Rest
 )
 
 // ByName has every collector.
 var ByName = map[string]Collectors{
 	"eru": Eru, "info": Info, "cpu": CPU, "memory": Memory, "pressure": Pressure, "pids": PIDs, "network": Network, "io": IO,
 	"lifecycle": Lifecycle, "watermarks": Watermarks, "node": Node, "histograms": Histograms, "cadvisor": CAdvisor, "exporter": Exporter,
-	"state": State,
+	"state": State, "groups": Groups, "rest": Rest,
 }
 
 // Who needs the things that more than one phase deals with.
