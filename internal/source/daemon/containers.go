@@ -21,6 +21,8 @@ type Container struct {
 	Places []string
 	// Guessed says that the places must be worked out anew for each run.
 	Guessed bool
+	// Inactive is nil unless the daemon lists the container as not running.
+	Inactive *workload.Inactive
 }
 
 // Containers holds a daemon's containers by key. The daemon's session writes it, and the step reads it.
@@ -38,6 +40,9 @@ type Containers struct {
 	byDirName  map[string][]*Container
 	questions  map[string]bool
 	events     []adapter.Event
+	// inactive is made anew when a container that is not running has come or gone.
+	inactive          []*workload.Inactive
+	inactiveIsCurrent bool
 
 	// Only the session uses recent.
 	recent Recent[recentContainer]
@@ -53,7 +58,7 @@ func NewContainers(e *adapter.Env, d *Daemon) *Containers {
 
 // Adapter returns the parts of an Adapter that are the same for every runtime with one daemon.
 func (cs *Containers) Adapter() adapter.Adapter {
-	return adapter.Adapter{Clients: cs.Daemon.Clients(), Events: cs.TakeEvents, Status: cs.Status}
+	return adapter.Adapter{Clients: cs.Daemon.Clients(), Events: cs.TakeEvents, Inactive: cs.Inactive, Status: cs.Status}
 }
 
 // Status is the daemon's, in view of whether a workload has gone without a name in this step.
@@ -112,6 +117,7 @@ func (cs *Containers) Replace(all map[string]*Container) {
 	defer cs.mu.Unlock()
 	clear(cs.containers)
 	clear(cs.byDirName)
+	cs.inactiveIsCurrent = false
 	cs.recent = Recent[recentContainer]{} // Starts may have been missed, after which an exit is no repeat.
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		cs.link(key, all[key])
@@ -132,6 +138,7 @@ func (cs *Containers) Remove(key string) {
 
 func (cs *Containers) link(key string, c *Container) {
 	cs.containers[key] = c
+	cs.inactiveIsCurrent = cs.inactiveIsCurrent && c.Inactive == nil
 	for _, place := range c.Places {
 		name := path.Base(place)
 		cs.byDirName[name] = append(cs.byDirName[name], c)
@@ -144,6 +151,7 @@ func (cs *Containers) unlink(key string) {
 		return
 	}
 	delete(cs.containers, key)
+	cs.inactiveIsCurrent = cs.inactiveIsCurrent && old.Inactive == nil
 	for _, place := range old.Places {
 		name := path.Base(place)
 		if cs.byDirName[name] = slices.DeleteFunc(cs.byDirName[name], func(c *Container) bool { return c == old }); len(cs.byDirName[name]) == 0 {

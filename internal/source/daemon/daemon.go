@@ -1,5 +1,6 @@
 // Package daemon follows a runtime's daemon beside the steps. daemon.go keeps a session going, and http.go and follow.go
-// serve sessions. containers.go holds what they have learned, which a step takes through lookup.go and events.go.
+// serve sessions. containers.go holds what they have learned, which a step takes through lookup.go, events.go and
+// inactive.go.
 package daemon
 
 import (
