@@ -85,3 +85,18 @@ func UnescapeUnit(s string) string {
 		}
 	}
 }
+
+// SlicePath expands a-b.slice to /a.slice/a-b.slice.
+func SlicePath(slice string) string {
+	name := strings.TrimSuffix(slice, ".slice")
+	if name == "-" || len(name) > 255 {
+		return ""
+	}
+	var expanded strings.Builder
+	for i, char := range name + "-" {
+		if char == '-' {
+			expanded.WriteString("/" + name[:i] + ".slice")
+		}
+	}
+	return expanded.String()
+}

@@ -5,33 +5,20 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 )
 
 // placesOf returns where a runtime makes the cgroup for a spec's cgroupsPath. A relative place can be anywhere.
 func placesOf(cgroupsPath string) []string {
 	if parts := strings.Split(cgroupsPath, ":"); len(parts) == 3 && !strings.Contains(cgroupsPath, "/") {
 		// SLICE:PREFIX:NAME is for systemd. A runtime that does not use it takes that for a relative path.
-		return []string{slicePath(cmp.Or(parts[0], "system.slice")) + "/" + parts[1] + "-" + parts[2] + ".scope", cgroupsPath}
+		return []string{cgrouptree.SlicePath(cmp.Or(parts[0], "system.slice")) + "/" + parts[1] + "-" + parts[2] + ".scope", cgroupsPath}
 	}
 	if clean := path.Clean(cgroupsPath); clean != "/" && clean != "." && !strings.HasPrefix(clean, "..") {
 		return []string{clean}
 	}
 	return nil
-}
-
-// slicePath expands a-b.slice to /a.slice/a-b.slice.
-func slicePath(slice string) string {
-	name := strings.TrimSuffix(slice, ".slice")
-	if name == "-" || len(name) > 255 {
-		return ""
-	}
-	var expanded strings.Builder
-	for i, char := range name + "-" {
-		if char == '-' {
-			expanded.WriteString("/" + name[:i] + ".slice")
-		}
-	}
-	return expanded.String()
 }
 
 // placeOfProcess reads /proc/PID/cgroup of a container's first process.
