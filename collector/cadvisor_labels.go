@@ -9,6 +9,8 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
+const kubernetes = "kubernetes"
+
 var cadvisorWorkloads = labelledBy(workloads, []string{"id", "image", "name"},
 	func(_ *workload.Snapshot, w *workload.Workload) *workload.Target { return w.Target }, cadvisorLabels)
 
@@ -23,8 +25,8 @@ func cadvisorLabels(common []string, t *workload.Target) series.Labels {
 
 	own := slices.Clone(t.Labels)
 	switch t.Orchestrator {
-	case "kubernetes":
-		names, values = append(names, "container", "namespace", "pod"), append(values, t.Entrypoint, t.Namespace, t.Appname)
+	case kubernetes:
+		names, values = append(names, "container", "namespace", "pod"), kubeletLabelValues(t)
 	case "compose":
 		own = append(own, workload.Label{Key: "com.docker.compose.project", Value: t.Appname}, workload.Label{Key: "com.docker.compose.service", Value: t.Entrypoint})
 	}
@@ -34,6 +36,23 @@ func cadvisorLabels(common []string, t *workload.Target) series.Labels {
 		names, values = append(names, "container_label_"+strings.Map(labelNameRune, label.Key)), append(values, label.Value)
 	}
 	return series.NewLabels(names, values...)
+}
+
+// kubeletLabelValues returns id, image, name, container, namespace and pod as the kubelet has them on containerd.
+func kubeletLabelValues(t *workload.Target) []string {
+	var image, name, container, pod string
+	if t.Kind == workload.Container {
+		// Queries pick containers by image!="".
+		image, name = cmp.Or(t.Image, "unknown"), t.ID
+	}
+	if !t.Sandbox {
+		container = t.Entrypoint
+	}
+	// Until a container's pod is known, its app has the name of its id.
+	if t.Namespace != "" {
+		pod = t.Appname
+	}
+	return []string{t.Cgroup, image, name, container, t.Namespace, pod}
 }
 
 func labelNameRune(r rune) rune {

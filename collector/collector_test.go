@@ -131,7 +131,9 @@ func TestUnknownIsAbsent(t *testing.T) {
 			names = append(names, family.GetName())
 		}
 	}
-	if want := "container_last_seen container_memory_usage_bytes container_spec_memory_limit_bytes mem_usage workload_info"; strings.Join(names, " ") != want {
+	const want = "container_health_state container_last_seen container_memory_usage_bytes container_scrape_error container_spec_memory_limit_bytes " +
+		"machine_scrape_error mem_usage workload_info"
+	if strings.Join(names, " ") != want {
 		t.Errorf("got %v, want %s", names, want)
 	}
 }
@@ -140,8 +142,11 @@ func TestAStaleSnapshotLeavesOnlyTheExportersOwnSeries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := fullSnapshot()
 		time.Sleep(3*s.Step + 1)
-		if got, want := scrape(t, of(s, allCollectors()...)), scrape(t, of(s, workload.ExporterSignal)); got != want || got == "" {
+		if got, want := scrape(t, of(s, allCollectors()...)), scrape(t, of(s, workload.ExporterSignal, workload.CAdvisorSignal)); got != want || !strings.Contains(got, "workload_exporter_") {
 			t.Errorf("got\n%s", got)
+		}
+		if got := scrape(t, of(s, workload.CAdvisorSignal)); strings.Count(got, "_scrape_error 1\n") != 2 || strings.Count(got, "# TYPE") != 2 {
+			t.Errorf("of cAdvisor's names, want only the two errors, got\n%s", got)
 		}
 	})
 	if got := scrape(t, of(nil, allCollectors()...)); got != "" {

@@ -66,6 +66,9 @@ func (l list[T]) each(emit func(*emitter, *T)) []feed {
 	}}
 }
 
+// A workloadFeeder is the each of a list of workloads, or of several.
+type workloadFeeder func(emit func(*emitter, *workload.Workload)) []feed
+
 // ofNode feeds a row with series that belong to no item of any list.
 func ofNode(emit func(*emitter, *workload.Snapshot)) []feed {
 	return []feed{{

@@ -11,16 +11,16 @@ func ioRows() []row {
 	const once = ` Sum over stacked="false" to count each once.`
 	by := []string{"dev", "stacked"}
 	return []row{
-		deviceTotal(workloads, row{name: "workload_io_read_bytes_total", kind: counter, by: by, help: "Bytes read." + once}, readBytes),
-		deviceTotal(workloads, row{name: "workload_io_written_bytes_total", kind: counter, by: by, help: "Bytes written." + once}, writtenBytes),
-		deviceTotal(workloads, row{name: "workload_io_reads_total", kind: counter, by: by, help: "Read requests." + once}, reads),
-		deviceTotal(workloads, row{name: "workload_io_writes_total", kind: counter, by: by, help: "Write requests." + once}, writes),
+		deviceTotal(workloads.each, row{name: "workload_io_read_bytes_total", kind: counter, by: by, help: "Bytes read." + once}, readBytes),
+		deviceTotal(workloads.each, row{name: "workload_io_written_bytes_total", kind: counter, by: by, help: "Bytes written." + once}, writtenBytes),
+		deviceTotal(workloads.each, row{name: "workload_io_reads_total", kind: counter, by: by, help: "Read requests." + once}, reads),
+		deviceTotal(workloads.each, row{name: "workload_io_writes_total", kind: counter, by: by, help: "Write requests." + once}, writes),
 	}
 }
 
 // deviceTotal completes a row whose first label is the device, and whose second, if any, is stacked.
-func deviceTotal(owners list[workload.Workload], r row, pick func(*procfs.IO[uint64]) uint64) row {
-	r.from = owners.each(func(e *emitter, w *workload.Workload) {
+func deviceTotal(each workloadFeeder, r row, pick func(*procfs.IO[uint64]) uint64) row {
+	r.from = each(func(e *emitter, w *workload.Workload) {
 		for i := range w.Devices {
 			device := &w.Devices[i]
 			values := [...]string{device.Name, strconv.FormatBool(device.Stacked)}

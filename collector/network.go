@@ -6,14 +6,14 @@ import (
 )
 
 func networkRows() []row {
-	return nicTotals(workloads, "workload_network_", "nic", "drops")
+	return nicTotals(workloads.each, "workload_network_", "nic", "drops")
 }
 
 // nicTotals makes the eight counters of every interface but lo.
-func nicTotals(owners list[workload.Workload], prefix, label, drops string) []row {
+func nicTotals(each workloadFeeder, prefix, label, drops string) []row {
 	type traffic = procfs.Traffic[uint64]
 	total := func(name, help string, pick func(*traffic) uint64) row {
-		return row{name: prefix + name + "_total", kind: counter, help: help, by: []string{label}, from: owners.each(func(e *emitter, w *workload.Workload) {
+		return row{name: prefix + name + "_total", kind: counter, help: help, by: []string{label}, from: each(func(e *emitter, w *workload.Workload) {
 			for i := range w.NICs {
 				if nic := &w.NICs[i]; nic.Name != "lo" {
 					e.readAt(w.NICReadTime)

@@ -19,25 +19,38 @@ func blockIO[T uint64 | float64](first T) procfs.IO[T] {
 	return procfs.IO[T]{ReadBytes: first, WrittenBytes: first + 1, Reads: first + 2, Writes: first + 3}
 }
 
+func tcpStates(unit uint64) procfs.TCPStates {
+	return procfs.TCPStates{
+		Established: unit, SynSent: 2 * unit, SynRecv: 4 * unit, FinWait1: 8 * unit, FinWait2: 16 * unit, TimeWait: 32 * unit,
+		Close: 64 * unit, CloseWait: 128 * unit, LastAck: 256 * unit, Listen: 512 * unit, Closing: 1024 * unit,
+	}
+}
+
 // fullWorkload has every value, and no two the same, so that a row that reads the wrong one shows.
 func fullWorkload(id string) workload.Workload {
 	return workload.Workload{
 		Target: &workload.Target{
 			App: workload.App{Appname: "shop", Entrypoint: "web", Orchestrator: "compose"},
-			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy",
+			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy", Created: time.Unix(800, 0),
 			Labels: []workload.Label{{Key: "a-b", Value: "first"}, {Key: "a.b", Value: "second"}},
 		},
 		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), StartTime: f(900.5), Network: workload.OwnNetwork,
 		CPU: workload.CPU{
-			CPUStat: procfs.CPUStat{Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6)},
-			Max:     procfs.Some(procfs.CPUMax{Quota: 50_000, Period: 100_000}), LimitCores: f(0.5),
+			CPUStat: procfs.CPUStat{
+				Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6), Bursts: n(201), BurstTime: n(202e6),
+			},
+			Max: procfs.Some(procfs.CPUMax{Quota: 50_000, Period: 100_000}), LimitCores: f(0.5), Weight: n(203),
 			Rates:      workload.CPURates{Cores: f(0.1), OfNode: f(0.11), OfNodeUser: f(0.12), OfNodeSystem: f(0.13), OfQuota: f(0.14), User: f(0.15), System: f(0.16)},
 			Watermarks: procfs.Some(workload.Watermarks{High: 0.18, Low: 0.17}),
 			Histogram:  &workload.Histogram{Bounds: []float64{0.5, 1}, Counts: []uint64{1, 2, 3}, Sum: 9.5},
 		},
 		Memory: workload.Memory{
-			Current: n(20), Peak: n(21), Swap: n(22), WorkingSet: n(23), Max: n(100), Limit: n(80),
-			Stat:       procfs.MemoryStat{Anon: n(24), File: n(25), Shmem: n(26), Kernel: n(27), InactiveFile: n(28), MajorFaults: n(29)},
+			Current: n(20), Peak: n(21), Swap: n(22), WorkingSet: n(23), Max: n(100), Limit: n(80), Min: n(204), SwapMax: n(205),
+			Stat: procfs.MemoryStat{
+				Anon: n(24), File: n(25), Shmem: n(26), Kernel: n(27), InactiveFile: n(28), MajorFaults: n(29),
+				ActiveFile: n(206), FileMapped: n(207), FileDirty: n(208), FileWriteback: n(209),
+				Faults: n(210), Scanned: n(211), Stolen: n(212), AnonRefaults: n(213), FileRefaults: n(214),
+			},
 			Events:     procfs.MemoryEvents{High: n(30), Max: n(31), OOM: n(32), OOMKill: n(33)},
 			Watermarks: procfs.Some(workload.Watermarks{High: 35, Low: 34}),
 		},
@@ -46,14 +59,22 @@ func fullWorkload(id string) workload.Workload {
 			Memory: procfs.Pressure{Some: n(42e6), Full: n(43e6)},
 			IO:     procfs.Pressure{Some: n(44e6), Full: n(45e6)},
 		},
-		PIDs: workload.PIDs{Current: n(46), Limit: n(47)},
+		PIDs:        workload.PIDs{Current: n(46), Limit: n(47), Max: n(215)},
+		Descriptors: &workload.Descriptors{Processes: 216, Open: n(217), Sockets: n(218), Limit: n(219), Ratio: f(0.22)},
+		TCP: &workload.TCP{
+			ReadTime: time.Unix(999, 0), Retransmits: n(221), ListenDrops: n(222),
+			Sockets: procfs.Some(procfs.TCPSockets{IPv4: tcpStates(1), IPv6: tcpStates(10_000)}),
+		},
 		NICs: []workload.NIC{
 			{Name: "eth0", Total: procfs.Traffic[uint64]{Received: flow[uint64](50), Sent: flow[uint64](54)}, PerSecond: procfs.Some(procfs.Traffic[float64]{Received: flow(60.0), Sent: flow(64.0)})},
 			{Name: "lo", PerSecond: procfs.Some(procfs.Traffic[float64]{})},
 		},
 		Devices: []workload.Device{
-			{Name: "/dev/dm-0", Stacked: true, Total: blockIO[uint64](70)},
-			{Name: "/dev/sda", Total: blockIO[uint64](74), PerSecond: procfs.Some(blockIO(80.0))},
+			{Name: "/dev/dm-0", Number: procfs.DeviceNumber{Major: 253}, Stacked: true, Total: blockIO[uint64](70)},
+			{
+				Name: "/dev/sda", Number: procfs.DeviceNumber{Major: 8}, Total: blockIO[uint64](74), PerSecond: procfs.Some(blockIO(80.0)),
+				Cost: procfs.IOCost{Usage: n(223e6), Wait: n(224e6), InDebt: n(225e6), InDelay: n(226e6)},
+			},
 		},
 	}
 }
@@ -93,6 +114,7 @@ func fullSnapshot() *workload.Snapshot {
 		Time: time.Now(), Step: time.Hour, Duration: 250 * time.Millisecond, Overruns: 2,
 		Node: workload.Node{
 			Hostname: "node1.example.com", CPUs: n(8), MemoryBytes: n(2000), MemoryHeadroom: n(1200), CgroupV2: true, Controllers: []string{"cpu", "memory"},
+			SwapBytes: n(227), Topology: procfs.Topology{Cores: n(4), Sockets: n(2)},
 			Summary: &workload.Summary{Containers: 2, Processes: 1, Throttled: n(3), NearMemoryLimit: n(4), CPU: distribution(4), WorkingSet: distribution(6)},
 		},
 		Workloads:  []workload.Workload{full, unit, pod},

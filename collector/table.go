@@ -26,6 +26,8 @@ type row struct {
 	by []string
 	// from gives the series: workloads.each, apps.each or ofNode.
 	from []feed
+	// evenIfStale is for a row that tells of a fault of the exporter.
+	evenIfStale bool
 }
 
 // Group describes a collector: the metrics that one --collector.NAME flag switches on or off.
@@ -53,6 +55,8 @@ var collectors = []struct {
 	{Group{workload.GroupsSignal, "Pods, and other cgroups whose limit several workloads can share.", true}, groupRows},
 	{Group{workload.RestSignal, "What the node uses beyond its workloads.", true}, restRows},
 	{Group{workload.HistogramsSignal, "A histogram of CPU use for each workload.", false}, histogramRows},
+	{Group{workload.DescriptorsSignal, "Processes and their open files.", false}, descriptorRows},
+	{Group{workload.TCPSignal, "TCP connections, retransmits and drops.", false}, tcpRows},
 	{Group{workload.CAdvisorSignal, "cAdvisor's names and labels.", false}, cadvisorRows},
 	{Group{workload.ExporterSignal, "The exporter's account of itself.", true}, exporterRows},
 }
@@ -91,21 +95,22 @@ type family struct {
 	series.Family
 	collector workload.Signal
 	// labels are the row's own and its items', in the order of their names.
-	labels []string
-	feeds  []feed
+	labels      []string
+	feeds       []feed
+	evenIfStale bool
 }
 
 func newFamily(collector workload.Signal, r row) *family {
 	labels := slices.Sorted(slices.Values(slices.Concat(r.by, r.from[0].identity.names)))
 	return &family{
 		Family:    series.Family{Name: r.name, Help: r.help, Type: r.kind, Own: r.by, Desc: prometheus.NewDesc(r.name, r.help, labels, nil)},
-		collector: collector, labels: labels, feeds: r.from,
+		collector: collector, labels: labels, feeds: r.from, evenIfStale: r.evenIfStale || collector == workload.ExporterSignal,
 	}
 }
 
 // holds reports whether the family has series. Of a stale snapshot, only the exporter's account of itself is true.
 func (f *family) holds(stale bool) bool {
-	return !stale || f.collector == workload.ExporterSignal
+	return !stale || f.evenIfStale
 }
 
 // feedOf returns nil if the family has no series in that scope.

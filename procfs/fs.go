@@ -39,6 +39,7 @@ type FS struct {
 
 	view       Maybe[processView]
 	cgroupBase Maybe[string]
+	sizedFDs   Maybe[bool]
 	devices    deviceCache
 	nicNames   map[string]string
 }

@@ -12,7 +12,7 @@ import (
 //	MemFree:         2921340 kB
 //	Inactive(file):   512004 kB
 type MemInfo struct {
-	Total, Free, Available, InactiveFile, SwapFree Maybe[uint64]
+	Total, Free, Available, InactiveFile, SwapTotal, SwapFree Maybe[uint64]
 }
 
 var errMemTotal = errors.New("no number for MemTotal")
@@ -65,6 +65,8 @@ func (m *MemInfo) placeOf(name []byte) *Maybe[uint64] {
 		return &m.Available
 	case "Inactive(file)":
 		return &m.InactiveFile
+	case "SwapTotal":
+		return &m.SwapTotal
 	case "SwapFree":
 		return &m.SwapFree
 	}

@@ -60,7 +60,10 @@ func newRig(t failer, adjust ...func(*Config)) *rig {
 		LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, HistogramBounds: []float64{0.5, 1},
 	}
 	for name := range need.ByName {
-		r.config.Signals = append(r.config.Signals, Signal(name))
+		// These two read beside the step, so what a step shows of them depends on the time.
+		if signal := Signal(name); signal != DescriptorsSignal && signal != TCPSignal {
+			r.config.Signals = append(r.config.Signals, signal)
+		}
 	}
 	for _, change := range adjust {
 		change(&r.config)

@@ -42,6 +42,7 @@ type Sampler struct {
 	reader    *read.Reader
 	tree      *rollup.Tree
 	network   *netns.Finder
+	surveys   surveys
 	rates     stats.Rates
 	lifecycle *lifecycle.Tracker
 	summary   summary
@@ -75,6 +76,7 @@ func NewSampler(config Config) (*Sampler, error) {
 		reader:    reader,
 		tree:      rollup.NewTree(reader),
 		network:   netns.NewFinder(reader),
+		surveys:   newSurveys(reader, config.Paths),
 		lifecycle: lifecycle.NewTracker(config.Step, config.LifecycleHold, config.LifecycleRetention),
 		summary:   newSummary(),
 		gaps:      gaps.NewLog(config.Logger),
@@ -145,6 +147,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	}
 	s.tree.EndStep()
 	s.network.Read(parts(s.running, func(t *track) *netns.Workload { return &t.network }))
+	s.surveys.step(s.running)
 
 	snapshot.Workloads = make([]Workload, 0, len(s.running))
 	for _, t := range s.running {
@@ -168,4 +171,5 @@ func (s *Sampler) Close() {
 		t.closeFiles()
 	}
 	s.tree.Close()
+	s.surveys.stop()
 }

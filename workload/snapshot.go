@@ -55,6 +55,9 @@ type Node struct {
 	Hostname    string
 	CPUs        procfs.Maybe[uint64]
 	MemoryBytes procfs.Maybe[uint64]
+	SwapBytes   procfs.Maybe[uint64]
+	// Topology takes CAdvisorSignal.
+	Topology procfs.Topology
 	// MemoryHeadroom is the available memory and the free swap, in bytes.
 	MemoryHeadroom procfs.Maybe[uint64]
 
@@ -74,7 +77,7 @@ type Node struct {
 func (s *Sampler) node() Node {
 	n := &s.reader.Node
 	return Node{
-		Hostname: s.config.Hostname, CPUs: n.Stat.CPUs, MemoryBytes: n.MemoryBytes,
+		Hostname: s.config.Hostname, CPUs: n.Stat.CPUs, MemoryBytes: n.Memory.Total, SwapBytes: n.Memory.SwapTotal, Topology: n.Topology,
 		CgroupV2: n.CgroupV2, Controllers: n.Controllers, PSI: n.PSI, ProcessesVisible: n.HostNamespace.OK,
 		Gaps: s.settle(&n.Gaps, &s.nodeGaps, nil),
 	}

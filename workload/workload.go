@@ -30,6 +30,9 @@ type Workload struct {
 	// NICs and Devices are in the order of their names.
 	NICs    []NIC
 	Devices []Device
+	// Descriptors and TCP are nil while they are unknown.
+	Descriptors *Descriptors
+	TCP         *TCP
 
 	// Gaps are the reasons for what is unknown.
 	Gaps []Gap
@@ -55,6 +58,7 @@ func (s *Sampler) publish(t *track) Workload {
 		ReadTime: t.values.Time, NICReadTime: t.network.Time, StartTime: t.network.StartTime,
 		CPU: cpuOf(t, &s.rates), Memory: memoryOf(t), Pressure: pressureOf(t, &s.rates), PIDs: pidsOf(t),
 		Network: t.network.Owner, NICs: nicsOf(t, &s.rates), Devices: devicesOf(t, &s.rates),
+		Descriptors: s.surveys.descriptorsOf(t), TCP: s.surveys.tcpOf(t),
 	}
 	// Like every other series of a subject, these are absent while it cannot be read.
 	if s.reader.On.Any(need.Watermarks) {

@@ -16,6 +16,15 @@ groups:
           summary: '{{ $labels.appname }} on {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its memory limit'
           action: Raise the limit, which may be its slice's or pod's, or shed load before the kernel kills it.
 
+      # This one needs --collector.descriptors.
+      - alert: WorkloadNearDescriptorLimit
+        expr: workload_open_files_ratio > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'A process of {{ $labels.appname }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its descriptors in use'
+          action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
+
       - alert: WorkloadThrottled
         expr: rate(workload_cpu_throttled_periods_total[5m]) / rate(workload_cpu_periods_total[5m]) > 0.25
         for: 15m

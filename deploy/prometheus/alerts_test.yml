@@ -3,6 +3,22 @@ rule_files: [alerts.yml]
 evaluation_interval: 1m
 
 tests:
+  - name: 900 of 1024 descriptors fire once that lasts; a burst and three quarters do not
+    interval: 1m
+    input_series:
+      - {series: 'workload_open_files_ratio{instance="n1", appname="web"}', values: 0.87890625x10}
+      - {series: 'workload_open_files_ratio{instance="n1", appname="burst"}', values: 0.1x4 0.99x2 0.1x3}
+      - {series: 'workload_open_files_ratio{instance="n1", appname="roomy"}', values: 0.75x10}
+    alert_rule_test:
+      - {alertname: WorkloadNearDescriptorLimit, eval_time: 4m, exp_alerts: []}
+      - alertname: WorkloadNearDescriptorLimit
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, appname: web}
+            exp_annotations:
+              summary: A process of web on n1 has 87.89% of its descriptors in use
+              action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
+
   - name: one kill fires at once, named or not; an old one does not
     interval: 1m
     input_series:

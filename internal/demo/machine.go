@@ -116,6 +116,7 @@ func (m *machine) start(r *role, run int, age float64) *instance {
 	m.files.WriteProcess(simnode.Process{
 		PID: in.pid, Started: hundredths(uptime + in.born), Cgroup: in.target.Cgroup, Namespace: r.network,
 	})
+	m.files.WriteDescriptors(in.pid, simnode.Descriptors{Files: 4, Sockets: 2, Limit: 1024})
 	m.announce(in, workload.Started, procfs.Maybe[int]{})
 	return in
 }

@@ -25,13 +25,15 @@ const (
 	State
 	Groups
 	Rest
+	Descriptors
+	TCP
 )
 
 // ByName has every collector.
 var ByName = map[string]Collectors{
 	"eru": Eru, "info": Info, "cpu": CPU, "memory": Memory, "pressure": Pressure, "pids": PIDs, "network": Network, "io": IO,
 	"lifecycle": Lifecycle, "watermarks": Watermarks, "node": Node, "histograms": Histograms, "cadvisor": CAdvisor, "exporter": Exporter,
-	"state": State, "groups": Groups, "rest": Rest,
+	"state": State, "groups": Groups, "rest": Rest, "descriptors": Descriptors, "tcp": TCP,
 }
 
 // Who needs the things that more than one phase deals with.
@@ -39,7 +41,7 @@ const (
 	CPUQuota  = Eru | CPU | Node | CAdvisor
 	StartTime = Info | CAdvisor
 	NICs      = Eru | Network | CAdvisor
-	Namespace = NICs | Info
+	Namespace = NICs | Info | TCP
 )
 
 // Parse returns the set of the named collectors.

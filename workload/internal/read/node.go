@@ -40,6 +40,8 @@ type Reader struct {
 	Node Node
 
 	ioStats []procfs.IOStat
+	// topologyOf is the number of CPUs at which the topology was last read.
+	topologyOf procfs.Maybe[uint64]
 }
 
 // Node is what the step has read of the node, once for all workloads.
@@ -49,7 +51,8 @@ type Node struct {
 	PSI         bool
 	Stat        procfs.Stat
 	StatAt      procfs.Maybe[time.Duration]
-	MemoryBytes procfs.Maybe[uint64]
+	Memory      procfs.MemInfo
+	Topology    procfs.Topology
 	// HostNamespace is unknown where the node's processes cannot be seen.
 	HostNamespace procfs.Maybe[uint64]
 	Gaps          gaps.List
@@ -94,13 +97,30 @@ func (r *Reader) ReadNode() {
 		n.Gaps.Add(gaps.Node, err)
 	}
 	if r.On.Any(need.Eru | need.Node | need.CAdvisor) {
-		n.MemoryBytes = gaps.Note(&n.Gaps, gaps.Node, r.FS.MemoryTotal)
+		n.Memory = gaps.Note(&n.Gaps, gaps.Node, r.FS.MemInfo)
+	}
+	if r.On.Any(need.CAdvisor) {
+		r.readTopology()
 	}
 	if n.CgroupV2 {
 		namespace, err := r.FS.HostNamespace()
 		n.HostNamespace = procfs.Maybe[uint64]{Value: namespace, OK: err == nil}
-		if err != nil && r.On.Any(need.Namespace|need.StartTime) {
+		if err != nil && r.On.Any(need.Namespace|need.StartTime|need.Descriptors) {
 			n.Gaps.Add(gaps.Network, ProcessesHidden)
 		}
+	}
+}
+
+// readTopology reads again only when CPUs have come or gone, since a large machine has hundreds of files for it.
+func (r *Reader) readTopology() {
+	n := &r.Node
+	if r.topologyOf == n.Stat.CPUs {
+		return
+	}
+	var err error
+	if n.Topology, err = r.FS.Topology(); err == nil || gaps.Absent(err) {
+		r.topologyOf = n.Stat.CPUs
+	} else {
+		n.Gaps.Add(gaps.Node, err)
 	}
 }
