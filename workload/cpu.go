@@ -36,5 +36,5 @@ type CPURates struct {
 }
 
 func cpuOf(t *track, rates *stats.Rates) CPU {
-	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, Weight: t.values.CPUWeight, LimitCores: t.limits.Cores, Rates: CPURates(rates.CPU)}
+	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, Weight: t.values.CPUWeight, LimitCores: t.limits.Cores, LimitGroup: t.limits.CPUGroup, Rates: CPURates(rates.CPU)}
 }

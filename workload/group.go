@@ -1,9 +1,13 @@
 package workload
 
 import (
+	"slices"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
+	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
 
 // A Group is a cgroup above some workloads that is a pod's, or has a CPU quota or a memory limit of its own. Its use
@@ -24,4 +28,34 @@ type Group struct {
 
 	// WorkingSet and MemoryMax are in bytes. MemoryMax is the group's own limit, and may be procfs.Unlimited.
 	WorkingSet, MemoryMax procfs.Maybe[uint64]
+}
+
+// kubernetes is the orchestrator whose apps are pods.
+const kubernetes = "kubernetes"
+
+// hold tells the tree that a workload is in this step's snapshot.
+func (s *Sampler) hold(t *track) {
+	var pod string
+	// Without a namespace, the app's name only stands in for the pod's.
+	if t.target.Orchestrator == kubernetes && t.target.Namespace != "" {
+		pod = t.target.Appname
+	}
+	s.tree.Hold(&t.limits, t.target.Namespace, pod)
+}
+
+func (s *Sampler) groups() []Group {
+	ancestors := slices.DeleteFunc(s.tree.Ancestors(), func(a *rollup.Ancestor) bool { return !a.Group })
+	groups := make([]Group, len(ancestors))
+	for i, a := range ancestors {
+		v, rates := &a.Values, stats.AncestorRates(a)
+		groups[i] = Group{
+			Cgroup: a.Path, Namespace: a.Namespace, Pod: a.Pod, ReadTime: v.Time,
+			CPU: v.CPU, Cores: rates.Cores, Throttled: rates.Throttled,
+			WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat), MemoryMax: a.Own.Memory,
+		}
+		if rollup.HasQuota(a.Own.CPUMax) {
+			groups[i].QuotaCores = procfs.Some(rollup.QuotaCores(a.Own.CPUMax.Value))
+		}
+	}
+	return groups
 }

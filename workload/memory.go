@@ -16,7 +16,6 @@ type Memory struct {
 	Max, Limit procfs.Maybe[uint64]
 	// Min is what is never reclaimed from it, and SwapMax its own limit on swap. Both may be procfs.Unlimited.
 	Min, SwapMax procfs.Maybe[uint64]
-
 	// LimitGroup is the cgroup of the Group whose limit is Limit, if any.
 	LimitGroup string
 	// High is the least memory.high at and above the workload. It may be procfs.Unlimited.
@@ -32,10 +31,11 @@ type Memory struct {
 }
 
 func memoryOf(t *track) Memory {
-	v := &t.values
+	v, headroom := &t.values, &t.limits.Headroom
 	return Memory{
 		Current: v.MemoryCurrent, Peak: v.MemoryPeak, Swap: v.Swap, WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat),
 		Stat: v.MemoryStat, Events: v.MemoryEvents, Max: t.limits.MemoryMax, Limit: t.limits.Memory,
-		Min: v.MemoryMin, SwapMax: v.SwapMax,
+		Min: v.MemoryMin, SwapMax: v.SwapMax, LimitGroup: t.limits.MemoryGroup, High: t.limits.MemoryHigh,
+		Headroom: headroom.Bytes, HeadroomLimit: headroom.Limit, HeadroomGroup: headroom.Group,
 	}
 }

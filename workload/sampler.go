@@ -47,7 +47,8 @@ type Sampler struct {
 	lifecycle *lifecycle.Tracker
 	summary   summary
 	gaps      *gaps.Log
-	nodeGaps  []Gap
+	// nodeGaps and treeGaps are those of the last step.
+	nodeGaps, treeGaps []Gap
 }
 
 // NewSampler returns a Sampler that has taken no step yet.
@@ -153,11 +154,17 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	for _, t := range s.running {
 		if w := s.publish(t); !t.target.Pending {
 			snapshot.Workloads = append(snapshot.Workloads, w)
+			s.hold(t)
 		}
+	}
+	if r.On.Any(need.Groups) {
+		snapshot.Groups = s.groups()
 	}
 	if r.On.Any(need.Lifecycle) {
 		snapshot.Apps = s.finishLifecycle(discovery.Events)
 	}
+	snapshot.Node.Gaps = slices.Concat(snapshot.Node.Gaps, s.settle(&s.tree.Gaps, &s.treeGaps, nil))
+	s.tree.Gaps.Reset()
 	if r.On.Any(need.Node) {
 		snapshot.Node.Summary = s.summary.add(snapshot.Workloads, r.Step.Began.Wall)
 	}

@@ -392,7 +392,7 @@ func TestPSIIsFoundAfterTheFirstStep(t *testing.T) {
 // A field that a phase reads but nothing carries into the snapshot would be a series that is never there.
 func TestEveryValueOfAWorkloadIsFilledIn(t *testing.T) {
 	r := newBusyRig(t)
-	r.set("a", simnode.Cgroup{Procs: []int{50}, User: 100 * second, Quota: 50_000, MemoryMax: gibibyte, Disks: []simnode.Disk{disk(0, 1000)}})
+	r.set("a", simnode.Cgroup{Procs: []int{50}, User: 100 * second, Quota: 50_000, MemoryMax: gibibyte, HugeTLB: 1, Disks: []simnode.Disk{disk(0, 1000)}})
 	r.WriteCgroupFile(cgroupOf("a"), "io.stat", "8:0 rbytes=1000 wbytes=9000 rios=9000 wios=9000 cost.usage=1 cost.wait=1 cost.indebt=1 cost.indelay=1\n")
 	r.step()
 	var check func(path string, v reflect.Value)

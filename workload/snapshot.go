@@ -78,7 +78,8 @@ func (s *Sampler) node() Node {
 	n := &s.reader.Node
 	return Node{
 		Hostname: s.config.Hostname, CPUs: n.Stat.CPUs, MemoryBytes: n.Memory.Total, SwapBytes: n.Memory.SwapTotal, Topology: n.Topology,
-		CgroupV2: n.CgroupV2, Controllers: n.Controllers, PSI: n.PSI, ProcessesVisible: n.HostNamespace.OK,
+		MemoryHeadroom: n.MemoryHeadroom(),
+		CgroupV2:       n.CgroupV2, Controllers: n.Controllers, PSI: n.PSI, ProcessesVisible: n.HostNamespace.OK,
 		Gaps: s.settle(&n.Gaps, &s.nodeGaps, nil),
 	}
 }

@@ -126,12 +126,25 @@ func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err err
 		return false, nil
 	}
 	s.reader.ReadWorkload(c, &t.values, &t.missing)
-	s.tree.ReadLimits(&t.limits, c, t.target.Kind == Container, &t.values, &t.missing)
+	s.tree.ReadLimits(&t.limits, c, limitChild(t.target), &t.values, &t.missing)
 	// Last, so that a cgroup which was removed meanwhile leaves no half sample.
 	if populated, err = c.Populated(); err == nil {
 		t.empty = !populated
 	}
 	return populated, err
+}
+
+// limitChild names the child of a target's cgroup to which its runtime may have written its limits.
+func limitChild(target *Target) string {
+	switch {
+	case target.Orchestrator == "libvirt":
+		return rollup.LibvirtChild
+	case target.Payload != "":
+		return target.Payload
+	case target.Kind == Container:
+		return rollup.CrunChild
+	}
+	return ""
 }
 
 // stillEmpty saves reading all the files of a cgroup that was empty at the last step and still is.

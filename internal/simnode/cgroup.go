@@ -25,9 +25,10 @@ type Cgroup struct {
 	// CPUSet is a list such as "0-1". Empty: no file, as where the controller is off.
 	CPUSet string
 
-	// Anon, File and Kernel add up to memory.current. Shmem and InactiveFile are parts of File.
+	// Anon, File, Kernel and HugeTLB add up to memory.current. Shmem and InactiveFile are parts of File.
 	Anon, File, Kernel, Shmem, InactiveFile uint64
 	Swap, Peak, MemoryMax, MajorFaults      uint64
+	MemoryHigh, HugeTLB                     uint64
 	HighEvents, MaxEvents, OOMs, OOMKills   uint64
 
 	Tasks, TasksMax                uint64
@@ -60,7 +61,8 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 		fmt.Fprintf(&disks, "%d:%d rbytes=%d wbytes=%d rios=%d wios=%d dbytes=0 dios=0\n",
 			d.Major, d.Minor, d.ReadBytes, d.WrittenBytes, d.Reads, d.Writes)
 	}
-	current := c.Anon + c.File + c.Kernel
+	current := c.Anon + c.File + c.Kernel + c.HugeTLB
+	activeFile := c.File - min(c.File, c.Shmem+c.InactiveFile)
 	write := func(name, text string) { n.WriteCgroupFile(dir, name, text) }
 
 	write("cgroup.procs", procs.String())
@@ -74,10 +76,15 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	write("memory.current", fmt.Sprintln(current))
 	write("memory.peak", fmt.Sprintln(max(c.Peak, current)))
 	write("memory.max", limitText(c.MemoryMax)+"\n")
+	write("memory.high", limitText(c.MemoryHigh)+"\n")
 	write("memory.min", "0\n")
 	write("memory.swap.max", "max\n")
 	write("memory.swap.current", fmt.Sprintln(c.Swap))
-	write("memory.stat", fmt.Sprintf(memoryStatFormat, c.Anon, c.File, c.Kernel, c.Shmem, c.InactiveFile, c.MajorFaults))
+	memoryStat := fmt.Sprintf(memoryStatFormat, c.Anon, c.File, c.Kernel, c.Shmem, c.InactiveFile, activeFile, c.MajorFaults)
+	if c.HugeTLB > 0 {
+		memoryStat += fmt.Sprintln("hugetlb", c.HugeTLB)
+	}
+	write("memory.stat", memoryStat)
 	write("memory.events", fmt.Sprintf("low 0\nhigh %d\nmax %d\noom %d\noom_kill %d\noom_group_kill 0\n",
 		c.HighEvents, c.MaxEvents, c.OOMs, c.OOMKills))
 	write("pids.current", fmt.Sprintln(c.Tasks))
@@ -124,7 +131,7 @@ func pressureText(s Stall) string {
 // memoryStatFormat keeps the keys that nothing reads, so that benchmarks parse a file of the real size.
 const memoryStatFormat = "anon %d\nfile %d\nkernel %d\nkernel_stack 0\npagetables 0\nsec_pagetables 0\npercpu 0\nsock 0\nvmalloc 0\n" +
 	"shmem %d\nfile_mapped 0\nfile_dirty 0\nfile_writeback 0\nswapcached 0\nanon_thp 0\nfile_thp 0\nshmem_thp 0\n" +
-	"inactive_anon 0\nactive_anon 0\ninactive_file %d\nactive_file 0\nunevictable 0\nslab_reclaimable 0\nslab_unreclaimable 0\nslab 0\n" +
+	"inactive_anon 0\nactive_anon 0\ninactive_file %d\nactive_file %d\nunevictable 0\nslab_reclaimable 0\nslab_unreclaimable 0\nslab 0\n" +
 	"workingset_refault_anon 0\nworkingset_refault_file 0\nworkingset_activate_anon 0\nworkingset_activate_file 0\n" +
 	"workingset_restore_anon 0\nworkingset_restore_file 0\nworkingset_nodereclaim 0\npgscan 0\npgsteal 0\npgscan_kswapd 0\n" +
 	"pgscan_direct 0\npgsteal_kswapd 0\npgsteal_direct 0\npgfault 0\npgmajfault %d\npgrefill 0\npgactivate 0\npgdeactivate 0\n" +

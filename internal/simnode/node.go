@@ -35,7 +35,8 @@ func New(root string, fail func(error)) *Node {
 	n.Write("sys/fs/cgroup/cgroup.procs", "1\n")
 	n.Write("sys/fs/cgroup/cpuset.cpus.effective", fmt.Sprintf("0-%d\n", CPUs-1))
 	n.Write("sys/fs/cgroup/cpu.pressure", pressureText(Stall{}))
-	n.Write("proc/meminfo", fmt.Sprintf("MemTotal:       %d kB\nMemFree:         1024000 kB\n", MemoryBytes>>10))
+	n.WriteMemory(Memory{Total: MemoryBytes, Free: MemoryBytes / 2, Available: MemoryBytes / 4 * 3, InactiveFile: MemoryBytes / 8})
+	n.Write("proc/sys/vm/swappiness", "60\n")
 	n.Write("proc/sys/kernel/random/boot_id", "0c5a1b9e-7d52-4c0f-9a51-3f6f2a8e4d10\n")
 	n.WriteStat(Stat{CPUs: CPUs, BootTime: BootTime})
 	n.WriteNamespace(HostNamespace, NIC{Name: "lo"}, NIC{Name: "eth0"})
@@ -66,6 +67,17 @@ func (n *Node) Write(name, text string) {
 // Remove deletes a file or directory below the root.
 func (n *Node) Remove(name string) {
 	n.check(os.RemoveAll(n.path(name)))
+}
+
+// Memory is the content of /proc/meminfo, in bytes.
+type Memory struct {
+	Total, Free, Available, InactiveFile, SwapTotal, SwapFree uint64
+}
+
+// WriteMemory writes /proc/meminfo.
+func (n *Node) WriteMemory(m Memory) {
+	n.Write("proc/meminfo", fmt.Sprintf("MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %d kB\nInactive(file): %d kB\nSwapTotal: %d kB\nSwapFree: %d kB\n",
+		m.Total>>10, m.Free>>10, m.Available>>10, m.InactiveFile>>10, m.SwapTotal>>10, m.SwapFree>>10))
 }
 
 // Stat is the content of /proc/stat. Times are in hundredths of a second.

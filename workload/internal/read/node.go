@@ -53,6 +53,8 @@ type Node struct {
 	StatAt      procfs.Maybe[time.Duration]
 	Memory      procfs.MemInfo
 	Topology    procfs.Topology
+	// UsableSwap is how much a cgroup at its memory limit can have swapped out.
+	UsableSwap procfs.Maybe[uint64]
 	// HostNamespace is unknown where the node's processes cannot be seen.
 	HostNamespace procfs.Maybe[uint64]
 	Gaps          gaps.List
@@ -91,16 +93,16 @@ func (r *Reader) ReadNode() {
 	if n.CgroupV2 && !n.PSI {
 		n.PSI = r.FS.PressureOffered()
 	}
-	if r.On.Any(need.CPUQuota | need.StartTime) {
+	if r.On.Any(need.CPUQuota | need.StartTime | need.Groups | need.Rest) {
 		var err error
 		n.StatAt = r.Timed(func() { n.Stat, err = r.FS.Stat() })
 		n.Gaps.Add(gaps.Node, err)
 	}
-	if r.On.Any(need.Eru | need.Node | need.CAdvisor) {
-		n.Memory = gaps.Note(&n.Gaps, gaps.Node, r.FS.MemInfo)
-	}
 	if r.On.Any(need.CAdvisor) {
 		r.readTopology()
+	}
+	if r.On.Any(need.Eru | need.Node | need.CAdvisor | need.Memory | need.Rest) {
+		r.readNodeMemory()
 	}
 	if n.CgroupV2 {
 		namespace, err := r.FS.HostNamespace()

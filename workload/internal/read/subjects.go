@@ -48,7 +48,7 @@ type (
 )
 
 const (
-	memoryUse = need.Eru | need.Memory | need.Watermarks | need.Node | need.CAdvisor
+	memoryUse = need.Eru | need.Memory | need.Watermarks | need.Node | need.CAdvisor | need.Rest
 	stalls    = need.Pressure | need.CAdvisor
 )
 

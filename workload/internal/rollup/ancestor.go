@@ -1,87 +1,197 @@
 package rollup
 
 import (
+	"errors"
 	"path"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
 // A Tree holds the ancestors of the workloads.
 type Tree struct {
+	// Gaps has what went wrong in this step and leaves no workload's value unknown.
+	Gaps gaps.List
+
 	reader    *read.Reader
-	ancestors map[string]*ancestor
+	ancestors map[string]*Ancestor
+	// ordered has them by path. It is nil when one has come or gone.
+	ordered []*Ancestor
 }
 
-// An ancestor is a cgroup above some workloads.
-type ancestor struct {
-	path   string
-	parent *ancestor
-	handle read.Handle
+// An Ancestor is a cgroup above some workloads, or a top-level one.
+type Ancestor struct {
+	Path string
+	// Namespace and Pod are set for a pod's own cgroup, once a container in it has its names.
+	Namespace, Pod string
+	// Group says that it is a pod's, or has a CPU quota or a memory limit.
+	Group bool
+	// Own are the limits in its own files.
+	Own Limits
+	// Values has what readUse has read in this step, and Earlier the CPU time of the step before.
+	Values  read.Values
+	Earlier CPUReading
 
-	readAt uint64
+	parent *Ancestor
+	handle read.Handle
+	inode  uint64
+	isPod  bool
+
+	// readAt is the last step in which it was read, and heldAt the last in which it held a running workload.
+	readAt, heldAt uint64
 	// effective is the least at and above it, and missing what went wrong on the way.
 	effective Limits
+	tightest  procfs.Maybe[room]
 	missing   gaps.List
 	disabled  procfs.Disabled
-	forgotten bool
+	// cpuFailed and memoryFailed tell a file that cannot be read from one that the kernel does not offer.
+	cpuFailed, memoryFailed bool
+	gone, forgotten         bool
 }
+
+// A CPUReading is a cpu.stat, and the uptime at which it was read.
+type CPUReading struct {
+	At procfs.Maybe[time.Duration]
+	procfs.CPUStat
+}
+
+// aboveRoot stands in for the root's parent. The root has limits too, when the node is itself a container.
+var aboveRoot = &Ancestor{effective: noLimits, tightest: procfs.Some(endlessRoom)}
 
 // NewTree returns a Tree without ancestors.
 func NewTree(reader *read.Reader) *Tree {
-	return &Tree{reader: reader, ancestors: map[string]*ancestor{}}
+	return &Tree{reader: reader, ancestors: map[string]*Ancestor{}}
 }
 
-func (t *Tree) ancestor(cgroup string) *ancestor {
+func (t *Tree) ancestor(cgroup string) *Ancestor {
 	a := t.ancestors[cgroup]
 	if a == nil {
-		a = &ancestor{path: cgroup}
+		a = &Ancestor{Path: cgroup, isPod: isPod(cgroup)}
 		if above := path.Dir(cgroup); above != cgroup {
 			a.parent = t.ancestor(above)
 		}
-		t.ancestors[cgroup] = a
+		t.ancestors[cgroup], t.ordered = a, nil
 	}
 	return a
 }
 
-func (t *Tree) readAncestor(a *ancestor) {
+func (t *Tree) readAncestor(a *Ancestor) {
 	r := t.reader
 	if a.readAt == r.Step.Number {
 		return
 	}
-	a.readAt = r.Step.Number
-	// The root has limits too, when the node is itself a container.
-	above := &ancestor{effective: noLimits}
+	a.readAt, a.Earlier = r.Step.Number, CPUReading{a.Values.At, a.Values.CPU}
+	above := aboveRoot
 	if a.parent != nil {
 		above = a.parent
 		t.readAncestor(above)
 	}
+	before := t.Gaps.Len()
 	err := a.handle.Use(
-		func() (*procfs.Cgroup, error) { return r.FS.Cgroup(a.path) },
+		func() (*procfs.Cgroup, error) { return r.FS.Cgroup(a.Path) },
 		func(c *procfs.Cgroup) error {
-			a.missing.Reset()
-			c.Skip(above.disabled)
-			a.effective, a.disabled = effectiveFiles.read(c, r.On, &a.missing).under(above.effective), c.DisabledBelow()
+			t.Gaps.Truncate(before)
+			t.readFiles(a, above, c)
 			if a.parent == nil {
 				return nil // The root has no cgroup.events.
 			}
 			return read.GoneOrNil(c)
 		})
-	if err != nil {
-		a.effective, a.disabled = Limits{}, procfs.Disabled{}
-		a.missing.Reset()
+	if a.gone = errors.Is(err, procfs.ErrGone); err != nil {
+		t.Gaps.Truncate(before)
+		a.forgetStep()
+		a.cpuFailed, a.memoryFailed = true, true
 		a.missing.Add(gaps.Cgroup, err)
 	}
 	a.missing.AddAll(&above.missing)
 }
 
-// EndStep forgets the ancestors that no workload has asked for in this step.
+func (a *Ancestor) forgetStep() {
+	a.Own, a.effective, a.tightest, a.disabled = Limits{}, Limits{}, procfs.Maybe[room]{}, procfs.Disabled{}
+	a.cpuFailed, a.memoryFailed = false, false
+	a.Values.Reset()
+	a.missing.Reset()
+}
+
+func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
+	a.forgetStep()
+	if a.inode != c.Inode() {
+		a.inode, a.Earlier = c.Inode(), CPUReading{}
+	}
+	c.Skip(above.disabled)
+	a.Own, a.disabled = effectiveFiles.read(c, t.reader.On, &a.missing), c.DisabledBelow()
+	// A limit that cannot be read does not end a group.
+	a.Group = a.isPod || HasQuota(a.Own.CPUMax) || isLimit(a.Own.Memory) || a.Group && (!a.Own.CPUMax.OK || !a.Own.Memory.OK)
+	t.readUse(a, c)
+	if !HasQuota(a.Own.CPUMax) {
+		setThrottling(&a.Values.CPU, procfs.CPUStat{})
+	}
+	a.Own.swapLeft = t.swapLeft(c, &a.Values, &a.missing)
+	a.effective = a.Own.ownedBy(a.Path).under(above.effective)
+	a.tightest = tighten(above.tightest, a.Own.Memory, &a.Values, a.Path)
+}
+
+// readUse fills in as much of a.Values as the collectors need of this ancestor.
+func (t *Tree) readUse(a *Ancestor, c *procfs.Cgroup) {
+	r, v := t.reader, &a.Values
+	reported := r.On.Any(need.Groups) && a.Group || r.On.Any(need.Rest) && a.isTopLevel()
+	if reported {
+		var err error
+		v.At = r.Timed(func() { v.CPU, err = c.CPUStat() })
+		v.Time, a.cpuFailed = r.Clock.Date(r.Step, v.At), noteFailure(&t.Gaps, gaps.CPU, err)
+	}
+	switch {
+	case r.On.Any(need.Memory) && isLimit(a.Own.Memory):
+		err := readMemoryUse(c, v)
+		a.memoryFailed = err != nil
+		a.missing.Add(gaps.Memory, err) // The headroom of each workload below depends on it.
+	case reported:
+		a.memoryFailed = noteFailure(&t.Gaps, gaps.Memory, readMemoryUse(c, v))
+	}
+}
+
+func readMemoryUse(c *procfs.Cgroup, v *read.Values) (err error) {
+	if v.MemoryCurrent, err = c.MemoryCurrent(); err == nil {
+		v.MemoryStat, err = c.MemoryStat()
+	}
+	return err
+}
+
+// noteFailure takes an absent file for no failure: its controller is off, which the workloads' gaps explain.
+func noteFailure(list *gaps.List, subject gaps.Subject, err error) (failed bool) {
+	if err == nil || gaps.Absent(err) {
+		return false
+	}
+	list.Add(subject, err)
+	return true
+}
+
+func (a *Ancestor) isTopLevel() bool {
+	return a.parent != nil && a.parent.parent == nil
+}
+
+// Ancestors returns every cgroup above a workload that Hold was called for in this step, in the order of their paths.
+func (t *Tree) Ancestors() []*Ancestor {
+	if t.ordered == nil {
+		for _, a := range t.ancestors {
+			t.ordered = append(t.ordered, a)
+		}
+		slices.SortFunc(t.ordered, func(a, b *Ancestor) int { return strings.Compare(a.Path, b.Path) })
+	}
+	return slices.DeleteFunc(slices.Clone(t.ordered), func(a *Ancestor) bool { return a.heldAt != t.reader.Step.Number })
+}
+
+// EndStep forgets the ancestors that nothing has asked for in this step.
 func (t *Tree) EndStep() {
 	for cgroup, a := range t.ancestors {
 		if a.readAt != t.reader.Step.Number {
 			a.handle.Close()
-			a.forgotten = true
+			a.forgotten, t.ordered = true, nil
 			delete(t.ancestors, cgroup)
 		}
 	}

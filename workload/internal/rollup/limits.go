@@ -1,4 +1,7 @@
-// Package rollup reads the cgroups above workloads, once a step each, and derives the workloads' effective limits.
+// Package rollup reads the cgroups above workloads, once a step each, and derives what no one cgroup tells.
+//
+// ancestor.go reads them and workload.go joins a workload to them. limits.go has the effective limits, headroom.go
+// what is left under them, and pod.go the names of pods.
 package rollup
 
 import (
@@ -11,32 +14,44 @@ import (
 
 // Limits are those of one cgroup, or the least over several. One that cannot be read makes the least unknown.
 type Limits struct {
-	CPUMax       procfs.Maybe[procfs.CPUMax]
-	Memory, PIDs procfs.Maybe[uint64]
+	CPUMax                   procfs.Maybe[procfs.CPUMax]
+	Memory, MemoryHigh, PIDs procfs.Maybe[uint64]
 	// CPUSet is the number of CPUs, or Unlimited.
 	CPUSet procfs.Maybe[uint64]
+
+	swapLeft procfs.Maybe[uint64]
+	// cpuGroup and memoryGroup are the ancestors that CPUMax and Memory come from, if any.
+	cpuGroup, memoryGroup string
 }
 
 var noLimits = Limits{
-	CPUMax: procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited}),
-	Memory: procfs.Some(procfs.Unlimited),
-	PIDs:   procfs.Some(procfs.Unlimited),
-	CPUSet: procfs.Some(procfs.Unlimited),
+	CPUMax:     procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited}),
+	Memory:     procfs.Some(procfs.Unlimited),
+	MemoryHigh: procfs.Some(procfs.Unlimited),
+	PIDs:       procfs.Some(procfs.Unlimited),
+	CPUSet:     procfs.Some(procfs.Unlimited),
+	swapLeft:   procfs.Some(procfs.Unlimited),
 }
 
 // limitFiles says which collectors need each limit of a cgroup.
 type limitFiles struct {
-	cpuMax, cpuSet, memory, pids need.Collectors
+	cpuMax, cpuSet, memory, memoryHigh, pids need.Collectors
 }
 
 var (
 	// effectiveFiles are read in ancestors.
-	effectiveFiles = limitFiles{cpuMax: need.CPU, cpuSet: need.CPU, memory: need.Memory | need.Node, pids: need.PIDs}
-	ownFiles       = limitFiles{cpuMax: need.CPUQuota, cpuSet: need.CPU, memory: need.Eru | need.Memory | need.Node | need.CAdvisor, pids: need.PIDs | need.CAdvisor}
+	effectiveFiles = limitFiles{
+		cpuMax: need.CPU | need.Groups, cpuSet: need.CPU | need.Groups,
+		memory: need.Memory | need.Node | need.Groups, memoryHigh: need.Memory, pids: need.PIDs,
+	}
+	ownFiles = limitFiles{
+		cpuMax: need.CPUQuota | need.Groups, cpuSet: effectiveFiles.cpuSet,
+		memory: effectiveFiles.memory | need.Eru | need.CAdvisor, memoryHigh: need.Memory, pids: need.PIDs | need.CAdvisor,
+	}
 )
 
 func (f limitFiles) all() need.Collectors {
-	return f.cpuMax | f.cpuSet | f.memory | f.pids
+	return f.cpuMax | f.cpuSet | f.memory | f.memoryHigh | f.pids
 }
 
 // read takes an absent file for no limit, since its controller is off.
@@ -54,6 +69,9 @@ func (f limitFiles) read(c *procfs.Cgroup, on need.Collectors, missing *gaps.Lis
 	if on.Any(f.memory) {
 		readLimit(&l.Memory, missing, gaps.Memory, c.MemoryMax)
 	}
+	if on.Any(f.memoryHigh) {
+		readLimit(&l.MemoryHigh, missing, gaps.Memory, c.MemoryHigh)
+	}
 	if on.Any(f.pids) {
 		readLimit(&l.PIDs, missing, gaps.PIDs, c.PIDsMax)
 	}
@@ -67,12 +85,27 @@ func readLimit[T any](limit *T, missing *gaps.List, subject gaps.Subject, read f
 	}
 }
 
-// under returns the effective limits of a cgroup that has l, below one whose effective limits are above.
+// ownedBy marks the limits that are set as those of an ancestor.
+func (l Limits) ownedBy(group string) Limits {
+	if HasQuota(l.CPUMax) {
+		l.cpuGroup = group
+	}
+	if isLimit(l.Memory) {
+		l.memoryGroup = group
+	}
+	return l
+}
+
+// under returns the effective limits of a cgroup that has l, below one whose effective limits are above. Of two equal
+// limits the outer is effective, since more share it.
 func (l Limits) under(above Limits) Limits {
 	if !above.CPUMax.OK || l.CPUMax.OK && QuotaCores(above.CPUMax.Value) <= QuotaCores(l.CPUMax.Value) {
-		l.CPUMax = above.CPUMax
+		l.CPUMax, l.cpuGroup = above.CPUMax, above.cpuGroup
 	}
-	l.Memory, l.PIDs = least(l.Memory, above.Memory), least(l.PIDs, above.PIDs)
+	if !above.Memory.OK || l.Memory.OK && above.Memory.Value <= l.Memory.Value {
+		l.Memory, l.memoryGroup = above.Memory, above.memoryGroup
+	}
+	l.MemoryHigh, l.PIDs, l.swapLeft = least(l.MemoryHigh, above.MemoryHigh), least(l.PIDs, above.PIDs), least(l.swapLeft, above.swapLeft)
 	// The nearest effective cpuset is the whole truth: a partition has CPUs that its parent's no longer lists.
 	if l.CPUSet == noLimits.CPUSet {
 		l.CPUSet = above.CPUSet
@@ -85,6 +118,10 @@ func least(a, b procfs.Maybe[uint64]) procfs.Maybe[uint64] {
 		return procfs.Maybe[uint64]{}
 	}
 	return procfs.Some(min(a.Value, b.Value))
+}
+
+func isLimit(m procfs.Maybe[uint64]) bool {
+	return m.OK && m.Value != procfs.Unlimited
 }
 
 // QuotaCores is infinite without a quota.

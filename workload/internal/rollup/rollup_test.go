@@ -20,7 +20,7 @@ func TestTheLeastLimitIsEffectiveAndUnusedAncestorsGo(t *testing.T) {
 	phasetest.Step(r)
 	tree, w := NewTree(r), &Workload{}
 	tree.ReadAncestors(w, "/top/a")
-	tree.ReadLimits(w, phasetest.Open(t, r, "/top/a"), false, &read.Values{}, &gaps.List{})
+	tree.ReadLimits(w, phasetest.Open(t, r, "/top/a"), "", &read.Values{}, &gaps.List{})
 	tree.EndStep()
 	phasetest.Equal(t, "own and effective", []uint64{w.MemoryMax.Value, w.Memory.Value}, []uint64{200, 100})
 	phasetest.Equal(t, "ancestors in use", len(tree.ancestors), 2)
@@ -40,7 +40,7 @@ func TestWithoutAQuotaOnlyTheThrottlingIsUnknown(t *testing.T) {
 	}
 	tree, w := NewTree(r), &Workload{}
 	tree.ReadAncestors(w, "/a")
-	tree.ReadLimits(w, phasetest.Open(t, r, "/a"), false, &v, &gaps.List{})
+	tree.ReadLimits(w, phasetest.Open(t, r, "/a"), "", &v, &gaps.List{})
 	for field, value := range reflect.ValueOf(v.CPU).Fields() {
 		throttling := slices.Contains([]string{"Periods", "ThrottledPeriods", "ThrottledTime", "Bursts", "BurstTime"}, field.Name)
 		phasetest.Equal(t, field.Name+" is unknown", value.IsZero(), throttling)

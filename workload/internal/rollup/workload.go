@@ -6,16 +6,20 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
-// crunChild is the cgroup that crun makes below a container's scope.
-const crunChild = "container"
+// Some runtimes make a child of the workload's cgroup, and write its limits there.
+const (
+	CrunChild    = "container"
+	LibvirtChild = "libvirt"
+)
 
 // A Workload is what the Tree keeps of one between steps.
 type Workload struct {
 	Bounds
-	parent *ancestor
+	parent *Ancestor
 	// inner is the child in which the runtime keeps the workload's limits and processes.
 	inner read.Handle
 }
@@ -25,9 +29,12 @@ type Bounds struct {
 	// CPUMax, MemoryMax and PIDsMax are its own.
 	CPUMax             procfs.Maybe[procfs.CPUMax]
 	MemoryMax, PIDsMax procfs.Maybe[uint64]
-	// Cores, Memory and PIDs are the effective ones.
-	Cores        procfs.Maybe[float64]
-	Memory, PIDs procfs.Maybe[uint64]
+	// Cores, Memory, MemoryHigh and PIDs are the effective ones.
+	Cores                    procfs.Maybe[float64]
+	Memory, MemoryHigh, PIDs procfs.Maybe[uint64]
+	// CPUGroup and MemoryGroup are the ancestors that Cores and Memory come from, if any.
+	CPUGroup, MemoryGroup string
+	Headroom              Headroom
 }
 
 // Close closes the files that are held between steps.
@@ -44,8 +51,9 @@ func (t *Tree) ReadAncestors(w *Workload, cgroup string) procfs.Disabled {
 	return w.parent.disabled
 }
 
-// ReadLimits sets w.Bounds, and leaves in v only the throttling that is by a quota of the workload's own.
-func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read.Values, missing *gaps.List) {
+// ReadLimits sets w.Bounds, and leaves in v only the throttling that is by a quota of the workload's own. child
+// names the cgroup below c that may have its limits, or is empty.
+func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, child string, v *read.Values, missing *gaps.List) {
 	on, files := t.reader.On, ownFiles
 	files.memory = 0
 	own := files.read(c, on, missing)
@@ -53,8 +61,8 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read
 		// Unlike an ancestor's, the workload's own file must be there: without it, its memory is not accounted.
 		own.Memory = gaps.Note(missing, gaps.Memory, c.MemoryMax)
 	}
-	if container && on.Any(ownFiles.all()) {
-		own = t.readInner(w, c, own.CPUMax, &v.CPU, missing).under(own)
+	if child != "" && on.Any(ownFiles.all()) {
+		own = t.readInner(w, c, child, own.CPUMax, v, missing).under(own)
 	}
 	if !HasQuota(own.CPUMax) {
 		// The kernel prints zeros, though a quota further up may well be throttling the workload.
@@ -78,27 +86,38 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, container bool, v *read
 	missing.AddAll(&w.parent.missing)
 	if cpus := t.reader.Node.Stat.CPUs; on.Any(effectiveFiles.cpuMax) && effective.CPUMax.OK && effective.CPUSet.OK && cpus.OK {
 		w.Cores = procfs.Some(min(QuotaCores(effective.CPUMax.Value), float64(effective.CPUSet.Value), float64(cpus.Value)))
+		if w.Cores.Value == QuotaCores(effective.CPUMax.Value) {
+			w.CPUGroup = effective.cpuGroup
+		}
 	}
 	if on.Any(effectiveFiles.memory) {
-		w.Memory = effective.Memory
+		w.Memory, w.MemoryGroup = effective.Memory, effective.memoryGroup
+	}
+	if on.Any(need.Memory) {
+		w.MemoryHigh = effective.MemoryHigh
+		if isLimit(effective.Memory) {
+			swapLeft := least(effective.swapLeft, t.swapLeft(c, v, missing))
+			w.Headroom = headroom(tighten(w.parent.tightest, own.Memory, v, ""), swapLeft, &t.reader.Node)
+		}
 	}
 	if on.Any(effectiveFiles.pids) && v.PIDs.OK {
 		w.PIDs = effective.PIDs
 	}
 }
 
-// readInner returns the limits of crun's child, and takes over its throttling where its quota is the effective one.
-func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, outerMax procfs.Maybe[procfs.CPUMax], cpu *procfs.CPUStat, missing *gaps.List) Limits {
+// readInner returns the limits of the runtime's child, and takes over its throttling where its quota is the effective one.
+func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, name string, outerMax procfs.Maybe[procfs.CPUMax], v *read.Values, missing *gaps.List) Limits {
 	var inner Limits
 	var stat procfs.CPUStat
 	before := missing.Len()
 	err := w.inner.Use(
-		func() (*procfs.Cgroup, error) { return c.Child(crunChild) },
+		func() (*procfs.Cgroup, error) { return c.Child(name) },
 		func(child *procfs.Cgroup) error {
 			missing.Truncate(before)
 			if inner = ownFiles.read(child, t.reader.On, missing); HasQuota(inner.CPUMax) {
 				stat = gaps.Note(missing, gaps.CPU, child.CPUStat)
 			}
+			inner.swapLeft = t.swapLeft(child, &read.Values{Swap: v.Swap}, missing)
 			return read.GoneOrNil(child)
 		})
 	switch {
@@ -110,7 +129,7 @@ func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, outerMax procfs.Maybe[pr
 		return Limits{}
 	}
 	if HasQuota(inner.CPUMax) && outerMax.OK && QuotaCores(inner.CPUMax.Value) <= QuotaCores(outerMax.Value) {
-		setThrottling(cpu, stat)
+		setThrottling(&v.CPU, stat)
 	}
 	return inner
 }
