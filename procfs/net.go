@@ -53,7 +53,7 @@ func inodeOf(path string) (uint64, error) {
 // NetDev reads the interfaces of a process's namespace into buf. More than limit of them give ErrTooLarge and
 // none. The file is never held, because an open one keeps its namespace alive.
 func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
-	const maxLineBytes = 256
+	const lineBytes = 256
 	path := f.processFile(pid, "net/dev")
 	fd, err := openAt(unix.AT_FDCWD, path, 0)
 	if err != nil {
@@ -64,7 +64,7 @@ func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
 	if err := unix.Fstat(fd, &st); err != nil {
 		return NetDev{}, readError(path, err)
 	}
-	text, err := f.readFD(fd, reading{limit: (limit + 2) * maxLineBytes})
+	text, err := f.readFD(fd, reading{limit: (limit + 2) * lineBytes})
 	if err != nil {
 		return NetDev{Namespace: st.Ino}, readError(path, err)
 	}

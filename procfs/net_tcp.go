@@ -1,15 +1,10 @@
 package procfs
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 )
 
 // TCPStates counts the sockets in each state.
@@ -49,29 +44,14 @@ func (f *FS) TCPSockets(pid int) (Maybe[TCPSockets], error) {
 }
 
 func (f *FS) readTCPTable(path string, states *TCPStates) error {
-	fd, err := openAt(unix.AT_FDCWD, path, 0)
-	if err != nil {
-		return readError(path, err)
-	}
-	file := os.NewFile(uintptr(fd), path)
-	defer file.Close()
-	var readErr *fs.PathError
-	if err = parseTCPTable(file, f.buf, states); errors.As(err, &readErr) {
-		return readError(path, readErr.Err)
-	}
-	return parseError(path, err)
-}
-
-func parseTCPTable(table io.Reader, buf []byte, states *TCPStates) error {
 	const stateField = 3
-	lines := bufio.NewScanner(table)
-	lines.Buffer(buf, len(buf))
-	if !lines.Scan() && lines.Err() == nil {
-		return errEmpty
-	}
-	counts := states.byNumber()
-	for lines.Scan() {
-		field, rest := nextField(lines.Bytes())
+	counts, pastHeadings := states.byNumber(), false
+	err := f.scanLines(path, func(line []byte) error {
+		if !pastHeadings {
+			pastHeadings = true
+			return nil
+		}
+		field, rest := nextField(line)
 		for range stateField {
 			field, rest = nextField(rest)
 		}
@@ -80,8 +60,12 @@ func parseTCPTable(table io.Reader, buf []byte, states *TCPStates) error {
 			return errBadLine
 		}
 		*counts[state-1]++
+		return nil
+	})
+	if err == nil && !pastHeadings {
+		return parseError(path, errEmpty)
 	}
-	return lines.Err()
+	return err
 }
 
 // TCPRetransmits reads how many segments a process's network namespace has sent again, from net/snmp.

@@ -1,7 +1,6 @@
 package procfs
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 )
@@ -16,7 +15,8 @@ func tcpTable(states ...string) string {
 
 func TestTCPTable(t *testing.T) {
 	parse := func(text []byte) (states TCPStates, err error) {
-		err = parseTCPTable(bytes.NewReader(text), make([]byte, 256), &states)
+		f, root := tree(t, map[string]string{"tcp": string(text)})
+		err = f.readTCPTable(root+"/tcp", &states)
 		return states, err
 	}
 	parses(t, parse, []parseCase[TCPStates]{
@@ -26,7 +26,7 @@ func TestTCPTable(t *testing.T) {
 		{text: tcpTable("00"), garbled: true},
 		{text: tcpTable("0D"), garbled: true},
 		{text: tcpTable() + "0: 0100007F:1F90", garbled: true},
-		{text: tcpTable() + strings.Repeat("x", 300), garbled: true},
+		{text: tcpTable() + strings.Repeat("x", maxLineBytes+1), garbled: true},
 		{text: "", garbled: true},
 	})
 }

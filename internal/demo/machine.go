@@ -117,6 +117,7 @@ func (m *machine) start(r *role, run int, age float64) *instance {
 		PID: in.pid, Started: hundredths(uptime + in.born), Cgroup: in.target.Cgroup, Namespace: r.network,
 	})
 	m.files.WriteDescriptors(in.pid, simnode.Descriptors{Files: 4, Sockets: 2, Limit: 1024})
+	m.files.WriteTCP(in.pid, simnode.TCP{Established: 1, Listening: 1})
 	m.announce(in, workload.Started, procfs.Maybe[int]{})
 	return in
 }

@@ -64,9 +64,13 @@ func sampleNode(tb testing.TB, containers int) *workload.Snapshot {
 	}
 	node.WriteDevice(8, 0, "sda")
 	node.WriteDevice(253, 0, "dm-0", "sda")
+	// What a step shows of those that count beside it depends on the time.
+	inStep := signalsWhere(func(g collector.Group) bool {
+		return g.Signal != workload.DescriptorsSignal && g.Signal != workload.TCPSignal
+	})
 	sampler := must(workload.NewSampler(workload.Config{
 		Paths: node.Paths(), Source: targets, Hostname: "node-1.example.org", Step: time.Hour,
-		Signals: SnapshotSignals(allSignals()), HistogramBounds: []float64{0.5, 1}, WatermarkHold: time.Minute, LifecycleRetention: time.Minute,
+		Signals: SnapshotSignals(inStep), HistogramBounds: []float64{0.5, 1}, WatermarkHold: time.Minute, LifecycleRetention: time.Minute,
 	}))
 	defer sampler.Close()
 	for step := range uint64(2) {
