@@ -112,20 +112,35 @@ func (c *Cgroup) Close() {
 	c.dir, c.dirHeld = noFD, false
 }
 
-// Populated reports whether any process is in the cgroup or below it. Once the cgroup is removed the error is
-// ErrGone, so a caller that asks last knows that what it read before is whole.
-func (c *Cgroup) Populated() (bool, error) {
-	populated, err := parseCgroupFile(c, eventsFile, parsePopulated)
-	if errors.Is(err, fs.ErrNotExist) && (c.kernel || c.replaced()) {
-		return false, ErrGone
-	}
-	return populated, err
+// CgroupEvents is cgroup.events.
+//
+//	populated 1
+//	frozen 0
+type CgroupEvents struct {
+	// Populated says that a process is in the cgroup or below it.
+	Populated, Frozen bool
 }
 
-func parsePopulated(text []byte) (bool, error) {
-	var populated Maybe[uint64]
-	err := parseKeyed(text, []key{required("populated", &populated)})
-	return populated.Value != 0, err
+// Events reads cgroup.events. Once the cgroup is removed the error is ErrGone, so a caller that asks last knows that
+// what it read before is whole.
+func (c *Cgroup) Events() (CgroupEvents, error) {
+	events, err := parseCgroupFile(c, eventsFile, parseCgroupEvents)
+	if errors.Is(err, fs.ErrNotExist) && (c.kernel || c.replaced()) {
+		return CgroupEvents{}, ErrGone
+	}
+	return events, err
+}
+
+// Populated is the field of Events, with the same errors.
+func (c *Cgroup) Populated() (bool, error) {
+	events, err := c.Events()
+	return events.Populated, err
+}
+
+func parseCgroupEvents(text []byte) (CgroupEvents, error) {
+	var populated, frozen Maybe[uint64]
+	err := parseKeyed(text, []key{required("populated", &populated), optional("frozen", &frozen)})
+	return CgroupEvents{Populated: populated.Value != 0, Frozen: frozen.Value != 0}, err
 }
 
 func (c *Cgroup) replaced() bool {

@@ -90,8 +90,11 @@ func parseMemoryStat(text []byte) (MemoryStat, error) {
 //	max 12
 //	oom 1
 //	oom_kill 1
+//	oom_group_kill 0
 type MemoryEvents struct {
 	High, Max, OOM, OOMKill Maybe[uint64]
+	// OOMGroupKill counts the times that all processes were killed together. It came with Linux 5.17.
+	OOMGroupKill Maybe[uint64]
 }
 
 // MemoryEvents reads memory.events.
@@ -101,6 +104,9 @@ func (c *Cgroup) MemoryEvents() (MemoryEvents, error) {
 
 func parseMemoryEvents(text []byte) (MemoryEvents, error) {
 	var e MemoryEvents
-	err := parseKeyed(text, []key{required("high", &e.High), required("max", &e.Max), required("oom", &e.OOM), required("oom_kill", &e.OOMKill)})
+	err := parseKeyed(text, []key{
+		required("high", &e.High), required("max", &e.Max), required("oom", &e.OOM), required("oom_kill", &e.OOMKill),
+		optional("oom_group_kill", &e.OOMGroupKill),
+	})
 	return e, err
 }

@@ -78,7 +78,7 @@ func TestFilesOfARealKernel(t *testing.T) {
 		Faults: n(1085), Scanned: n(0), Stolen: n(0), AnonRefaults: n(0), FileRefaults: n(0),
 		SlabReclaimable: n(193200),
 	})
-	yields(t, "memory.events", c.MemoryEvents, MemoryEvents{n(0), n(0), n(0), n(0)})
+	yields(t, "memory.events", c.MemoryEvents, MemoryEvents{n(0), n(0), n(0), n(0), n(0)})
 	yields(t, "pids.current", c.PIDsCurrent, n(1))
 	yields(t, "pids.max", c.PIDsMax, n(4683))
 	yields(t, "cpu.pressure", c.CPUPressure, Pressure{n(10193522), n(10183029)})

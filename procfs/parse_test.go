@@ -206,7 +206,7 @@ func FuzzKernelFiles(f *testing.F) {
 		holds(t, text, parseLimit, func(v Maybe[uint64]) bool { return v.OK })
 		holds(t, text, parseCPUMax, func(v Maybe[CPUMax]) bool { return v.OK && v.Value.Quota > 0 && v.Value.Period > 0 })
 		holds(t, text, parseCPUList, func(v Maybe[uint64]) bool { return v.OK && v.Value <= 1<<20+1 })
-		holds(t, text, parsePopulated, func(bool) bool { return strings.Contains(string(text), "populated ") })
+		holds(t, text, parseCgroupEvents, func(CgroupEvents) bool { return strings.Contains(string(text), "populated ") })
 		holds(t, text, parseCPUStat, func(v CPUStat) bool { return v.Usage.OK && v.User.OK && v.System.OK })
 		holds(t, text, parseMemoryStat, func(v MemoryStat) bool { return v.Anon.OK && v.InactiveFile.OK })
 		holds(t, text, parseMemoryEvents, func(v MemoryEvents) bool { return v.OOMKill.OK })

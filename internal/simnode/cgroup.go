@@ -16,7 +16,9 @@ const cgroupRoot = "sys/fs/cgroup"
 type Cgroup struct {
 	// Empty makes it "populated 0".
 	Empty bool
-	Procs []int
+	// Frozen makes it "frozen 1".
+	Frozen bool
+	Procs  []int
 
 	User, System                             uint64
 	Periods, ThrottledPeriods, ThrottledTime uint64
@@ -30,6 +32,8 @@ type Cgroup struct {
 	Swap, Peak, MemoryMax, MajorFaults      uint64
 	MemoryHigh, HugeTLB                     uint64
 	HighEvents, MaxEvents, OOMs, OOMKills   uint64
+	// OOMsBelow and OOMKillsBelow are the parts of OOMs and OOMKills that memory.events.local leaves out.
+	OOMsBelow, OOMKillsBelow, OOMGroupKills uint64
 
 	Tasks, TasksMax                uint64
 	CPUStall, MemoryStall, IOStall Stall
@@ -49,10 +53,7 @@ type Disk struct {
 
 // WriteCgroup makes or updates the cgroup at dir. Its ancestors get no files, and none of its counts.
 func (n *Node) WriteCgroup(dir string, c Cgroup) {
-	populated := 1
-	if c.Empty {
-		populated = 0
-	}
+	bit := map[bool]int{true: 1}
 	var procs, disks strings.Builder
 	for _, pid := range c.Procs {
 		fmt.Fprintln(&procs, pid)
@@ -85,15 +86,16 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 		memoryStat += fmt.Sprintln("hugetlb", c.HugeTLB)
 	}
 	write("memory.stat", memoryStat)
-	write("memory.events", fmt.Sprintf("low 0\nhigh %d\nmax %d\noom %d\noom_kill %d\noom_group_kill 0\n",
-		c.HighEvents, c.MaxEvents, c.OOMs, c.OOMKills))
+	const events = "low 0\nhigh %d\nmax %d\noom %d\noom_kill %d\noom_group_kill %d\n"
+	write("memory.events.local", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs-c.OOMsBelow, c.OOMKills-c.OOMKillsBelow, c.OOMGroupKills))
+	write("memory.events", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs, c.OOMKills, c.OOMGroupKills))
 	write("pids.current", fmt.Sprintln(c.Tasks))
 	write("pids.max", limitText(c.TasksMax)+"\n")
 	write("io.stat", disks.String())
 	write("cpu.pressure", pressureText(c.CPUStall))
 	write("memory.pressure", pressureText(c.MemoryStall))
 	write("io.pressure", pressureText(c.IOStall))
-	write("cgroup.events", fmt.Sprintf("populated %d\nfrozen 0\n", populated))
+	write("cgroup.events", fmt.Sprintf("populated %d\nfrozen %d\n", bit[!c.Empty], bit[c.Frozen]))
 }
 
 // WriteCgroupFile sets the text of one file of a cgroup.
