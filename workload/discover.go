@@ -18,9 +18,7 @@ func (s *Sampler) discover() (discovery Discovery) {
 		if cause == nil {
 			return
 		}
-		if s.logged.First("panic") {
-			level.Error(s.config.Logger).Log("msg", "Finding workloads panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
-		}
+		s.logPanic(cause)
 		for _, t := range s.ordered {
 			discovery.Targets = append(discovery.Targets, t.target)
 		}
@@ -29,6 +27,12 @@ func (s *Sampler) discover() (discovery Discovery) {
 		}
 	}()
 	return s.config.Source.Discover()
+}
+
+func (s *Sampler) logPanic(cause any) {
+	if s.logged.First("panic") {
+		level.Error(s.config.Logger).Log("msg", "Finding workloads panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+	}
 }
 
 // reconcile gives every target a track, and ends the other tracks.
@@ -77,7 +81,10 @@ func (s *Sampler) reconcile(discovery *Discovery) {
 // suspend keeps a track whose cgroup holds another workload for now, so that its return is no start and its end an exit.
 func (s *Sampler) suspend(t *track) {
 	t.stats.Interrupt()
-	s.lifecycle.Suspend(&t.lifecycle)
+	t.lifecycle.Suspend()
+	t.cpu.Suspend()
+	s.watcher.Forget(t.watch)
+	t.watch = nil
 	t.closeFiles()
 }
 
@@ -88,7 +95,8 @@ func (s *Sampler) resume(t *track) {
 		t.running, err = c.Populated()
 		return err
 	})
-	s.lifecycle.Suspend(&t.lifecycle)
+	t.lifecycle.Suspend()
+	t.cpu.Suspend()
 }
 
 // order lists this step's tracks by id.

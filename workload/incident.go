@@ -38,3 +38,20 @@ type Incident struct {
 	MemoryLimit       procfs.Maybe[uint64]
 	MemoryLimitCgroup string
 }
+
+// publishIncidents shares one list among snapshots until it changes.
+func (s *Sampler) publishIncidents(snapshot *Snapshot) {
+	if list, changed := s.incidents.EndStep(s.reader.Step.Began.Wall); changed {
+		s.publishedIncidents = make([]Incident, len(list))
+		for i := range list {
+			one := &list[len(list)-1-i]
+			s.publishedIncidents[i] = Incident{
+				Time: one.Time, FirstTime: one.FirstTime, Count: one.Count, Kind: IncidentKind(one.Kind), Cause: Cause(one.Cause),
+				ID: one.ID, App: appOfPhase(one.App), Namespace: one.Namespace, Name: one.Name, Image: one.Image,
+				ExitCode: one.ExitCode, Signal: one.Signal, Ran: one.Ran, CPUTime: one.CPUTime, MemoryPeak: one.MemoryPeak,
+				MemoryLimit: one.MemoryLimit, MemoryLimitCgroup: one.MemoryLimitCgroup,
+			}
+		}
+	}
+	snapshot.Incidents, snapshot.IncidentsSince = s.publishedIncidents, s.incidents.Since()
+}

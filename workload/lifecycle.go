@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"slices"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/incident"
 	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
 )
 
@@ -32,24 +34,74 @@ type ExitCount struct {
 	Count     uint64
 }
 
-// finishLifecycle takes in the runtimes' events, and returns the apps' counters.
-func (s *Sampler) finishLifecycle(events []Event) []Lifecycle {
-	for _, event := range events {
-		who := lifecycle.Identity{ID: event.ID, App: lifecycle.App(event.App), Cgroup: event.Cgroup}
-		switch event.Kind {
+func identityOf(t *Target) lifecycle.Identity {
+	return lifecycle.Identity{Cgroup: t.Cgroup, Pending: t.Pending, Who: incident.Who{
+		App: lifecycle.AppOf(t.Appname, t.Entrypoint, t.Orchestrator, t.Namespace), ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace,
+	}}
+}
+
+func appOfPhase(app lifecycle.App) App {
+	return App{Appname: app.Appname, Entrypoint: app.Entrypoint, Orchestrator: app.Orchestrator}
+}
+
+func (s *Sampler) takeEvents(events []Event) {
+	for i := range events {
+		e := &events[i]
+		who := identityOf(&Target{App: e.App, ID: e.ID, Cgroup: e.Cgroup, Name: e.Name, Image: e.Image, Namespace: e.Namespace})
+		switch e.Kind {
 		case Started:
 			s.lifecycle.Started(who)
 		case OutOfMemory:
 			s.lifecycle.OutOfMemory(who)
 		case Exited:
-			s.lifecycle.Exited(who, event.ExitCode)
+			s.lifecycle.Exited(who, lifecycle.Exit{
+				Time: e.Time, Cause: lifecycle.Cause(e.Cause), Code: e.ExitCode, Signal: e.Signal, Ran: e.Ran, CPUTime: e.CPUTime, MemoryPeak: e.MemoryPeak,
+			})
 		}
 	}
-	running := parts(s.running, func(t *track) *lifecycle.Workload { return &t.lifecycle })
-	counters := s.lifecycle.Finish(running, s.reader.Step.Began, s.reader.Node.Has("memory"))
-	apps := make([]Lifecycle, len(counters))
-	for i, c := range counters {
-		apps[i] = Lifecycle{App: App(c.App), Starts: c.Starts, Exits: c.Exits, OOMKills: c.OOMKills, LastExitCode: c.LastExitCode, LastOOMKill: c.LastOOMKill}
+}
+
+// finishLifecycle takes in the runtimes' events, and publishes the apps' counters and the incidents.
+func (s *Sampler) finishLifecycle(discovery *Discovery, snapshot *Snapshot) {
+	s.takeEvents(discovery.Events)
+	for _, t := range s.running {
+		s.lifecycle.Checked(&t.lifecycle, t.target.Health)
 	}
-	return apps
+	running := parts(s.running, func(t *track) *lifecycle.Workload { return &t.lifecycle })
+	counters := s.lifecycle.Finish(running, directory{s, discovery.Inactive}, s.reader.Node.Has("memory"))
+	snapshot.Apps = make([]Lifecycle, len(counters))
+	for i := range counters {
+		c := &counters[i]
+		snapshot.Apps[i] = Lifecycle{
+			App: appOfPhase(c.App), Namespace: c.Namespace, Starts: c.Starts, Exits: c.Exits, OOMKills: c.OOMKills, CPUTime: c.CPUTime,
+			LastExitCode: c.LastExitCode, LastOOMKill: c.LastOOMKill,
+			LastExit: c.LastExit.Time, LastCause: Cause(c.LastExit.Cause), LastMemoryPeak: c.LastExit.MemoryPeak,
+		}
+		for _, exits := range c.Causes {
+			snapshot.Exits = append(snapshot.Exits, ExitCount{App: appOfPhase(c.App), Namespace: c.Namespace, Cause: Cause(exits.Cause), Count: exits.Count})
+		}
+	}
+	s.publishIncidents(snapshot)
+}
+
+// A directory answers the lifecycle phase's questions from the source.
+type directory struct {
+	sampler  *Sampler
+	inactive []*Inactive
+}
+
+func (d directory) Identify(cgroup string) (lifecycle.Identity, bool) {
+	target, _ := d.sampler.name(cgroup)
+	if target == nil {
+		return lifecycle.Identity{}, false
+	}
+	return identityOf(target), true
+}
+
+func (d directory) LastExit(id string) (lifecycle.Exit, bool) {
+	i := slices.IndexFunc(d.inactive, func(w *Inactive) bool { return w.ID == id })
+	if i < 0 {
+		return lifecycle.Exit{}, false
+	}
+	return lifecycle.Exit{Time: d.inactive[i].Ended, Cause: lifecycle.Cause(d.inactive[i].Cause)}, true
 }

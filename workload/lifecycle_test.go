@@ -223,6 +223,7 @@ func TestANewAppIsHeldAtZeroAndKeptAfterItsEnd(t *testing.T) {
 	for range 7 {
 		equal(t, "held", r.step().Apps[:2], []Lifecycle{{OOMKills: n(0)}, {
 			App: appOf("a"), Starts: n(0), Exits: n(0), OOMKills: n(0), LastExitCode: procfs.Some(137), LastOOMKill: killed,
+			LastExit: killed, LastCause: OOMCause,
 		}})
 	}
 	for range 12 {
@@ -236,7 +237,7 @@ func TestKillsAreUnknownWithoutTheMemoryController(t *testing.T) {
 	r := newRig(t)
 	r.add("a", simnode.Cgroup{})
 	r.RemoveCgroupFile(cgroupOf("a"), "memory.events")
-	equal(t, "apps", r.step().Apps, []Lifecycle{{OOMKills: n(0)}, {App: appOf("a"), Starts: n(0), Exits: n(0)}})
+	equal(t, "apps", r.step().Apps, []Lifecycle{{OOMKills: n(0)}, {App: appOf("a"), Starts: n(0), Exits: n(0), CPUTime: procfs.Some(time.Duration(0))}})
 	r.WriteCgroupFile("/", "cgroup.controllers", "cpu\n")
 	equal(t, "nameless kills", r.step().Apps[0].OOMKills, noCount)
 }

@@ -85,7 +85,7 @@ func TestACollectorThatIsOffCostsNoRead(t *testing.T) {
 		PIDsSignal:       "pids.current pids.max",
 		NetworkSignal:    "dev",
 		IOSignal:         "io.stat",
-		LifecycleSignal:  "memory.events",
+		LifecycleSignal:  "cpu.stat memory.events memory.max memory.peak",
 		WatermarksSignal: "cpu.stat memory.current memory.stat",
 		HistogramsSignal: "cpu.stat",
 		NodeSignal:       "cpu.max cpu.stat memory.current memory.max memory.stat",

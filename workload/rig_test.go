@@ -44,6 +44,7 @@ type rig struct {
 
 	targets   []*Target
 	withdrawn []Withdrawal
+	inactive  []*Inactive
 	events    []Event
 	// midStep, if set, is called once: after the top-level cgroups are read, and before the workloads are.
 	midStep func()
@@ -101,7 +102,7 @@ func (r *rig) Discover() Discovery {
 	}
 	events := r.events
 	r.events = nil
-	return Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Events: events}
+	return Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Inactive: r.inactive, Events: events}
 }
 
 func cgroupOf(name string) string { return "/s.slice/" + name }

@@ -12,13 +12,16 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/logging/once"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
+	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/incident"
 	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/netns"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
 // A Sampler measures containers, units and VMs alike. Its methods may be called from any goroutine.
@@ -44,11 +47,16 @@ type Sampler struct {
 	network   *netns.Finder
 	surveys   surveys
 	rates     stats.Rates
+	watcher   *watch.Watcher
+	cpu       cputime.Totals
 	lifecycle *lifecycle.Tracker
+	incidents *incident.Log
+	inactive  inactiveList
 	summary   summary
 	gaps      *gaps.Log
-	// nodeGaps and treeGaps are those of the last step.
+	// These are those of the last step.
 	nodeGaps, treeGaps []Gap
+	publishedIncidents []Incident
 }
 
 // NewSampler returns a Sampler that has taken no step yet.
@@ -70,6 +78,7 @@ func NewSampler(config Config) (*Sampler, error) {
 	}
 	config.HistogramBounds = slices.Compact(slices.Clone(config.HistogramBounds))
 	reader := &read.Reader{FS: procfs.New(config.Paths, heldFileAllowance(config)), Clock: clock.System(), On: on, Interval: config.Step}
+	incidents := incident.NewLog(config.Logger)
 	return &Sampler{
 		config:    config,
 		tracks:    map[string]*track{},
@@ -78,7 +87,9 @@ func NewSampler(config Config) (*Sampler, error) {
 		tree:      rollup.NewTree(reader),
 		network:   netns.NewFinder(reader),
 		surveys:   newSurveys(reader, config.Paths),
-		lifecycle: lifecycle.NewTracker(config.Step, config.LifecycleHold, config.LifecycleRetention),
+		lifecycle: lifecycle.NewTracker(config.Step, config.LifecycleHold, config.LifecycleRetention, incidents),
+		incidents: incidents,
+		watcher:   watch.New(config.Paths, config.Step, config.Logger),
 		summary:   newSummary(),
 		gaps:      gaps.NewLog(config.Logger),
 	}, nil
@@ -123,7 +134,8 @@ func (s *Sampler) takeSnapshot() *Snapshot {
 	}
 	snapshot.Overruns, snapshot.ReadErrors = s.overruns, s.readErrors()
 	snapshot.Refusals = append(snapshot.Refusals,
-		Refusal{Limit: "kernel_file", Count: s.gaps.TooLarge()}, Refusal{Limit: "kept_apps", Count: s.lifecycle.Refused()})
+		Refusal{Limit: "kernel_file", Count: s.gaps.TooLarge()}, Refusal{Limit: "kept_apps", Count: s.lifecycle.Refused()},
+		Refusal{Limit: "new_cgroups", Count: s.watcher.Refused()})
 	return snapshot
 }
 
@@ -133,11 +145,12 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	if r.On.Any(need.Lifecycle) {
 		// First the top-level cgroups, then the walk, then the workloads: a kill that the first have counted and no
 		// workload has then belongs to none that is still there.
-		r.Node.Gaps.Add(gaps.Node, s.lifecycle.Begin(r.Step.Number, r.FS))
+		r.Node.Gaps.Add(gaps.Node, s.lifecycle.Begin(r.Step, r.FS))
 	}
 	discovery := s.discover()
 	r.ReadNode() // After the walk, so that its cpu times are read with the workloads'.
 	snapshot.Node, snapshot.Sources, snapshot.Refusals = s.node(), slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
+	s.cpu.Begin(r.Step, r.Node.Stat.CPUs)
 	s.reconcile(&discovery)
 
 	s.running = s.running[:0]
@@ -160,8 +173,14 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	if r.On.Any(need.Groups) {
 		snapshot.Groups = s.groups()
 	}
+	if r.On.Any(need.AppCPU) {
+		s.countCPU()
+	}
 	if r.On.Any(need.Lifecycle) {
-		snapshot.Apps = s.finishLifecycle(discovery.Events)
+		s.finishLifecycle(&discovery, snapshot)
+	}
+	if r.On.Any(need.State) {
+		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, snapshot.Incidents, s.config.InactiveLimit)
 	}
 	snapshot.Node.Gaps = slices.Concat(snapshot.Node.Gaps, s.settle(&s.tree.Gaps, &s.treeGaps, nil))
 	s.tree.Gaps.Reset()

@@ -32,11 +32,13 @@ func (s *Sampler) saveState() *saved.State {
 		t := s.tracks[cgroup]
 		one := saved.Workload{Inode: t.inode, Running: t.running}
 		t.lifecycle.Save(&one)
+		t.cpu.Save(&one)
 		t.network.Save(&one)
 		t.stats.Save(&one)
 		state.Workloads = append(state.Workloads, one)
 	}
 	s.lifecycle.Save(state)
+	s.incidents.Save(state)
 	state.Counting = state.Counting && s.reader.On.Any(need.Lifecycle)
 	return state
 }
@@ -60,6 +62,8 @@ func (s *Sampler) RestoreState(data []byte) error {
 		s.tracks[t.target.Cgroup] = t
 	}
 	s.lifecycle.Restore(state, since)
+	s.cpu.Restore(state, since)
+	s.incidents.Restore(state)
 	s.summary.cpu.Restore(&state.CPU)
 	s.summary.workingSet.Restore(&state.WorkingSet)
 	return nil
@@ -71,8 +75,12 @@ func (s *Sampler) restoreTrack(from *saved.Workload, since saved.Downtime) *trac
 		t.inode = from.Inode
 	}
 	t.lifecycle.Restore(from, since)
+	t.cpu.Restore(from, since)
 	t.stats.Restore(from, since, s.config.HistogramBounds)
 	who := t.lifecycle.Identity
-	t.retarget(&Target{ID: who.ID, App: App(who.App), Cgroup: who.Cgroup, Attachment: Attachment(t.network.Restore(from, since))})
+	t.retarget(&Target{
+		ID: who.ID, App: appOfPhase(who.App), Name: who.Name, Image: who.Image, Namespace: who.Namespace, Cgroup: who.Cgroup,
+		Attachment: Attachment(t.network.Restore(from, since)),
+	})
 	return t
 }

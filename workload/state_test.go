@@ -120,7 +120,7 @@ func TestVersion1Opens(t *testing.T) {
 
 func TestNewerStateIsToldFromDamage(t *testing.T) {
 	for data, newer := range map[string]bool{
-		`{"version": 2, "workloads": "another shape"}`: true,
+		`{"version": 3, "workloads": "another shape"}`: true,
 		`{"version": 1, "workloads": "another shape"}`: false,
 		`{"version": 1, "node_cpu": {"counts": [1]}}`:  false,
 		`{"version": 2`: false,

@@ -9,10 +9,12 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
-// Run takes a step at once and then at every interval, until ctx ends. Meanwhile it watches for OOM kills.
+// Run takes a step at once and then at every interval, until ctx ends. Between the steps it watches for OOM kills
+// and short jobs.
 func (s *Sampler) Run(ctx context.Context) {
-	if s.reader.On.Any(need.Lifecycle) {
-		defer s.watchKills()()
+	if s.reader.On.Any(need.AppCPU) {
+		s.watcher.Start()
+		defer s.watcher.Stop()
 	}
 	steps := time.NewTicker(s.config.Step)
 	defer steps.Stop()
@@ -36,18 +38,6 @@ func (s *Sampler) Run(ctx context.Context) {
 		case <-subSteps:
 			s.subStep()
 		}
-	}
-}
-
-// watchKills starts the watcher, and returns the function that stops it.
-func (s *Sampler) watchKills() (stop func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.lifecycle.Kills.StartWatching(s.config.Paths, s.config.Logger)
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.lifecycle.Kills.StopWatching()
 	}
 }
 

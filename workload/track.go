@@ -2,8 +2,10 @@ package workload
 
 import (
 	"errors"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
 	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
@@ -11,6 +13,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
 // A track is what the sampler remembers of one target between steps: its cgroup, and each phase's part.
@@ -20,13 +23,17 @@ type track struct {
 	listedAt uint64
 	cgroup   read.Handle
 	// inode is that of the cgroup now at the target's path, or zero.
-	inode          uint64
-	running, empty bool
+	inode                  uint64
+	running, empty, frozen bool
+	// watch is nil until the cgroup has been read. witnessed says that the watcher saw it being made.
+	watch     *watch.Watch
+	witnessed bool
 
 	values    read.Values
 	limits    rollup.Workload
 	network   netns.Workload
 	stats     stats.Workload
+	cpu       cputime.Account
 	lifecycle lifecycle.Workload
 	missing   gaps.List
 	gaps      []Gap
@@ -50,7 +57,7 @@ func (t *track) retarget(target *Target) {
 	if t.network.Attach(target.ID, target.Cgroup, (*netns.Attachment)(&target.Attachment), &t.missing) {
 		t.stats.InterruptNetwork()
 	}
-	t.lifecycle.Rename(lifecycle.Identity{ID: target.ID, App: lifecycle.App(target.App), Cgroup: target.Cgroup, Pending: target.Pending})
+	t.lifecycle.Rename(identityOf(target))
 }
 
 func (t *track) closeFiles() {
@@ -81,6 +88,7 @@ func (s *Sampler) readTrack(t *track) {
 	switch {
 	case errors.Is(err, procfs.ErrGone):
 		s.retire(t)
+		t.forgetStep()
 		return
 	case err != nil:
 		// Not knowing is no reason to think that it has started or ended. Its other files still count.
@@ -90,10 +98,7 @@ func (s *Sampler) readTrack(t *track) {
 		}
 		t.missing.Add(gaps.Cgroup, err)
 	}
-	s.setRunning(t, populated && !t.target.Stopped)
-	if s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Read(&t.lifecycle, t.values.MemoryEvents.OOMKill, procfs.Maybe[uint64]{Value: t.inode, OK: t.cgroup.Cgroup != nil})
-	}
+	s.follow(t, populated && !t.target.Stopped)
 }
 
 func (s *Sampler) useCgroup(t *track, use func(*procfs.Cgroup) error) error {
@@ -128,10 +133,11 @@ func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err err
 	s.reader.ReadWorkload(c, &t.values, &t.missing)
 	s.tree.ReadLimits(&t.limits, c, limitChild(t.target), &t.values, &t.missing)
 	// Last, so that a cgroup which was removed meanwhile leaves no half sample.
-	if populated, err = c.Populated(); err == nil {
-		t.empty = !populated
+	events, err := c.Events()
+	if err == nil {
+		t.empty, t.frozen = !events.Populated, events.Frozen
 	}
-	return populated, err
+	return events.Populated, err
 }
 
 // limitChild names the child of a target's cgroup to which its runtime may have written its limits.
@@ -157,9 +163,16 @@ func (t *track) stillEmpty(c *procfs.Cgroup) bool {
 }
 
 // setRunning notes a start or an exit.
-func (s *Sampler) setRunning(t *track, running bool) {
-	if t.running != running && s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Saw(&t.lifecycle, running)
+func (s *Sampler) setRunning(t *track, running bool, life *watch.Life) {
+	switch {
+	case t.running == running || !s.reader.On.Any(need.Lifecycle):
+	case running:
+		s.lifecycle.SawStart(&t.lifecycle)
+	default:
+		if started := t.network.StartTime; life.Began.IsZero() && started.OK {
+			life.Began = time.UnixMilli(int64(started.Value * 1e3))
+		}
+		s.lifecycle.SawEnd(&t.lifecycle, life)
 	}
 	t.running = running
 	if !running {
@@ -170,10 +183,13 @@ func (s *Sampler) setRunning(t *track, running bool) {
 
 // retire ends the cgroup that a track has been reading.
 func (s *Sampler) retire(t *track) {
+	life := s.watcher.Forget(t.watch)
+	life.Cgroup = t.target.Cgroup
+	s.spend(t, s.cpu.Close(&t.cpu, life.Cgroup, life.CPU))
 	if s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Close(&t.lifecycle)
+		s.lifecycle.Close(&t.lifecycle, &life)
 	}
-	s.setRunning(t, false)
+	s.setRunning(t, false, &life)
 	t.closeFiles()
-	t.inode, t.empty = 0, false
+	t.inode, t.empty, t.frozen, t.watch, t.witnessed = 0, false, false, nil, false
 }

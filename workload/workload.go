@@ -60,6 +60,9 @@ func (s *Sampler) publish(t *track) Workload {
 		Network: t.network.Owner, NICs: nicsOf(t, &s.rates), Devices: devicesOf(t, &s.rates),
 		Descriptors: s.surveys.descriptorsOf(t), TCP: s.surveys.tcpOf(t),
 	}
+	if t.frozen {
+		w.State = PausedState
+	}
 	// Like every other series of a subject, these are absent while it cannot be read.
 	if s.reader.On.Any(need.Watermarks) {
 		cpu, memory := t.stats.Watermarks(w.CPU.Rates.Cores, w.Memory.WorkingSet, s.reader.Step.Began.Uptime, s.config.WatermarkHold)

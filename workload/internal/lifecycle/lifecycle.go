@@ -1,49 +1,54 @@
-// Package lifecycle counts starts, exits and OOM kills for apps.
+// Package lifecycle counts starts, exits, OOM kills and CPU time for apps, and finds the cause of each exit.
 //
-// Each is known by two roads. The steps see cgroups come and go and read their counts of kills, but miss what lives
-// for less than a step. A runtime's events tell of those too, but get lost, and not every workload has a runtime.
-// A history joins the two for each workload, so that nothing counts twice.
+// Each is known by two roads. Cgroups are seen to come and go, and have counts of kills, but do not say why they ended.
+// A runtime's events do, but get lost, and not every workload has a runtime. A history joins the two for each workload,
+// so that nothing counts twice.
+//
+// cause.go and ending.go judge one exit, history.go follows one workload, and apps.go has the counters. rename.go moves
+// counts to a better name, and lifecycle.go takes a step's news.
 package lifecycle
 
 import (
+	"path"
+	"slices"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
+	"github.com/workloadexporter/workload_exporter/workload/internal/incident"
 	"github.com/workloadexporter/workload_exporter/workload/internal/oom"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
 const (
-	// eventDelay is how late a runtime's event may come and still name a kill.
+	// eventDelay is how late a runtime's event may come and still name a kill or a cause.
 	eventDelay = 5 * time.Second
 	// historyLife is how long the two accounts of one workload are matched against each other.
 	historyLife = time.Minute
 	// maxHistories bounds the workloads that can have started or ended within historyLife.
 	maxHistories = 50_000
-	// killedExitCode is 128 + SIGKILL.
-	killedExitCode = 137
 )
 
 // A Tracker keeps the counters. In each step, Begin comes before the workloads are read, and Finish after.
 type Tracker struct {
-	Kills *oom.Counter
-
-	step uint64
+	moment
 	// continued says that an earlier step, maybe of an earlier process, has set the baseline.
 	continued bool
-	// grace and quiet are eventDelay and historyLife in steps.
-	grace, quiet uint64
 
+	kills     *oom.Counter
 	histories map[string]*history // by workload id
 	overflow  uint64
 	apps      apps
+	// withoutNamespace are Kubernetes apps from a state file that had no namespaces.
+	withoutNamespace []*app
+	incidents        *incident.Log
 }
 
 // Identity says which workload something happened to.
 type Identity struct {
-	App
+	incident.Who
 	// Cgroup is empty when it is not known.
-	ID, Cgroup string
+	Cgroup string
 	// Pending says that App only stands in for a name that is being asked for.
 	Pending bool
 }
@@ -53,6 +58,8 @@ type Workload struct {
 	Identity
 	kills oom.Count
 	app   *app
+	// health is the last result of its check that was known.
+	health string
 }
 
 // Rename says who the workload is from now on.
@@ -60,22 +67,31 @@ func (w *Workload) Rename(to Identity) {
 	w.Identity, w.app = to, nil
 }
 
+// A Directory answers what the Tracker has to ask of a source.
+type Directory interface {
+	// Identify names a cgroup, which may be gone.
+	Identify(cgroup string) (Identity, bool)
+	// LastExit is the runtime's record of a workload that is not running.
+	LastExit(id string) (Exit, bool)
+}
+
 // NewTracker takes the interval of steps, how long a new app is held at zero, and how long an ended one is kept.
-func NewTracker(interval, hold, retention time.Duration) *Tracker {
+func NewTracker(interval, hold, retention time.Duration, incidents *incident.Log) *Tracker {
 	steps := func(d time.Duration) uint64 { return uint64((d + interval - 1) / interval) }
-	grace, quiet := steps(eventDelay), max(steps(historyLife), steps(eventDelay)+2)
+	grace := steps(eventDelay)
+	quiet := max(steps(historyLife), 2*grace+2)
 	return &Tracker{
-		Kills: oom.NewCounter(grace, quiet),
-		grace: grace, quiet: quiet,
-		histories: map[string]*history{},
-		apps:      apps{hold: hold, retention: retention, byName: map[App]*app{}},
+		moment: moment{grace: grace, quiet: quiet}, kills: oom.NewCounter(grace, quiet), histories: map[string]*history{},
+		apps:      apps{hold: hold, retention: retention, byName: map[App]*app{}, standIns: map[string]*app{}},
+		incidents: incidents,
 	}
 }
 
 // Begin starts a step. An error says that some kills are missed.
-func (t *Tracker) Begin(step uint64, fs *procfs.FS) error {
-	t.step = step
-	return t.Kills.Begin(step, fs)
+func (t *Tracker) Begin(step clock.Step, fs *procfs.FS) error {
+	t.step, t.now = step.Number, step.Began.Wall
+	t.apps.now, t.apps.wall = step.Began.Uptime, step.Began.Wall
+	return t.kills.Begin(step.Number, fs)
 }
 
 // history returns a workload's, marked as active. When there are too many it returns that of the nameless app,
@@ -88,46 +104,83 @@ func (t *Tracker) history(who Identity) *history {
 		h = t.histories[who.ID]
 	}
 	if h == nil {
-		h = &history{id: who.ID, begunAt: t.step}
+		h = &history{Identity: who, begunAt: t.step}
 		t.histories[who.ID] = h
 	}
-	if !who.Pending || !h.named {
-		h.app, h.named = who.App, !who.Pending
-	}
+	h.identify(who)
 	h.activeAt = t.step
 	return h
 }
 
-// Saw takes a step's word that a workload has started or ended.
-func (t *Tracker) Saw(w *Workload, running bool) {
+// SawStart takes a step's word that a workload has started.
+func (t *Tracker) SawStart(w *Workload) {
+	if t.continued {
+		h := t.history(w.Identity)
+		t.kills.Locate(h.ID, w.Cgroup, procfs.Maybe[uint64]{})
+		h.starts.seen++
+		w.health = "starting"
+	}
+}
+
+// SawEnd takes a step's word that a workload has ended.
+func (t *Tracker) SawEnd(w *Workload, life *watch.Life) {
 	if !t.continued {
 		return
 	}
-	h := t.history(w.Identity)
-	t.Kills.Locate(h.id, w.Cgroup)
-	if running {
-		h.starts.seen++
-	} else {
-		h.exits.seen++
+	h, r := t.history(w.Identity), remainsOf(life)
+	if t.kills.Locate(h.ID, w.Cgroup, life.MemoryMax); r.spared {
+		t.kills.Spared(h.ID)
+	}
+	h.sawEnd(r, &t.moment)
+}
+
+// Lived takes the whole life of a workload that no step has read. With enclosed, it was inside one that steps do read.
+func (t *Tracker) Lived(who Identity, life *watch.Life, cpuTime procfs.Maybe[time.Duration], enclosed bool) {
+	if t.continued {
+		w := &Workload{Identity: who}
+		t.SawStart(w)
+		t.Spent(w, cpuTime)
+		t.kills.Lived(t.history(who).ID, life, enclosed)
+		t.SawEnd(w, life)
 	}
 }
 
-// Read takes a workload's own count of kills, and watches it if its cgroup could be opened.
-func (t *Tracker) Read(w *Workload, kills procfs.Maybe[uint64], inode procfs.Maybe[uint64]) {
-	t.Kills.Take(&w.kills, w.Cgroup, kills, func() string { return t.history(w.Identity).id })
-	if inode.OK {
-		t.Kills.Watch(&w.kills, w.Cgroup, inode.Value)
+// Read takes a workload's own count of kills, as a step has read it.
+func (t *Tracker) Read(w *Workload, events *procfs.MemoryEvents, life *watch.Life) {
+	t.kills.Take(&w.kills, w.Cgroup, events, life, func() string { return t.history(w.Identity).ID })
+}
+
+// Spent adds to the CPU time of a workload's app.
+func (t *Tracker) Spent(w *Workload, cpuTime procfs.Maybe[time.Duration]) {
+	switch {
+	case !cpuTime.OK:
+	case w.app != nil && !w.app.dropped:
+		addTime(&w.app.cpuTime, cpuTime)
+	default:
+		addTime(&t.history(w.Identity).cpuTime, cpuTime)
 	}
+}
+
+// Checked takes the result of a running workload's health check, which is empty while it is not known.
+func (t *Tracker) Checked(w *Workload, health string) {
+	if health == "" || health == w.health {
+		return
+	}
+	// One that is unhealthy at first sight may have been so for days.
+	if health == "unhealthy" && w.health != "" {
+		t.history(w.Identity).addOutcome(incident.Incident{Time: t.now, Count: 1, Kind: incident.Unhealthy})
+	}
+	w.health = health
 }
 
 // Suspend is for a workload that is left out for a while, though it goes on.
-func (t *Tracker) Suspend(w *Workload) {
-	t.Kills.Suspend(&w.kills)
+func (w *Workload) Suspend() {
+	w.kills.Suspend()
 }
 
 // Close is for a workload whose cgroup has gone.
-func (t *Tracker) Close(w *Workload) {
-	t.Kills.Close(&w.kills, w.Cgroup, func() string { return t.history(w.Identity).id })
+func (t *Tracker) Close(w *Workload, life *watch.Life) {
+	t.kills.Close(&w.kills, life, func() string { return t.history(w.Identity).ID })
 }
 
 // Started takes a runtime's word of a start.
@@ -135,59 +188,94 @@ func (t *Tracker) Started(who Identity) {
 	if t.continued {
 		h := t.history(who)
 		h.starts.told++
-		t.Kills.Started(h.id, who.Cgroup)
+		t.kills.Started(h.ID, who.Cgroup)
 	}
 }
 
 // OutOfMemory takes a runtime's word of a kill.
 func (t *Tracker) OutOfMemory(who Identity) {
 	if t.continued {
-		t.Kills.OutOfMemory(t.history(who).id, who.Cgroup)
+		h := t.history(who)
+		h.toldOfKillAt = t.step
+		t.kills.OutOfMemory(h.ID, who.Cgroup)
 	}
 }
 
 // Exited takes a runtime's word of an exit.
-func (t *Tracker) Exited(who Identity, code procfs.Maybe[int]) {
+func (t *Tracker) Exited(who Identity, exit Exit) {
 	if !t.continued {
 		return
 	}
-	h := t.history(who)
-	if h.exits.told++; code.OK {
-		h.exitCode = code
+	h, sign := t.history(who), oom.NoSign
+	if exit.Cause == outOfMemory {
+		sign = oom.ByOOMKiller
+	} else if (exit.Cause == "" || exit.Cause == unknown) && exit.Code == procfs.Some(killedCode) {
+		sign = oom.BySIGKILL
 	}
-	t.Kills.Exited(h.id, who.Cgroup, code == procfs.Some(killedExitCode))
+	h.toldEnd(exit, &t.moment)
+	t.kills.Exited(h.ID, who.Cgroup, sign)
 }
 
 // Finish books all that has happened to apps, and returns their counters in the order of their names.
 // killsCounted says that the node has the memory controller.
-func (t *Tracker) Finish(running []*Workload, now clock.Instant, killsCounted bool) []Counters {
-	t.continued = true
-	t.apps.begin(now, killsCounted)
+func (t *Tracker) Finish(running []*Workload, source Directory, killsCounted bool) []Counters {
+	t.continued, t.apps.killsCounted = true, killsCounted
 	for _, w := range running {
 		if w.Pending {
 			continue
 		}
 		if h := t.histories[w.ID]; h != nil {
-			h.app, h.named = w.App, true
+			h.identify(w.Identity)
 		}
-		w.app = t.apps.keepAlive(w.app, w.App, w.kills.Known())
+		if w.app == nil {
+			t.nameArrived(w.Who)
+		}
+		w.app = t.apps.keepAlive(w.app, w.Who, w.kills.Known())
 	}
-	for id, kills := range t.Kills.Finish() {
-		if h := t.histories[id]; h != nil {
-			h.kills += kills
-		} else {
-			t.apps.addKills(t.apps.get(App{}), kills)
-		}
+	for _, kill := range t.kills.Finish() {
+		t.addKill(kill, running)
 	}
 	for id, h := range t.histories {
-		if h.named || t.step > h.begunAt+t.grace {
-			h.book(&t.apps)
-		}
-		if t.step > h.activeAt+t.quiet {
+		if t.review(h, source); t.step > h.activeAt+t.quiet {
 			delete(t.histories, id)
 		}
 	}
+	t.findNamespaces(running)
 	return t.apps.finish()
+}
+
+func (t *Tracker) review(h *history, source Directory) {
+	if h.Pending && h.Cgroup != "" {
+		if who, ok := source.Identify(h.Cgroup); ok && who.ID == h.ID {
+			h.identify(who)
+		}
+	}
+	// An exit while the exporter was down, or whose event was lost, is still on record.
+	if e := h.untold(); e != nil && t.step >= e.step+t.grace {
+		if exit, ok := source.LastExit(h.ID); ok {
+			e.recorded = exit
+		}
+	}
+	if h.review(&t.moment, false); !h.Pending {
+		t.nameArrived(h.Who)
+	}
+	if !h.Pending || t.step > h.begunAt+t.grace {
+		h.book(&t.apps, t.incidents)
+	}
+}
+
+func (t *Tracker) addKill(kill oom.Kill, running []*Workload) {
+	if h := t.histories[kill.ID]; h != nil && kill.ID != "" {
+		h.addKill(kill, &t.moment)
+		return
+	}
+	// A pod's cgroup outlives its containers and keeps their kills, which are then at least the pod's.
+	var pod App
+	if i := slices.IndexFunc(running, func(w *Workload) bool { return w.App.Namespace != "" && path.Dir(w.Cgroup) == kill.Below }); i >= 0 {
+		pod = running[i].App
+		pod.Entrypoint = ""
+	}
+	t.apps.addKills(t.apps.get(pod), kill.Count)
 }
 
 // Refused counts the apps and histories that were dropped for being too many.

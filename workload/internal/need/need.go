@@ -38,6 +38,7 @@ var ByName = map[string]Collectors{
 
 // Who needs the things that more than one phase deals with.
 const (
+	AppCPU    = Lifecycle | Rest
 	CPUQuota  = Eru | CPU | Node | CAdvisor
 	StartTime = Info | CAdvisor
 	NICs      = Eru | Network | CAdvisor

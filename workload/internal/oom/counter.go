@@ -1,21 +1,22 @@
-// Package oom counts the kernel's OOM kills, and says whose each was.
+// Package oom counts the kernel's OOM kills, and says whose each was and where memory ran out.
+//
+// ledger.go has the exact sum, and suspect.go the runtimes' signs of who was killed. hits.go finds the limits that were
+// hit, and kill.go matches those to kills. counter.go puts it all together.
 package oom
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
-	"github.com/go-kit/log"
-
 	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 	"github.com/workloadexporter/workload_exporter/workload/internal/saved"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
 // A Counter takes the sum of kills from the top-level cgroups, and names them from the workloads' own counts and
 // the runtimes' events. In each step, Begin comes before the workloads are read, and Finish after.
 type Counter struct {
+	fs   *procfs.FS
 	step uint64
 	// continued says that an earlier step, maybe of an earlier process, has set the baseline.
 	continued bool
@@ -23,24 +24,26 @@ type Counter struct {
 	grace, quiet uint64
 
 	ledger  ledger
+	hits    hits
 	victims map[string]*victim // by workload id
 	// newcomers were first read in this step, and had kills.
 	newcomers []newcomer
-	watcher   *watcher
 }
 
 type newcomer struct {
-	*Count
-	id, cgroup string
+	Kill
+	in     *topLevel
+	cgroup string
 }
 
 // A Count is how far one cgroup's own count of kills has been booked.
 type Count struct {
 	booked procfs.Maybe[uint64]
+	// ooms and groupKills were read with booked. They are unknown after a restart.
+	ooms, groupKills procfs.Maybe[uint64]
 	// missed says that the last step could not read the count.
 	missed bool
 	in     *topLevel
-	watch  *watch
 }
 
 // NewCounter takes in steps how late an event may come, and how long it is remembered.
@@ -48,21 +51,18 @@ func NewCounter(grace, quiet uint64) *Counter {
 	return &Counter{grace: grace, quiet: quiet, ledger: ledger{topLevel: map[string]*topLevel{}}, victims: map[string]*victim{}}
 }
 
-// StartWatching reads counts as soon as they change, until StopWatching.
-func (c *Counter) StartWatching(paths procfs.Paths, logger log.Logger) {
-	c.watcher = newWatcher(paths, logger)
-}
-
-// StopWatching waits for the watcher's goroutine.
-func (c *Counter) StopWatching() {
-	c.watcher.close()
-	c.watcher = nil
-}
-
 // Begin reads the top-level cgroups. An error says that the kills in some of them are missed.
 func (c *Counter) Begin(step uint64, fs *procfs.FS) error {
-	c.step = step
-	return c.ledger.read(fs, step, c.continued)
+	continued := c.continued
+	if c.fs == nil {
+		// Where this cannot be told, the usual way is the best guess.
+		if local, _ := fs.MemoryEventsAreLocal(); local != c.ledger.localEvents {
+			clear(c.ledger.topLevel)
+			c.ledger.localEvents, continued = local, false
+		}
+	}
+	c.fs, c.step = fs, step
+	return c.ledger.read(fs, step, continued)
 }
 
 func (c *Counter) victim(id, cgroup string) *victim {
@@ -72,7 +72,7 @@ func (c *Counter) victim(id, cgroup string) *victim {
 		c.victims[id] = v
 	}
 	if cgroup != "" {
-		v.topLevel = cgrouppath.TopLevel(cgroup)
+		v.cgroup, v.topLevel = cgroup, c.ledger.topLevelOf(cgroup)
 	}
 	v.activeAt = c.step
 	return v
@@ -88,53 +88,76 @@ func (k *Count) leftToTopLevel() bool {
 	return k.missed && k.in != nil && k.in.counts()
 }
 
-// Take books the growth of a workload's own count. id is called only if there is any.
-func (c *Counter) Take(k *Count, cgroup string, total procfs.Maybe[uint64], id func() string) {
-	k.in = c.ledger.topLevel[cgrouppath.TopLevel(cgroup)]
-	switch {
+// growth describes the kills that events has beyond those that are booked.
+func (k *Count) growth(id string, events *procfs.MemoryEvents, life *watch.Life) Kill {
+	kill := Kill{ID: id, Count: events.OOMKill.Value - k.booked.Value, At: life.KilledAt, Shown: true, ownLimit: life.MemoryMax}
+	baseline := k.ooms.OK || !k.booked.OK
+	if events.OOM.OK && (baseline || events.OOM.Value == 0) {
+		kill.atOwnLimit = procfs.Some(events.OOM.Value > k.ooms.Value)
+	}
+	kill.Whole = baseline && events.OOMGroupKill.Value > k.groupKills.Value
+	return kill
+}
+
+// Take books the growth of a workload's own count, as a step has read it. id is called only if there is any.
+func (c *Counter) Take(k *Count, cgroup string, events *procfs.MemoryEvents, life *watch.Life, id func() string) {
+	k.in = c.ledger.topLevel[c.ledger.topLevelOf(cgroup)]
+	switch total := events.OOMKill; {
 	case !total.OK:
 		k.missed = true
 		return
 	case k.leftToTopLevel():
-	case k.booked.OK && total.Value >= k.booked.Value:
+	case k.booked.OK && total.Value >= k.booked.Value || !k.booked.OK && c.continued && !life.Born.IsZero():
 		if total.Value > k.booked.Value {
-			c.book(k, id(), cgroup, total.Value-k.booked.Value)
+			c.book(k.in, cgroup, k.growth(id(), events, life))
 		}
 	case c.continued && k.in != nil && total.Value > 0:
-		c.newcomers = append(c.newcomers, newcomer{k, id(), cgroup})
+		c.newcomers = append(c.newcomers, newcomer{new(Count).growth(id(), events, life), k.in, cgroup})
 	}
-	k.booked, k.missed = total, false
-}
-
-// Watch is called at each step for a cgroup that is there.
-func (c *Counter) Watch(k *Count, cgroup string, inode uint64) {
-	k.watch = c.watcher.renew(k.watch, cgroup, inode)
+	k.booked, k.ooms, k.groupKills, k.missed = events.OOMKill, events.OOM, events.OOMGroupKill, false
 }
 
 // Close ends a count. It books what the watcher read after the last step, before the cgroup went.
-func (c *Counter) Close(k *Count, cgroup string, id func() string) {
-	if watched := c.watcher.forget(k.watch); k.booked.OK && watched > k.booked.Value && !k.leftToTopLevel() {
-		c.book(k, id(), cgroup, watched-k.booked.Value)
+func (c *Counter) Close(k *Count, life *watch.Life, id func() string) {
+	if k.booked.OK && life.Events.OOMKill.Value > k.booked.Value && !k.leftToTopLevel() {
+		c.book(k.in, life.Cgroup, k.growth(id(), &life.Events, life))
 	}
 	*k = Count{}
 }
 
-// Suspend is for a cgroup that holds another workload for a while, whose kills it counts too.
-func (c *Counter) Suspend(k *Count) {
-	c.watcher.forget(k.watch)
-	k.watch, k.missed = nil, true
+// Lived books the kills of a cgroup that no step has read. With enclosed, a workload around it counts them.
+func (c *Counter) Lived(id string, life *watch.Life, enclosed bool) {
+	if life.Events.OOMKill.Value == 0 {
+		return
+	}
+	kill := new(Count).growth(id, &life.Events, life)
+	if enclosed {
+		kill.Count = 0
+	}
+	c.book(c.ledger.topLevel[c.ledger.topLevelOf(life.Cgroup)], life.Cgroup, kill)
 }
 
-func (c *Counter) book(k *Count, id, cgroup string, kills uint64) {
-	if kills > 0 {
-		c.ledger.claim(k.in, kills)
-		c.victim(id, cgroup).sawKills(kills, c.step)
+// Suspend is for a cgroup that holds another workload for a while, whose kills it counts too.
+func (k *Count) Suspend() {
+	k.missed = true
+}
+
+func (c *Counter) book(in *topLevel, cgroup string, kill Kill) {
+	c.ledger.claim(in, kill.Count)
+	c.victim(kill.ID, cgroup).sawKill(kill, c.step)
+}
+
+// Locate says where a workload is and what its own limit is, for events that do not.
+func (c *Counter) Locate(id, cgroup string, limit procfs.Maybe[uint64]) {
+	if v := c.victim(id, cgroup); limit.OK {
+		v.limit = limit
 	}
 }
 
-// Locate says where a workload is, for events that do not.
-func (c *Counter) Locate(id, cgroup string) {
-	c.victim(id, cgroup)
+// Spared takes the word of a cgroup's last reading that no kill has ended its run.
+func (c *Counter) Spared(id string) {
+	v := c.victim(id, "")
+	v.spared, v.sparedAt = v.spared+1, c.step
 }
 
 // Started takes a runtime's word of a start. Here and below, an empty cgroup is one that is not known.
@@ -148,37 +171,63 @@ func (c *Counter) OutOfMemory(id, cgroup string) {
 }
 
 // Exited takes a runtime's word of an exit.
-func (c *Counter) Exited(id, cgroup string, bySIGKILL bool) {
-	c.victim(id, cgroup).exited(bySIGKILL, c.step)
+func (c *Counter) Exited(id, cgroup string, sign Sign) {
+	c.victim(id, cgroup).exited(sign, c.step)
 }
 
-// Finish yields the kills that this step has settled, by workload id. The empty id has those without a name.
-func (c *Counter) Finish() iter.Seq2[string, uint64] {
+// Finish returns the kills that this step has settled.
+func (c *Counter) Finish() []Kill {
 	c.continued = true
 	// A cgroup that is new to the sampler need not be new. So its kills come last, and count only as far as its
 	// top-level cgroup has some that nobody else has claimed.
 	for _, n := range c.newcomers {
-		kills := n.booked.Value
 		if n.in.counts() {
-			kills = min(kills, c.ledger.unclaimedIn(n.in))
+			n.Count = min(n.Count, c.ledger.unclaimedIn(n.in))
 		}
-		c.book(n.Count, n.id, n.cgroup, kills)
+		if n.Count > 0 {
+			c.book(n.in, n.cgroup, n.Kill)
+		}
 	}
 	c.newcomers = nil
+	wanted := map[string]bool{}
 	for _, v := range c.victims {
-		v.reviewSuspects(c.step, c.grace+1)
-	}
-	settled := map[string]uint64{"": c.ledger.attribute(c.victims, c.step, c.grace)}
-	for id, v := range c.victims {
-		if v.kills > 0 {
-			settled[id] += v.kills
-			v.kills = 0
+		if v.reviewSuspects(c.step, c.grace+1); len(v.kills) > 0 {
+			wanted[v.topLevel] = true
 		}
-		if c.step > v.activeAt+c.quiet {
+	}
+	if !c.ledger.localEvents {
+		c.hits.review(c.fs, &c.ledger, wanted, c.step, c.grace+1)
+	}
+	nameless := c.ledger.attribute(c.victims, c.step, c.grace)
+
+	var settled []Kill
+	for id, v := range c.victims {
+		for _, kill := range v.kills {
+			kill.ID = id
+			c.explain(&kill, v)
+			settled = append(settled, kill)
+		}
+		if v.kills = nil; c.step > v.activeAt+c.quiet {
 			delete(c.victims, id)
 		}
 	}
-	return maps.All(settled)
+	return append(settled, c.hits.place(nameless, c.step-min(c.step, c.grace))...)
+}
+
+func (c *Counter) explain(kill *Kill, v *victim) {
+	age := uint64(1)
+	if !kill.Shown {
+		age = c.grace + 1
+	}
+	if !kill.ownLimit.OK {
+		kill.ownLimit = v.limit
+	}
+	c.hits.explain(c.fs, kill, v.cgroup, c.step, age)
+	c.hits.claim(v.cgroup, kill.Count)
+	// Only a top-level cgroup that has counted the kill would have counted a hit.
+	if in := c.ledger.topLevel[v.topLevel]; kill.Shortage == OnNode && v.cgroup != "" && (in == nil || !in.readable) {
+		kill.Shortage = UnknownShortage
+	}
 }
 
 // Save writes its part of a saved workload.
@@ -218,5 +267,6 @@ func (c *Counter) Restore(from *saved.State, since saved.Downtime) {
 		if since.SameBoot && since.Continued {
 			c.ledger.topLevel[one.path] = one
 		}
+		c.ledger.localEvents = c.ledger.localEvents || one.path == wholeNode
 	}
 }

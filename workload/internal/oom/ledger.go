@@ -6,16 +6,22 @@ import (
 	"slices"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 )
 
 // maxTopLevel bounds the children of the cgroup root whose kills are read. LXC makes two for each container.
 const maxTopLevel = 20_000
+
+// wholeNode is the only top-level cgroup where memory.events does not cover the cgroups below.
+const wholeNode = "/"
 
 // The ledger makes the sum of all kills exact. The memory.events of a child of the root counts every kill below
 // it, and goes on doing so when the cgroup of the victim is gone. Workloads claim the kills that their own files
 // show, and the rest are given to a suspect or to nobody.
 type ledger struct {
 	topLevel map[string]*topLevel
+	// localEvents says that the tree is mounted with memory_localevents. The sum then comes from /proc/vmstat.
+	localEvents bool
 	// unclaimed is oldest first.
 	unclaimed []batch
 }
@@ -27,6 +33,7 @@ type topLevel struct {
 	readAt uint64
 	// total is unknown until there is a baseline.
 	total    procfs.Maybe[uint64]
+	ooms     uint64
 	readable bool
 	// ahead counts kills that a workload showed before this one was read again.
 	ahead uint64
@@ -40,6 +47,14 @@ type batch struct {
 // read takes in the top-level cgroups' counts. Unless continued, they are only the baseline. An error says that the
 // kills of some of them are missed.
 func (l *ledger) read(fs *procfs.FS, step uint64, continued bool) error {
+	if l.localEvents {
+		if l.topLevel[wholeNode] == nil {
+			l.topLevel[wholeNode] = &topLevel{path: wholeNode, total: procfs.Maybe[uint64]{OK: continued}}
+		}
+		total, err := fs.OOMKills()
+		l.take(l.topLevel[wholeNode], total, step)
+		return err
+	}
 	paths, err := fs.Children("/", maxTopLevel)
 	for _, path := range paths {
 		l.readTopLevel(fs, path, step, continued)
@@ -68,7 +83,11 @@ func (l *ledger) readTopLevel(fs *procfs.FS, path string, step uint64, continued
 	s.inode = c.Inode()
 	// The workloads below have the same trouble with this file, and report it.
 	events, _ := c.MemoryEvents()
-	total := events.OOMKill
+	s.ooms = events.OOM.Value
+	l.take(s, events.OOMKill, step)
+}
+
+func (l *ledger) take(s *topLevel, total procfs.Maybe[uint64], step uint64) {
 	if s.readable = total.OK; !total.OK {
 		return
 	}
@@ -82,6 +101,13 @@ func (l *ledger) readTopLevel(fs *procfs.FS, path string, step uint64, continued
 		s.ahead = 0
 	}
 	s.total = total
+}
+
+func (l *ledger) topLevelOf(cgroup string) string {
+	if l.localEvents {
+		return wholeNode
+	}
+	return cgrouppath.TopLevel(cgroup)
 }
 
 // counts is false for one that cannot be read and has never shown a kill, and so leaves all to its workloads.
@@ -169,7 +195,7 @@ func (l *ledger) nameSuspects(victims map[string]*victim, certainOnly bool) {
 		if i := slices.IndexFunc(l.unclaimed, func(b batch) bool { return b.kills > 0 && (path == "" || b.in.path == path) }); i >= 0 {
 			l.unclaimed[i].kills--
 			s.matched = true
-			s.victim.kills++
+			s.victim.kills = append(s.victim.kills, Kill{Count: 1})
 		}
 	}
 }

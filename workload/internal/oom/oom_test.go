@@ -1,56 +1,85 @@
 package oom
 
 import (
-	"maps"
 	"testing"
-	"time"
-
-	"github.com/go-kit/log"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/phasetest"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
-func TestTheWatcherNamesAKillWhoseCgroupIsGoneByTheNextStep(t *testing.T) {
-	node, r := phasetest.Node(t, need.Lifecycle)
-	node.WriteCgroup("/top", simnode.Cgroup{OOMKills: 3})
-	node.WriteCgroup("/top/a", simnode.Cgroup{OOMKills: 3})
-	c, count, id := NewCounter(1, 6), &Count{}, func() string { return "a" }
-	c.StartWatching(node.Paths(), log.NewNopLogger())
-	defer c.StopWatching()
-	phasetest.Equal(t, "error", c.Begin(1, r.FS), nil)
-	c.Take(count, "/top/a", procfs.Some[uint64](3), id)
-	c.Watch(count, "/top/a", phasetest.Open(t, r, "/top/a").Inode())
-	c.Finish()
-	w, watched := c.watcher, count.watch
-	waitFor := func(done func() bool) {
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
-			w.mu.Lock()
-			finished := done()
-			w.mu.Unlock()
-			if finished {
-				return
+func TestAKillSaysWhereMemoryRanOut(t *testing.T) {
+	const top, group, victim = "/top", "/top/group", "/top/group/a"
+	type files = simnode.Cgroup
+	below := files{OOMs: 1, OOMsBelow: 1}
+	for name, test := range map[string]struct {
+		// own is what the watcher read of the victim before its cgroup went, and nil for nothing.
+		own        *files
+		group, top files
+		groupGone  bool
+		want       Shortage
+		limit      uint64
+		at         string
+	}{
+		"its own limit":              {&files{OOMs: 1, MemoryMax: 64}, below, below, false, AtOwnLimit, 64, victim},
+		"an equal limit above":       {&files{MemoryMax: 64}, files{OOMs: 1, MemoryMax: 64}, below, false, AtOwnLimit, 64, group},
+		"a lower limit above":        {&files{MemoryMax: 64}, files{OOMs: 1, MemoryMax: 50}, below, false, AtParentLimit, 50, group},
+		"a limit two levels up":      {&files{}, files{}, files{OOMs: 1, MemoryMax: 90}, false, AtParentLimit, 90, top},
+		"two limits above":           {&files{}, files{OOMs: 1, MemoryMax: 50}, files{OOMs: 2, OOMsBelow: 1, MemoryMax: 90}, false, AtParentLimit, 0, ""},
+		"no limit":                   {&files{MemoryMax: 64}, files{}, files{}, false, OnNode, 0, ""},
+		"no limit but a sibling's":   {&files{MemoryMax: 64}, below, below, false, OnNode, 0, ""},
+		"a parent that has gone too": {&files{}, files{}, below, true, UnknownShortage, 0, ""},
+		"unread, a limit below":      {nil, below, below, false, AtOwnLimit, 0, ""},
+		"unread, no limit":           {nil, files{}, files{}, false, OnNode, 0, ""},
+		"unread, a limit above":      {nil, files{OOMs: 1, MemoryMax: 50}, below, false, UnknownShortage, 0, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node, r := phasetest.Node(t, need.Lifecycle)
+			c := NewCounter(1, 6)
+			step := func(during func()) []Kill {
+				phasetest.Step(r)
+				phasetest.Equal(t, "error", c.Begin(r.Step.Number, r.FS), nil)
+				during()
+				return c.Finish()
 			}
-			if time.Now().After(deadline) {
-				t.Fatal("the watcher did not wake")
+			// Old hits must not pass for new ones.
+			write := func(cgroup string, f files, kills uint64) {
+				f.OOMs, f.OOMsBelow, f.OOMKills, f.OOMKillsBelow = f.OOMs+7, f.OOMsBelow+3, 5+kills, 5+kills
+				if cgroup == top {
+					f.OOMs, f.OOMsBelow = f.OOMs+4, f.OOMsBelow+4
+				}
+				node.WriteCgroup(cgroup, f)
 			}
-		}
+			write(top, files{}, 0)
+			write(group, files{}, 0)
+			for range 3 {
+				step(func() {})
+			}
+			write(top, test.top, 1)
+			if write(group, test.group, 1); test.groupGone {
+				node.RemoveCgroup(group)
+			}
+			kills := step(func() {
+				if test.own == nil {
+					c.Exited("a", victim, ByOOMKiller)
+					return
+				}
+				life := watch.Life{Cgroup: victim}
+				life.Events = procfs.MemoryEvents{OOM: procfs.Some(test.own.OOMs), OOMKill: procfs.Some[uint64](1)}
+				if life.MemoryMax = procfs.Some(test.own.MemoryMax); test.own.MemoryMax == 0 {
+					life.MemoryMax.Value = procfs.Unlimited
+				}
+				c.Lived("a", &life, false)
+			})
+			if len(kills) != 1 || kills[0].ID != "a" || kills[0].Count != 1 {
+				t.Fatalf("the kills are %+v", kills)
+			}
+			phasetest.Equal(t, "shortage", kills[0].Shortage, test.want)
+			phasetest.Equal(t, "limit", kills[0].Limit.Value, test.limit)
+			phasetest.Equal(t, "its cgroup", kills[0].LimitCgroup, test.at)
+			phasetest.Equal(t, "later kills", len(step(func() {}))+len(step(func() {})), 0)
+		})
 	}
-
-	// A workload at its limit mutes the watch, and then the emptying of its cgroup is the last chance.
-	waitFor(func() bool {
-		node.WriteCgroupFile("/top/a", "memory.events", "high 0\nmax 9\noom 0\noom_kill 3\n")
-		return watched.onMemory == 0
-	})
-	node.WriteCgroup("/top/a", simnode.Cgroup{OOMKills: 4, Empty: true})
-	waitFor(func() bool { return watched.kills == 4 })
-	node.RemoveCgroup("/top/a")
-	node.WriteCgroup("/top", simnode.Cgroup{OOMKills: 4})
-
-	phasetest.Equal(t, "error", c.Begin(2, r.FS), nil)
-	c.Close(count, "/top/a", id)
-	phasetest.Equal(t, "kills", maps.Collect(c.Finish()), map[string]uint64{"": 0, "a": 1})
-	waitFor(func() bool { return len(w.watches) == 0 })
 }

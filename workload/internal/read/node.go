@@ -93,7 +93,7 @@ func (r *Reader) ReadNode() {
 	if n.CgroupV2 && !n.PSI {
 		n.PSI = r.FS.PressureOffered()
 	}
-	if r.On.Any(need.CPUQuota | need.StartTime | need.Groups | need.Rest) {
+	if r.On.Any(need.CPUQuota | need.StartTime | need.Groups | need.AppCPU) {
 		var err error
 		n.StatAt = r.Timed(func() { n.Stat, err = r.FS.Stat() })
 		n.Gaps.Add(gaps.Node, err)

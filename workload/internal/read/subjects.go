@@ -54,7 +54,7 @@ const (
 
 // counterFiles are those that rates come from. They are read together, at a known time.
 var counterFiles = []file{
-	{gaps.CPU, need.CPUQuota | need.Watermarks | need.Histograms,
+	{gaps.CPU, need.CPUQuota | need.AppCPU | need.Watermarks | need.Histograms,
 		into((*cgroup).CPUStat, func(v *Values) *procfs.CPUStat { return &v.CPU }), nil},
 	{gaps.IO, need.Eru | need.IO | need.CAdvisor,
 		(*Reader).readIOStat, controllerOff("io", "io.stat", "DefaultIOAccounting")},
@@ -72,7 +72,7 @@ var otherFiles = []file{
 		into((*cgroup).MemoryCurrent, func(v *Values) *count { return &v.MemoryCurrent }),
 		controllerOff("memory", "memory.current", "DefaultMemoryAccounting")},
 	{gaps.Memory, memoryUse, (*Reader).readMemoryStat, nil},
-	{gaps.Memory, need.Eru | need.CAdvisor,
+	{gaps.Memory, need.Eru | need.Lifecycle | need.CAdvisor,
 		into((*cgroup).MemoryPeak, func(v *Values) *count { return &v.MemoryPeak }),
 		notOffered("There is no memory.peak", "It takes Linux 5.19")},
 	{gaps.Memory, need.Memory | need.CAdvisor,

@@ -46,7 +46,7 @@ var (
 	}
 	ownFiles = limitFiles{
 		cpuMax: need.CPUQuota | need.Groups, cpuSet: effectiveFiles.cpuSet,
-		memory: effectiveFiles.memory | need.Eru | need.CAdvisor, memoryHigh: need.Memory, pids: need.PIDs | need.CAdvisor,
+		memory: effectiveFiles.memory | need.Eru | need.Lifecycle | need.CAdvisor, memoryHigh: need.Memory, pids: need.PIDs | need.CAdvisor,
 	}
 )
 

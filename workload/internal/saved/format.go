@@ -9,7 +9,7 @@ package saved
 import "time"
 
 // Version is what this release writes.
-const Version = 1
+const Version = 2
 
 // State is the whole file.
 type State struct {
@@ -26,18 +26,23 @@ type State struct {
 	TopLevel   []TopLevel   `json:"slices"`
 	CPU        Distribution `json:"node_cpu"`
 	WorkingSet Distribution `json:"node_working_set"`
+
+	// Incidents are oldest first.
+	Incidents      []Incident `json:"incidents,omitempty"`
+	IncidentsSince time.Time  `json:"incidents_since,omitzero"`
 }
 
 // Workload is one cgroup that the sampler follows.
 type Workload struct {
-	ID     Text    `json:"id"`
-	Name   AppName `json:"app"`
-	Cgroup Text    `json:"cgroup"`
-	Inode  uint64  `json:"inode"`
+	Who
+	Cgroup Text   `json:"cgroup"`
+	Inode  uint64 `json:"inode"`
 
 	Running     bool       `json:"running"`
 	Kills       *uint64    `json:"oom_kills"`
 	KillsMissed bool       `json:"oom_kills_missed,omitempty"`
+	CountedCPU  *uint64    `json:"counted_cpu_usec,omitempty"`
+	Health      Text       `json:"health,omitempty"`
 	Started     *uint64    `json:"start_ticks"`
 	StartTime   *float64   `json:"start_time"`
 	Attachment  Attachment `json:"attachment"`
@@ -53,6 +58,16 @@ type AppName struct {
 	Appname      Text `json:"appname"`
 	Entrypoint   Text `json:"entrypoint"`
 	Orchestrator Text `json:"orchestrator"`
+	Namespace    Text `json:"namespace,omitempty"`
+}
+
+// Who names a workload.
+type Who struct {
+	ID        Text    `json:"id"`
+	App       AppName `json:"app"`
+	Name      Text    `json:"name,omitempty"`
+	Image     Text    `json:"image,omitempty"`
+	Namespace Text    `json:"namespace,omitempty"`
 }
 
 // Attachment says where a workload's network counters were.
@@ -118,27 +133,61 @@ type Distribution struct {
 	Native map[int]int64 `json:"native"`
 }
 
-// Counts is what has happened to an app.
+// Counts is what has happened to an app or a workload.
 type Counts struct {
-	Name   AppName `json:"app"`
-	Starts uint64  `json:"starts"`
-	Exits  uint64  `json:"exits"`
-	Kills  uint64  `json:"oom_kills"`
+	Starts  uint64         `json:"starts"`
+	Exits   uint64         `json:"exits"`
+	Kills   uint64         `json:"oom_kills"`
+	CPUTime *time.Duration `json:"cpu_time,omitempty"`
 }
 
 // App is the counters of one app.
 type App struct {
+	Name AppName `json:"app"`
 	Counts
 	HeldUntil time.Duration `json:"held_until"`
 	Active    time.Duration `json:"active"`
 	ExitCode  *int          `json:"exit_code"`
 	LastKill  time.Time     `json:"last_oom_kill,omitzero"`
+
+	Causes         []Cause   `json:"causes,omitempty"`
+	LastExit       time.Time `json:"last_exit,omitzero"`
+	LastCause      string    `json:"last_cause,omitempty"`
+	LastMemoryPeak *uint64   `json:"last_memory_peak,omitempty"`
 }
 
-// Unbooked is what has happened to a workload that is still waiting for its name.
+// Cause is the exits of one app for one cause.
+type Cause struct {
+	Cause     string        `json:"cause"`
+	Count     uint64        `json:"count"`
+	HeldUntil time.Duration `json:"held_until"`
+}
+
+// Unbooked is what has happened to a workload, and is still waiting for its name or its cause.
 type Unbooked struct {
+	Who
 	Counts
-	ID Text `json:"id"`
+	// Named says that Who is no mere stand-in.
+	Named bool `json:"named,omitempty"`
+	// Outcomes has exits of every cause, and not only those that are incidents.
+	Outcomes []Incident `json:"outcomes,omitempty"`
+}
+
+// Incident is something that has happened to a workload.
+type Incident struct {
+	Who
+	Time              time.Time      `json:"time"`
+	FirstTime         time.Time      `json:"first_time"`
+	Count             uint64         `json:"count"`
+	Kind              string         `json:"kind"`
+	Cause             string         `json:"cause,omitempty"`
+	ExitCode          *int           `json:"exit_code,omitempty"`
+	Signal            *int           `json:"signal,omitempty"`
+	Ran               *time.Duration `json:"ran,omitempty"`
+	CPUTime           *time.Duration `json:"cpu_time,omitempty"`
+	MemoryPeak        *uint64        `json:"memory_peak,omitempty"`
+	MemoryLimit       *uint64        `json:"memory_limit,omitempty"`
+	MemoryLimitCgroup Text           `json:"memory_limit_cgroup,omitempty"`
 }
 
 // TopLevel is the OOM kills in one child of the cgroup root.

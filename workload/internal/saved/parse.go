@@ -31,7 +31,26 @@ func Parse(data []byte) (*State, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the saved state is damaged: %w", err)
 	}
+	if state.Version == 1 {
+		state.migrateFromVersion1()
+	}
 	return state, nil
+}
+
+// migrateFromVersion1 gives exits the cause that they lacked. These counts are never held at zero, since a scraper
+// would take their rise for new exits. The apps' namespaces come later, from their running workloads.
+func (s *State) migrateFromVersion1() {
+	const unknown = "unknown"
+	for i := range s.Apps {
+		if a := &s.Apps[i]; a.Exits > 0 {
+			a.Causes = []Cause{{Cause: unknown, Count: a.Exits}}
+		}
+	}
+	for i := range s.Unbooked {
+		if u := &s.Unbooked[i]; u.Exits > 0 {
+			u.Outcomes = []Incident{{Time: s.Time, Count: u.Exits, Kind: "exit", Cause: unknown}}
+		}
+	}
 }
 
 var errHistogram = errors.New("a histogram's counts do not add up")
