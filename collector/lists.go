@@ -19,15 +19,22 @@ const (
 	AppScope Scope = "apps"
 	// WorkloadScope has the items of Snapshot.Workloads.
 	WorkloadScope Scope = "workloads"
+	// InactiveScope has the items of Snapshot.Inactive.
+	InactiveScope Scope = "inactive"
 )
 
 var apps = labelledBy(
 	list[workload.Lifecycle]{scope: AppScope, items: func(s *workload.Snapshot) []workload.Lifecycle { return s.Apps }},
-	[]string{"appname", "entrypoint", "orchestrator"},
-	func(_ *workload.Snapshot, l *workload.Lifecycle) workload.App { return l.App },
-	func(names []string, app workload.App) series.Labels {
-		return series.NewLabels(names, app.Appname, app.Entrypoint, app.Orchestrator)
+	[]string{"appname", "entrypoint", "namespace", "orchestrator"},
+	func(_ *workload.Snapshot, l *workload.Lifecycle) appName { return appName{l.App, l.Namespace} },
+	func(names []string, app appName) series.Labels {
+		return series.NewLabels(names, app.Appname, app.Entrypoint, app.namespace, app.Orchestrator)
 	})
+
+type appName struct {
+	workload.App
+	namespace string
+}
 
 // workloads has the few labels that most metrics carry. A query joins the others from workload_info.
 var workloads = describedWorkloads.only("appname", "containerID", "entrypoint")

@@ -31,10 +31,10 @@ func fullWorkload(id string) workload.Workload {
 	return workload.Workload{
 		Target: &workload.Target{
 			App: workload.App{Appname: "shop", Entrypoint: "web", Orchestrator: "compose"},
-			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy", Created: time.Unix(800, 0),
+			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy", Created: time.Unix(800, 0), Restarts: n(99),
 			Labels: []workload.Label{{Key: "a-b", Value: "first"}, {Key: "a.b", Value: "second"}},
 		},
-		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), StartTime: f(900.5), Network: workload.OwnNetwork,
+		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), State: workload.RunningState, StartTime: f(900.5), Network: workload.OwnNetwork,
 		CPU: workload.CPU{
 			CPUStat: procfs.CPUStat{
 				Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6), Bursts: n(201), BurstTime: n(202e6),
@@ -91,14 +91,14 @@ func fullSnapshot() *workload.Snapshot {
 	}
 	unit := workload.Workload{
 		Target:   &workload.Target{App: workload.App{Appname: "cron", Orchestrator: "systemd"}, ID: "cron.service", Name: "cron.service", Kind: workload.Process, Cgroup: "/system.slice/cron.service"},
-		ReadTime: time.Unix(1000, 0), Network: workload.HostNetwork,
+		ReadTime: time.Unix(1000, 0), Network: workload.HostNetwork, State: workload.PausedState,
 		CPU:    workload.CPU{Max: procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited, Period: 100_000})},
 		Memory: workload.Memory{Current: n(500), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
 		PIDs:   workload.PIDs{Limit: n(procfs.Unlimited)},
 	}
 	pod := workload.Workload{
 		Target:   &workload.Target{App: workload.App{Appname: "api-0", Entrypoint: "app", Orchestrator: "kubernetes"}, ID: "d1", Kind: workload.Container, Cgroup: "/kubepods/d1", Namespace: "prod"},
-		ReadTime: time.Unix(1000, 0),
+		ReadTime: time.Unix(1000, 0), State: workload.RunningState,
 	}
 	full := fullWorkload("4f6c")
 	full.CPU.LimitGroup, full.Memory.LimitGroup, full.Memory.HeadroomGroup = "/a", "/b", "/c"
@@ -117,8 +117,18 @@ func fullSnapshot() *workload.Snapshot {
 			SwapBytes: n(227), Topology: procfs.Topology{Cores: n(4), Sockets: n(2)},
 			Summary: &workload.Summary{Containers: 2, Processes: 1, Throttled: n(3), NearMemoryLimit: n(4), CPU: distribution(4), WorkingSet: distribution(6)},
 		},
-		Workloads:  []workload.Workload{full, unit, pod},
-		Apps:       []workload.Lifecycle{{OOMKills: n(90)}, {App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137)}},
+		Workloads: []workload.Workload{full, unit, pod},
+		Apps: []workload.Lifecycle{{OOMKills: n(90)}, {App: pod.App, Namespace: "prod"}, {App: pod.App, Namespace: "staging"}, {
+			App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137), CPUTime: procfs.Some(94 * time.Second),
+			LastExit: time.UnixMilli(950_500), LastCause: workload.OOMNodeCause, LastMemoryPeak: n(96),
+		}},
+		Exits: []workload.ExitCount{
+			{App: pod.App, Namespace: "staging", Cause: workload.ErrorCause, Count: 97},
+			{App: full.App, Cause: workload.CompletedCause, Count: 90}, {App: full.App, Cause: workload.OOMNodeCause, Count: 2},
+		},
+		Inactive: []workload.Inactive{{State: workload.FailedState, Target: &workload.Target{
+			App: workload.App{Appname: "backup", Orchestrator: "systemd"}, ID: "backup.service", Restarts: n(98),
+		}}},
 		Groups:     groups,
 		Rest:       []workload.Rest{{Cgroup: "/"}, {Cgroup: "/user.slice", CPUTime: procfs.Some(120 * time.Second), WorkingSet: n(121)}},
 		Sources:    []workload.SourceStatus{{Name: "docker", State: workload.SourceUp}, {Name: "podman", State: workload.SourceDown}},

@@ -136,6 +136,8 @@ func (f *flagSet) addCollectorFlags() {
 		Default("65s"), &c.LifecycleHold, between(0, day))
 	scalar(f, app.Flag("collector.lifecycle.retention", "How long an app's counters outlive its last workload.").
 		Default("15m"), &c.LifecycleRetention, between(0, 365*day))
+	scalar(f, app.Flag("collector.state.limit", "The most workloads that are listed while they are not running. The most recently ended stay.").
+		Default("1000"), &c.InactiveLimit, atLeast(1))
 	scalar(f, app.Flag("collector.watermarks.hold", "How long a watermark is served at least.").Default("65s"), &c.WatermarkHold, between(0, day))
 	scalar(f, app.Flag("collector.watermarks.interval", "The time between two readings for the watermarks, from 100ms to the step, which is the default.").
 		PlaceHolder("DURATION"), &c.WatermarkInterval, between(100*time.Millisecond, day))

@@ -36,7 +36,7 @@ func replyBytes(snapshot *workload.Snapshot) uint64 {
 		total += rowBytes + series*(seriesBytes+labels)
 	}
 	// An app that still has a workload is covered by it.
-	return uint64(total + max(0, len(snapshot.Apps)-len(snapshot.Workloads))*rowBytes)
+	return uint64(total + (max(0, len(snapshot.Apps)-len(snapshot.Workloads))+len(snapshot.Inactive))*rowBytes)
 }
 
 // admission bounds the replies with data that are in flight.

@@ -50,6 +50,8 @@ func asVarz(all series) map[string]float64 {
 			for _, implied := range []model.LabelName{"containerID", "hostname", "appname", "entrypoint", "orchestrator", "labels"} {
 				delete(labels, implied)
 			}
+		} else if _, ofApp := labels["appname"]; ofApp && labels["namespace"] == "" {
+			delete(labels, "namespace")
 		}
 		for _, label := range slices.Sorted(maps.Keys(labels)) {
 			parts = append(parts, string(labels[label]))

@@ -16,11 +16,12 @@ import (
 )
 
 const (
-	varzPath    = "/imetrics/varz:get"
-	statePath   = "/state"
-	healthyPath = "/-/healthy"
-	readyPath   = "/-/ready"
-	pprofPath   = "/debug/pprof/"
+	varzPath      = "/imetrics/varz:get"
+	statePath     = "/state"
+	incidentsPath = "/incidents"
+	healthyPath   = "/-/healthy"
+	readyPath     = "/-/ready"
+	pprofPath     = "/debug/pprof/"
 )
 
 // A routeKind decides what a request must pass before it is served.
@@ -45,10 +46,11 @@ type route struct {
 // fixedRoutes lists the paths that no setting moves or switches off. A new route is a line here.
 func (s *Server) fixedRoutes() map[string]route {
 	routes := map[string]route{
-		varzPath:    {serve: s.serveVarz},
-		statePath:   {serve: s.serveState},
-		healthyPath: {serve: s.serveHealthy, kind: publicRoute},
-		readyPath:   {serve: s.serveReady, kind: publicRoute},
+		varzPath:      {serve: s.serveVarz},
+		statePath:     {serve: s.serveState},
+		incidentsPath: {serve: s.serveIncidents},
+		healthyPath:   {serve: s.serveHealthy, kind: publicRoute},
+		readyPath:     {serve: s.serveReady, kind: publicRoute},
 	}
 	files := page.Handler()
 	for _, path := range page.Paths() {

@@ -1,6 +1,8 @@
 package format
 
 import (
+	"time"
+
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -66,13 +68,27 @@ type stateApp struct {
 
 type stateLifecycle struct {
 	stateApp
+	Namespace   string  `json:"namespace"`
 	LastOOMKill *string `json:"last_oom_kill"`
+}
+
+type stateInactive struct {
+	ID string `json:"id"`
+	stateApp
+	Kind      workload.Kind  `json:"kind"`
+	Name      string         `json:"name"`
+	Image     string         `json:"image"`
+	Namespace string         `json:"namespace"`
+	State     workload.State `json:"state"`
+	Cause     *string        `json:"cause"`
+	Ended     *string        `json:"ended"`
 }
 
 type stateWorkload struct {
 	ID string `json:"id"`
 	stateApp
 	Kind      workload.Kind     `json:"kind"`
+	State     workload.State    `json:"state"`
 	Name      string            `json:"name"`
 	Image     string            `json:"image"`
 	Namespace string            `json:"namespace"`
@@ -140,11 +156,15 @@ func describeApp(app workload.App) stateApp {
 }
 
 func describeLifecycle(l *workload.Lifecycle) stateLifecycle {
-	described := stateLifecycle{stateApp: describeApp(l.App)}
-	if !l.LastOOMKill.IsZero() {
-		described.LastOOMKill = new(l.LastOOMKill.UTC().Format(timeLayout))
+	return stateLifecycle{describeApp(l.App), text.Valid(l.Namespace), timeOrNull(l.LastOOMKill)}
+}
+
+func describeInactive(w *workload.Inactive) stateInactive {
+	return stateInactive{
+		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
+		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace),
+		State: w.State, Cause: textOrNull(string(w.Cause)), Ended: timeOrNull(w.Ended),
 	}
-	return described
 }
 
 func describeWorkload(w *workload.Workload) stateWorkload {
@@ -153,7 +173,7 @@ func describeWorkload(w *workload.Workload) stateWorkload {
 		labels[text.Valid(label.Key)] = text.Valid(label.Value)
 	}
 	return stateWorkload{
-		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
+		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind, State: w.State,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Cgroup: text.Valid(w.Cgroup),
 		Labels: labels, Network: textOrNull(w.Network), Health: textOrNull(w.Health),
 		Rates: describeRates(w), Gaps: describeGaps(w.Gaps),
@@ -202,6 +222,13 @@ func orNull[T any](m *procfs.Maybe[T]) *T {
 		return nil
 	}
 	return &m.Value
+}
+
+func timeOrNull(t time.Time) *string {
+	if t.IsZero() {
+		return nil
+	}
+	return new(t.UTC().Format(timeLayout))
 }
 
 func textOrNull(s string) *string {

@@ -34,6 +34,7 @@ func (s State) Encode(w *bufio.Writer) error {
 		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
 		s.list(collector.GroupScope, func(i int) any { return describeGroup(&s.Snapshot.Groups[i]) }),
 		s.list(collector.RestScope, func(i int) any { return describeRest(&s.Snapshot.Rest[i]) }),
+		s.list(collector.InactiveScope, func(i int) any { return describeInactive(&s.Snapshot.Inactive[i]) }),
 		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i]) }),
 	}
 	// This is asked after the families were: if staleness has emptied them, the document must say so.
@@ -99,6 +100,13 @@ func newDocumentWriter(out *bufio.Writer) *documentWriter {
 func (d *documentWriter) text(s string) {
 	if d.err == nil {
 		_, d.err = d.out.WriteString(s)
+	}
+}
+
+// value writes a struct, and the end of a line.
+func (d *documentWriter) value(fields any) {
+	if d.err == nil {
+		d.err = json.NewEncoder(d.out).Encode(fields)
 	}
 }
 

@@ -81,8 +81,13 @@ func appendVarzKey(b []byte, metric *dto.Metric, encodeUnderscores bool) []byte 
 	id, ofWorkload := labelValue(metric, idLabel)
 	b = appendVarzValue(b, id, encodeUnderscores)
 	first := !ofWorkload
+	_, hasAppname := labelValue(metric, "appname")
 	for _, label := range metric.GetLabel() {
 		if ofWorkload && impliedByID(label.GetName()) {
+			continue
+		}
+		// An app's keys are older than its namespace, and stay as they were where it has none.
+		if hasAppname && !ofWorkload && label.GetName() == "namespace" && label.GetValue() == "" {
 			continue
 		}
 		if !first {

@@ -1,0 +1,71 @@
+package format
+
+import (
+	"bufio"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// The objects of /incidents. Their fields are promised for good.
+
+type incidentsHead struct {
+	Time  string  `json:"time"`
+	Since *string `json:"since"`
+}
+
+type incident struct {
+	Time      *string               `json:"time"`
+	FirstTime *string               `json:"first_time"`
+	Count     uint64                `json:"count"`
+	Kind      workload.IncidentKind `json:"kind"`
+	Cause     *string               `json:"cause"`
+
+	ID string `json:"id"`
+	stateApp
+	Namespace string  `json:"namespace"`
+	Name      *string `json:"name"`
+	Image     *string `json:"image"`
+
+	ExitCode          *int     `json:"exit_code"`
+	Signal            *int     `json:"signal"`
+	RanSeconds        *float64 `json:"ran_seconds"`
+	MemoryLimitBytes  *uint64  `json:"memory_limit_bytes"`
+	MemoryLimitCgroup *string  `json:"memory_limit_cgroup"`
+	MemoryPeakBytes   *uint64  `json:"memory_peak_bytes"`
+	CPUSeconds        *float64 `json:"cpu_seconds"`
+}
+
+// Incidents writes the document of /incidents, one incident at a time.
+func Incidents(w *bufio.Writer, snapshot *workload.Snapshot) error {
+	d := newDocumentWriter(w)
+	d.open(incidentsHead{snapshot.Time.UTC().Format(timeLayout), timeOrNull(snapshot.IncidentsSince)})
+	d.text(`"incidents":[` + "\n")
+	for i := 0; i < len(snapshot.Incidents) && d.err == nil; i++ {
+		if i > 0 {
+			d.text(",")
+		}
+		d.value(describeIncident(&snapshot.Incidents[i]))
+	}
+	d.text("]}\n")
+	return d.err
+}
+
+func describeIncident(i *workload.Incident) incident {
+	return incident{
+		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
+		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
+		ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
+		MemoryLimitBytes: orNull(&i.MemoryLimit), MemoryLimitCgroup: textOrNull(i.MemoryLimitCgroup),
+		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime),
+	}
+}
+
+func secondsOrNull(d procfs.Maybe[time.Duration]) *float64 {
+	if !d.OK {
+		return nil
+	}
+	return new(float64(d.Value.Milliseconds()) / 1e3)
+}
