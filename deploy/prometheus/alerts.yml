@@ -8,13 +8,31 @@ groups:
           summary: '{{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }} was killed for memory'
           action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
 
+      # The first line is for a workload's own limit. The others fire once for a pod or slice whose limit binds its
+      # workloads, and add a pod's names where the collector "groups" has them.
       - alert: WorkloadNearMemoryLimit
-        expr: workload_memory_working_set_bytes / workload_memory_limit_bytes > 0.9
+        expr: |
+          workload_memory_headroom_bytes / workload_memory_headroom_limit_bytes{cgroup=""} < 0.1
+          or
+            min without (containerID, appname, entrypoint) (
+              workload_memory_headroom_bytes / ignoring (cgroup) group_right workload_memory_headroom_limit_bytes{cgroup!=""}
+            ) * on (job, instance, cgroup) group_left (namespace, pod) (
+              workload_group_memory_limit_bytes ^ 0
+                or on (job, instance, cgroup) group by (job, instance, cgroup) (workload_memory_headroom_limit_bytes)
+            ) < 0.1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.appname }} on {{ $labels.instance }} uses {{ $value | humanizePercentage }} of its memory limit'
-          action: Raise the limit, which may be its slice's or pod's, or shed load before the kernel kills it.
+          summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its memory limit left'
+          action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
+
+      - alert: WorkloadNodeLowOnMemory
+        expr: workload_node_memory_headroom_bytes / workload_node_memory_bytes < 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} has {{ $value | humanizePercentage }} of its memory left'
+          action: Move or limit the largest workload. If the workloads are small, `workload_exporter check` on the node names what else is large.
 
       # This one needs --collector.descriptors.
       - alert: WorkloadNearDescriptorLimit
@@ -25,12 +43,16 @@ groups:
           summary: 'A process of {{ $labels.appname }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its descriptors in use'
           action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
 
+      # A pod or slice counts the throttling by its quota. Its workloads do not.
       - alert: WorkloadThrottled
-        expr: rate(workload_cpu_throttled_periods_total[5m]) / rate(workload_cpu_periods_total[5m]) > 0.25
+        expr: |
+          rate(workload_cpu_throttled_periods_total[5m]) / rate(workload_cpu_periods_total[5m]) > 0.25
+          or
+          rate(workload_group_cpu_throttled_periods_total[5m]) / rate(workload_group_cpu_periods_total[5m]) > 0.25
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.appname }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
+          summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
           action: Raise its cpu quota, or give it no more threads than the quota has cores.
 
       - alert: WorkloadStalled

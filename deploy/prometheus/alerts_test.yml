@@ -40,16 +40,19 @@ tests:
               action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
       - {alertname: WorkloadOOMKilled, eval_time: 10m, exp_alerts: []}
 
-  - name: a lasting 95% fires; a spike, 85% and no limit do not
+  - name: a lasting 5% of headroom fires; a spike, a database full of cache and a limit above the node's memory do not
     interval: 1m
     input_series:
-      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="web"}', values: 95x10}
-      - {series: 'workload_memory_limit_bytes{instance="n1", appname="web"}', values: 100x10}
-      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="spike"}', values: 10x5 99x5}
-      - {series: 'workload_memory_limit_bytes{instance="n1", appname="spike"}', values: 100x10}
-      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="roomy"}', values: 85x10}
-      - {series: 'workload_memory_limit_bytes{instance="n1", appname="roomy"}', values: 100x10}
-      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="unlimited"}', values: 9999x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="web"}', values: 5x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="web"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="spike"}', values: 90x5 1x5}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="spike"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="db"}', values: 70x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="db"}', values: 100x10}
+      - {series: 'workload_memory_working_set_bytes{instance="n1", appname="db"}', values: 95x10}
+      - {series: 'workload_memory_limit_bytes{instance="n1", appname="db"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="vast"}', values: 500x10}
+      - {series: 'workload_memory_limit_bytes{instance="n1", appname="vast"}', values: 99999x10}
     alert_rule_test:
       - {alertname: WorkloadNearMemoryLimit, eval_time: 4m, exp_alerts: []}
       - alertname: WorkloadNearMemoryLimit
@@ -57,10 +60,54 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: n1, appname: web}
             exp_annotations:
-              summary: web on n1 uses 95% of its memory limit
-              action: Raise the limit, which may be its slice's or pod's, or shed load before the kernel kills it.
+              summary: web on n1 has 5% of its memory limit left
+              action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
 
-  - name: half the periods fires; a tenth and an idle workload do not
+  - name: a full pod or slice fires once, also without the collector "groups"; one with room does not
+    interval: 1m
+    input_series:
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="a"}', values: 2x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="a", cgroup="/pod1"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="b"}', values: 3x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="b", cgroup="/pod1"}', values: 100x10}
+      - {series: 'workload_group_memory_limit_bytes{instance="n1", cgroup="/pod1", namespace="shop", pod="api-0"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n1", appname="c"}', values: 50x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n1", appname="c", cgroup="/pod2"}', values: 100x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n2", appname="a"}', values: 8x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n2", appname="a", cgroup="/batch.slice"}', values: 200x10}
+      - {series: 'workload_memory_headroom_bytes{instance="n2", appname="b"}', values: 8x10}
+      - {series: 'workload_memory_headroom_limit_bytes{instance="n2", appname="b", cgroup="/batch.slice"}', values: 200x10}
+    alert_rule_test:
+      - alertname: WorkloadNearMemoryLimit
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, cgroup: /pod1, namespace: shop, pod: api-0}
+            exp_annotations:
+              summary: api-0 on n1 has 2% of its memory limit left
+              action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
+          - exp_labels: {severity: warning, instance: n2, cgroup: /batch.slice}
+            exp_annotations:
+              summary: /batch.slice on n2 has 4% of its memory limit left
+              action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
+
+  - name: a node with 5% left fires; one with 15% does not
+    interval: 1m
+    input_series:
+      - {series: 'workload_node_memory_headroom_bytes{instance="n1"}', values: 5x10}
+      - {series: 'workload_node_memory_bytes{instance="n1"}', values: 100x10}
+      - {series: 'workload_node_memory_headroom_bytes{instance="n2"}', values: 15x10}
+      - {series: 'workload_node_memory_bytes{instance="n2"}', values: 100x10}
+    alert_rule_test:
+      - {alertname: WorkloadNodeLowOnMemory, eval_time: 4m, exp_alerts: []}
+      - alertname: WorkloadNodeLowOnMemory
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1}
+            exp_annotations:
+              summary: n1 has 5% of its memory left
+              action: Move or limit the largest workload. If the workloads are small, `workload_exporter check` on the node names what else is large.
+
+  - name: half the periods fires, of a workload's quota or a group's; a tenth and an idle workload do not
     interval: 1m
     input_series:
       - {series: 'workload_cpu_periods_total{instance="n1", appname="web"}', values: 0+600x30}
@@ -69,6 +116,10 @@ tests:
       - {series: 'workload_cpu_throttled_periods_total{instance="n1", appname="mild"}', values: 0+60x30}
       - {series: 'workload_cpu_periods_total{instance="n1", appname="idle"}', values: 50x30}
       - {series: 'workload_cpu_throttled_periods_total{instance="n1", appname="idle"}', values: 50x30}
+      - {series: 'workload_group_cpu_periods_total{instance="n1", cgroup="/task.slice"}', values: 0+600x30}
+      - {series: 'workload_group_cpu_throttled_periods_total{instance="n1", cgroup="/task.slice"}', values: 0+300x30}
+      - {series: 'workload_group_cpu_periods_total{instance="n1", cgroup="/mild.slice"}', values: 0+600x30}
+      - {series: 'workload_group_cpu_throttled_periods_total{instance="n1", cgroup="/mild.slice"}', values: 0+60x30}
     alert_rule_test:
       - {alertname: WorkloadThrottled, eval_time: 10m, exp_alerts: []}
       - alertname: WorkloadThrottled
@@ -77,6 +128,10 @@ tests:
           - exp_labels: {severity: warning, instance: n1, appname: web}
             exp_annotations:
               summary: web on n1 is throttled in 50% of its cpu periods
+              action: Raise its cpu quota, or give it no more threads than the quota has cores.
+          - exp_labels: {severity: warning, instance: n1, cgroup: /task.slice}
+            exp_annotations:
+              summary: /task.slice on n1 is throttled in 50% of its cpu periods
               action: Raise its cpu quota, or give it no more threads than the quota has cores.
 
   - name: a full stall fires; a partial or short one does not
