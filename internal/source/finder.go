@@ -55,6 +55,7 @@ func (f *Finder) Start(ctx context.Context) {
 		f.clients.Go(func() { client.Run(ctx) })
 		return stop
 	}
+	f.env.PatienceLeft = f.env.StartPatience
 	for _, r := range f.runtimes {
 		r.tendClients(f.startClient)
 	}

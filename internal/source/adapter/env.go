@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
@@ -69,6 +70,20 @@ func (e *Env) BeginStep() {
 // HostPath returns where a runtime's state file is to be found.
 func (e *Env) HostPath(path string) string {
 	return filepath.Join(e.RootFS, path)
+}
+
+// Confine resolves the symbolic links in a HostPath as the host would, so that none leads out of --path.rootfs. It leaves
+// a path alone that a flag has put elsewhere. It can hang with the file system, so it is not for the step.
+func (e *Env) Confine(hostPath string) (string, error) {
+	below, ok := strings.CutPrefix(hostPath, filepath.Clean(e.RootFS)+"/")
+	if !ok {
+		return hostPath, nil
+	}
+	root, err := filepath.Abs(e.RootFS)
+	if err != nil {
+		return "", err
+	}
+	return securejoin.SecureJoin(root, below)
 }
 
 // Wants reports whether --workload.sources lets an orchestrator through.

@@ -1,12 +1,17 @@
-// Package containerd finds and names containerd's containers. containerd.go describes one, and places.go works out
-// where its cgroup is. session.go lists them, and events.go keeps the list up to date.
+// Package containerd finds and names containerd's containers. containerd.go describes one, places.go works out where its
+// cgroup is, and state.go whether it runs. sockets.go finds the daemons, session.go lists the containers of one, and
+// events.go keeps the list up to date.
 package containerd
 
 import (
 	"cmp"
 	"encoding/json"
+	"path"
+	"strings"
+	"time"
 
 	containers "github.com/containerd/containerd/api/services/containers/v1"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
@@ -23,7 +28,7 @@ const CRINamespace = "k8s.io"
 
 // Socket is where the daemon listens.
 var Socket = &adapter.Setting{
-	Flag: "containerd.socket", Help: "containerd's socket.", Default: "/run/containerd/containerd.sock",
+	Flag: "containerd.socket", Help: "containerd's socket. With the default, those of its config file, k3s, RKE2, k0s and MicroK8s are found too.", Default: "/run/containerd/containerd.sock",
 	Kind: adapter.Socket, ConfigKey: "runtimes.containerd.socket",
 }
 
@@ -39,8 +44,8 @@ var Runtime = adapter.Runtime{
 	},
 }
 
-// Containers returns containerd's containers, by Key.
-func Containers(e *adapter.Env) *daemon.Containers {
+// Containers returns the containers of every containerd, by Key.
+func Containers(e *adapter.Env) *daemon.Group {
 	return containerdOf(e).known
 }
 
@@ -52,16 +57,17 @@ func Key(namespace, id string) string {
 type containerd struct {
 	env          *adapter.Env
 	eruNamespace string
-	known        *daemon.Containers
+	known        *daemon.Group
 }
 
 var containerdOf = adapter.OncePerEnv(func(e *adapter.Env) *containerd {
 	d := &containerd{env: e, eruNamespace: e.Settings.Get(eru.Namespace)}
-	d.known = daemon.NewContainers(e, daemon.New(e, orchestrator, e.Settings.Get(Socket), d.connect))
+	d.known = daemon.NewGroup(e, orchestrator, Socket, d.follow, (&socketSearch{env: e}).candidates)
 	return d
 })
 
 func (d *containerd) match(c *cgrouptree.Cgroup) *adapter.Claim {
+	d.known.Search()
 	if namespace := d.eruNamespace; namespace != "" && c.Parent.Path == "/"+namespace {
 		target := workload.Target{App: eru.App(c.Name), ID: c.Name, Kind: workload.Container, Name: c.Name, Namespace: namespace}
 		return &adapter.Claim{Target: target, Name: d.known.NewNameLookup(Key(namespace, c.Name)).Name}
@@ -99,18 +105,16 @@ type ociSpec struct {
 }
 
 // describe returns a container with no places if its spec does not say where its cgroup is.
-func (d *containerd) describe(namespace string, record *containers.Container) *daemon.Container {
+func (d *containerd) describe(namespace string, stored *containers.Container) *daemon.Container {
 	var spec ociSpec
-	_ = json.Unmarshal(record.GetSpec().GetValue(), &spec) // Its task can still tell the place.
+	_ = json.Unmarshal(stored.GetSpec().GetValue(), &spec) // Its task can still tell the place.
 
-	id, labels := record.GetID(), record.GetLabels()
+	id, labels := stored.GetID(), stored.GetLabels()
 	name := cmp.Or(labels["nerdctl/name"], id)
 	t := workload.Target{
 		App: workload.App{Appname: name, Orchestrator: orchestrator},
-		ID:  id, Kind: workload.Container, Name: name, Image: record.GetImage(), Namespace: namespace,
-	}
-	if created := record.GetCreatedAt(); created.GetSeconds() > 0 {
-		t.Created = created.AsTime()
+		ID:  id, Kind: workload.Container, Name: name, Image: stored.GetImage(), Namespace: namespace,
+		Created: timeOf(stored.GetCreatedAt()),
 	}
 	member := kubelet.MemberOf(labels)
 	if member.Pod == "" {
@@ -120,9 +124,22 @@ func (d *containerd) describe(namespace string, record *containers.Container) *d
 	exclude := d.env.LabelExclude
 	if namespace == d.eruNamespace && labels["ERU"] == "1" {
 		t.App, exclude = eru.App(id), nil
-	} else if member.Pod != "" {
+	} else if member.Pod != "" && namespace == CRINamespace { // Elsewhere, such labels have come with the image.
 		member.Name(&t)
 	}
 	d.env.SetLabelsExcept(&t, labels, exclude)
-	return &daemon.Container{Target: t, Places: placesOf(spec.Linux.CgroupsPath)}
+	places := placesOf(spec.Linux.CgroupsPath)
+	if len(places) == 1 && strings.Contains(stored.GetRuntime().GetName(), "kata") {
+		dir, name := path.Split(places[0])
+		places = []string{dir + "kata_" + name, places[0]}
+	}
+	return &daemon.Container{Target: t, Places: places}
+}
+
+// timeOf returns zero for a time that is not set.
+func timeOf(stamp *timestamppb.Timestamp) time.Time {
+	if stamp.GetSeconds() <= 0 {
+		return time.Time{}
+	}
+	return stamp.AsTime()
 }

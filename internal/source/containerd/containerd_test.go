@@ -1,35 +1,20 @@
 package containerd_test
 
 import (
-	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/containerd/containerd/api/events"
 	containers "github.com/containerd/containerd/api/services/containers/v1"
-	eventservice "github.com/containerd/containerd/api/services/events/v1"
-	namespaces "github.com/containerd/containerd/api/services/namespaces/v1"
-	tasks "github.com/containerd/containerd/api/services/tasks/v1"
-	"github.com/containerd/containerd/api/types"
-	"github.com/containerd/containerd/api/types/task"
 	"go.uber.org/goleak"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
 	"github.com/workloadexporter/workload_exporter/internal/source/eru"
-	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -37,88 +22,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// fakeContainerd has only the read-only calls. Every task has pid 42.
-type fakeContainerd struct {
-	tb       testing.TB
-	records  sync.Map
-	events   chan *types.Envelope
-	requests atomic.Int64
-	stop     func()
-}
-
-func serveContainerd(n *sourcetest.Node) *fakeContainerd {
-	d := &fakeContainerd{tb: n.TB, events: make(chan *types.Envelope)}
-	server, listener := grpc.NewServer(grpc.UnknownServiceHandler(d.handle)), n.Listen(n.Setting(containerd.Socket))
-	go func() { _ = server.Serve(listener) }()
-	d.stop = func() { server.Stop(); _ = listener.Close() }
-	n.TB.Cleanup(d.stop)
-	return d
-}
-
-func (d *fakeContainerd) handle(_ any, s grpc.ServerStream) error {
-	d.requests.Add(1)
-	namespace := strings.Join(metadata.ValueFromIncomingContext(s.Context(), "containerd-namespace"), "")
-	switch method, _ := grpc.MethodFromServerStream(s); strings.TrimPrefix(method, "/containerd.services.") {
-	case "namespaces.v1.Namespaces/List":
-		return s.SendMsg(&namespaces.ListNamespacesResponse{Namespaces: []*namespaces.Namespace{
-			{Name: "default"}, {Name: "eru"}, {Name: "k8s.io"}, {Name: "moby"},
-		}})
-	case "containers.v1.Containers/ListStream":
-		for key, record := range d.records.Range {
-			if strings.HasPrefix(fmt.Sprint(key), namespace+"/") {
-				_ = s.SendMsg(&containers.ListContainerMessage{Container: record.(*containers.Container)})
-			}
-		}
-		return nil
-	case "containers.v1.Containers/Get":
-		var request containers.GetContainerRequest
-		_ = s.RecvMsg(&request)
-		if record, ok := d.records.Load(namespace + "/" + request.GetID()); ok {
-			return s.SendMsg(&containers.GetContainerResponse{Container: record.(*containers.Container)})
-		}
-		return status.Error(codes.NotFound, "no such container")
-	case "tasks.v1.Tasks/Get":
-		return s.SendMsg(&tasks.GetResponse{Process: &task.Process{Pid: 42}})
-	case "events.v1.Events/Subscribe":
-		_ = s.RecvMsg(&eventservice.SubscribeRequest{})
-		return d.publish(s.Context(), s)
-	default:
-		d.tb.Errorf("a call of %s", method)
-		return nil
-	}
-}
-
-func (d *fakeContainerd) publish(ctx context.Context, s grpc.ServerStream) error {
-	for {
-		select {
-		case e := <-d.events:
-			_ = s.SendMsg(e)
-		case <-ctx.Done():
-			return nil
-		}
-	}
-}
-
-func (d *fakeContainerd) set(namespace, id, cgroupsPath string, labels map[string]string) {
-	spec := fmt.Sprintf(`{"process": {"env": ["PASSWORD=x"]}, "linux": {"cgroupsPath": %q}}`, cgroupsPath)
-	d.records.Store(namespace+"/"+id, &containers.Container{ID: id, Labels: labels, Image: "redis", Spec: &anypb.Any{Value: []byte(spec)}})
-}
-
-func (d *fakeContainerd) emit(namespace, topic string, event proto.Message) {
-	payload, err := anypb.New(event)
-	sourcetest.Must(d.tb, err)
-	d.events <- &types.Envelope{Namespace: namespace, Topic: topic, Event: payload}
-}
-
-// eventOf is about a container that set has made, at its default place.
-func eventOf(kind workload.EventKind, namespace, id, name string) workload.Event {
-	return workload.Event{
-		Kind: kind, ID: id, App: workload.App{Appname: name, Orchestrator: "containerd"},
-		Name: name, Image: "redis", Namespace: namespace, Cgroup: "/" + namespace + "/" + id,
-	}
-}
-
-var eruLabels = map[string]string{"ERU": "1", "team": "pay"}
+var (
+	eruLabels = map[string]string{"ERU": "1", "team": "pay"}
+	podLabels = map[string]string{"io.kubernetes.pod.name": "api", "io.kubernetes.pod.namespace": "shop", "io.cri-containerd.kind": "sandbox"}
+)
 
 func TestContainerdPlaces(t *testing.T) {
 	n := sourcetest.NewNode(t)
@@ -129,9 +36,7 @@ func TestContainerdPlaces(t *testing.T) {
 	d.set("eru", "not_from_eru", "/eru/not_from_eru", nil)
 	d.set("default", "redis", "/default/redis", nil)
 	d.set("default", sourcetest.IDA, "a-b.slice:nerdctl:"+sourcetest.IDA, map[string]string{"nerdctl/name": "cache"})
-	d.set("k8s.io", sourcetest.IDB, "/kubepods/pod1/"+sourcetest.IDB, map[string]string{
-		"io.kubernetes.pod.name": "api", "io.kubernetes.pod.namespace": "shop", "io.cri-containerd.kind": "sandbox",
-	})
+	d.set("k8s.io", sourcetest.IDB, "/kubepods/pod1/"+sourcetest.IDB, podLabels)
 	d.set("moby", sourcetest.IDC, "/hidden/"+sourcetest.IDC, nil)
 	n.Mkdir("/eru/my_app_web_EAXPcM", "/work.slice/eru-my_app_job_QwErTy.scope/init.scope", "/eru/not_from_eru",
 		"/nested/default/redis/inner.service", "/notdefault/redis", "/a.slice/a-b.slice/nerdctl-"+sourcetest.IDA+".scope", "/kubepods/pod1/"+sourcetest.IDB, "/hidden/"+sourcetest.IDC)
@@ -180,6 +85,7 @@ func TestContainerdEventsOutliveTheRecord(t *testing.T) {
 	d.emit("eru", "/tasks/start", &events.TaskStart{ContainerID: "my_app_web_EAXPcM"})
 	oom, exit := job, job
 	oom.Kind, exit.Kind, exit.ExitCode = workload.OutOfMemory, workload.Exited, procfs.Some(137)
+	exit.Cause = workload.OOMCause
 	n.AwaitEvents(oom, exit, workload.Event{
 		Kind: workload.Started, ID: "my_app_web_EAXPcM", App: eru.App("my_app_web_EAXPcM"), Name: "my_app_web_EAXPcM", Namespace: "eru",
 	})
@@ -225,11 +131,6 @@ func TestBadContainerdCostsNamesOnly(t *testing.T) {
 		"garbage": func(n *sourcetest.Node) func() {
 			return n.Serve(n.Setting(containerd.Socket), func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "no") })
 		},
-		"huge": func(n *sourcetest.Node) func() {
-			d := serveContainerd(n)
-			d.set("default", "big", "/default/big", map[string]string{"a": strings.Repeat("x", limits.MaxMessageBytes)})
-			return d.stop
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := sourcetest.NewNode(t)
@@ -238,13 +139,66 @@ func TestBadContainerdCostsNamesOnly(t *testing.T) {
 			n.Start()
 			f := n.Want("my_app_web_EAXPcM my_app/web ERU")
 			sourcetest.Equal(t, "state", f.Status("containerd").State, workload.SourceDown)
-			sourcetest.Equal(t, "counted", f.Refused("daemon_reply_size") > 0, name == "huge")
 			stop()
 			serveContainerd(n).set("eru", "my_app_web_EAXPcM", "/eru/my_app_web_EAXPcM", eruLabels)
 			n.Until("labels", func(f sourcetest.Found) bool { return len(f.Target("my_app_web_EAXPcM").Labels) == 1 })
 			n.WantLogged("is down", 1)
 		})
 	}
+}
+
+func TestLargeRecordCostsAtMostItsOwnNames(t *testing.T) {
+	for size, want := range map[int][]string{
+		4_500_000: {"a a/ containerd", "big big/ containerd", "z z/ containerd"},
+		17 << 20:  {"a a/ containerd", "z z/ containerd"},
+	} {
+		n := sourcetest.NewNode(t)
+		d := serveContainerd(n)
+		d.run(n, "a", nil)
+		d.run(n, "big", map[string]string{"a": strings.Repeat("x", size)})
+		d.run(n, "z", nil)
+		n.Start()
+		n.Want(want...)
+		d.emit("default", "/containers/update", &events.ContainerUpdate{ID: "big"})
+		d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "z"})
+		n.AwaitEvents(eventOf(workload.Started, "default", "z", "z"))
+		n.WantLogged("the record of container big", 3-len(want))
+		n.WantLogged("is down", 0)
+	}
+}
+
+func TestDockersContainersAreLeftToDocker(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	d := serveContainerd(n)
+	d.set("moby-100000.100000", sourcetest.IDA, "system.slice:docker:"+sourcetest.IDA, nil)
+	d.set("default", sourcetest.IDB, "/docker/"+sourcetest.IDB, map[string]string{"com.docker/engine.bundle.path": "/run/docker"})
+	n.Mkdir("/system.slice/docker-"+sourcetest.IDA+".scope", "/docker/"+sourcetest.IDB)
+	d.run(n, "last", nil)
+	n.Start()
+	f := n.Want(sourcetest.Short("docker"), sourcetest.IDB+" b2b2b2b2b2b2/ docker", "last last/ containerd")
+	sourcetest.Equal(t, "not running", f.Inactive, nil)
+	d.emit("moby-100000.100000", "/tasks/start", &events.TaskStart{ContainerID: sourcetest.IDA})
+	d.emit("default", "/containers/delete", &events.ContainerDelete{ID: sourcetest.IDB})
+	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: sourcetest.IDB, ID: sourcetest.IDB})
+	d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "last"})
+	n.AwaitEvents(eventOf(workload.Started, "default", "last", "last"))
+}
+
+func TestImageWithAPodsLabelsMakesNoPod(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	serveContainerd(n).run(n, "copy", podLabels)
+	n.Start()
+	n.Want("copy copy/ containerd")
+}
+
+func TestKataContainerIsFoundUnderItsRenamedCgroup(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	d := serveContainerd(n)
+	d.set("default", "vm", "/default/vm", nil)
+	within[*containers.Container](&d.records, "default")[0].Runtime = &containers.Container_Runtime{Name: "io.containerd.kata.v2"}
+	n.Mkdir("/default/kata_vm")
+	n.Start()
+	n.Want("vm vm/ containerd")
 }
 
 func FuzzContainerdEvent(f *testing.F) {
@@ -264,9 +218,7 @@ func TestEventHasTheDaemonsTime(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	d := serveContainerd(n)
 	n.Start()
-	payload, err := anypb.New(&events.TaskOOM{ContainerID: "c1"})
-	sourcetest.Must(t, err)
-	d.events <- &types.Envelope{Namespace: "default", Topic: "/tasks/oom", Event: payload, Timestamp: timestamppb.New(sourcetest.LongAgo)}
+	d.emitAt(timestamppb.New(sourcetest.LongAgo), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c1"})
 	want := eventOf(workload.OutOfMemory, "default", "c1", "c1")
 	want.Time, want.Image, want.Cgroup = sourcetest.LongAgo, "", ""
 	n.AwaitEvents(want)

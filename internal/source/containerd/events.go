@@ -1,7 +1,9 @@
 package containerd
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/containerd/containerd/api/events"
 	containers "github.com/containerd/containerd/api/services/containers/v1"
@@ -20,9 +22,10 @@ import (
 type event struct {
 	id string
 	// kind is zero for a change to the container's record.
-	kind     workload.EventKind
-	deleted  bool
-	exitCode procfs.Maybe[int]
+	kind             workload.EventKind
+	created, deleted bool
+	exitCode         procfs.Maybe[int]
+	exitedAt         time.Time
 }
 
 // decodeEvent returns an empty id for an event that does not matter.
@@ -31,7 +34,7 @@ func decodeEvent(topic string, payload []byte) (event, error) {
 	case "/containers/create", "/containers/update", "/containers/delete":
 		var e events.ContainerDelete // All three start with the id.
 		err := proto.Unmarshal(payload, &e)
-		return event{id: e.GetID(), deleted: topic == "/containers/delete"}, err
+		return event{id: e.GetID(), created: topic == "/containers/create", deleted: topic == "/containers/delete"}, err
 	case "/tasks/start":
 		var e events.TaskStart
 		err := proto.Unmarshal(payload, &e)
@@ -45,7 +48,7 @@ func decodeEvent(topic string, payload []byte) (event, error) {
 		if err := proto.Unmarshal(payload, &e); err != nil || e.GetID() != e.GetContainerID() {
 			return event{}, err // An exec'd process has an id of its own.
 		}
-		return event{id: e.GetContainerID(), kind: workload.Exited, exitCode: procfs.Some(int(e.GetExitStatus()))}, nil
+		return event{id: e.GetContainerID(), kind: workload.Exited, exitCode: procfs.Some(int(e.GetExitStatus())), exitedAt: timeOf(e.GetExitedAt())}, nil
 	}
 	return event{}, nil
 }
@@ -53,32 +56,55 @@ func decodeEvent(topic string, payload []byte) (event, error) {
 func (s session) handle(ctx context.Context, envelope *types.Envelope) error {
 	namespace := envelope.GetNamespace()
 	e, err := decodeEvent(envelope.GetTopic(), envelope.GetEvent().GetValue())
-	if err != nil || e.id == "" || namespace == dockerNamespace {
+	if err != nil || e.id == "" || isDockers(namespace) {
 		return err
 	}
 	key := Key(namespace, e.id)
+	r := s.records[key]
 	if e.deleted {
+		s.deleted.Put(key, r)
+		delete(s.records, key)
 		s.known.Remove(key)
 		return nil
 	}
 	// The record is fetched when it is made, since it may be gone by the time a short task's events arrive.
-	if known := s.known.Get(key); e.kind == 0 || e.kind == workload.Started && (known == nil || known.Guessed) {
+	if e.kind == 0 || e.kind == workload.Started && (r == nil || r.described.Guessed) {
 		err = s.fetch(ctx, namespace, e.id)
-	} else if e.kind == workload.Started {
-		err = s.known.Put(key, known) // It takes its place over from any stopped container.
 	}
-	if e.kind != 0 {
-		c := s.known.Recall(key)
-		if c == nil {
-			c = s.unrecorded(namespace, e.id)
-		}
-		told := workload.Event{Kind: e.kind, ExitCode: e.exitCode}
-		if stamp := envelope.GetTimestamp(); stamp.GetSeconds() > 0 {
-			told.Time = stamp.AsTime()
-		}
-		s.known.Announce(key, c, told)
+	if r = s.records[key]; r == nil && e.created {
+		s.deleted.Put(key, nil) // An earlier one of the same id is not this one.
+	} else if r == nil {
+		r, _ = s.deleted.Get(key)
+	}
+	if r == nil {
+		r = &record{described: s.unrecorded(namespace, e.id)}
+	}
+	told := r.take(e, cmp.Or(e.exitedAt, timeOf(envelope.GetTimestamp())))
+	err = cmp.Or(err, s.publish(key))
+	if e.kind != 0 && !r.isDockers {
+		s.known.Announce(key, r.described, told)
 	}
 	return err
+}
+
+// take brings the run up to date, and returns what the steps are to hear. at is zero if the daemon gave no time.
+func (r *record) take(e event, at time.Time) workload.Event {
+	told := workload.Event{Kind: e.kind, Time: at, ExitCode: e.exitCode}
+	switch now := cmp.Or(at, time.Now()); {
+	case e.created && r.run.phase == unknown:
+		r.run.phase = created
+	case e.kind == workload.Started:
+		r.run = run{phase: running, began: at}
+	case e.kind == workload.OutOfMemory:
+		r.run.lastOOM = now
+	case e.kind == workload.Exited && !r.run.witnessed:
+		r.run.phase, r.run.ended, r.run.code, r.run.witnessed, r.run.asked = ended, now, e.exitCode, true, r.policy.stopAsked
+		if told.Cause = r.run.cause(); !r.run.began.IsZero() {
+			// A quick process can end before its start is told.
+			told.Ran = procfs.Some(max(now.Sub(r.run.began), 0))
+		}
+	}
+	return told
 }
 
 // unrecorded names a container whose record was gone before it could be read, as its cgroup would have.

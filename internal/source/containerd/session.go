@@ -1,20 +1,24 @@
 package containerd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	containers "github.com/containerd/containerd/api/services/containers/v1"
 	eventservice "github.com/containerd/containerd/api/services/events/v1"
 	namespaces "github.com/containerd/containerd/api/services/namespaces/v1"
 	tasks "github.com/containerd/containerd/api/services/tasks/v1"
 	"github.com/containerd/containerd/api/types"
+	"github.com/containerd/containerd/api/types/task"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -23,21 +27,43 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 )
 
-// dockerNamespace has Docker's containers, which only Docker can name.
-const dockerNamespace = "moby"
+// maxMessageBytes is what containerd itself takes and sends by default.
+const maxMessageBytes = 16 << 20
+
+// dockersLabel is on every container that Docker has made, in whichever namespace it was told to use.
+const dockersLabel = "com.docker/engine.bundle.path"
+
+// isDockers knows Docker's own namespaces. With userns-remap it is moby-UID.GID.
+var isDockers = regexp.MustCompile(`^moby(-[0-9.]+)?$`).MatchString
+
+// A follower is what is kept of one daemon from session to session. Only its sessions use it.
+type follower struct {
+	*containerd
+	known   *daemon.Containers
+	records map[string]*record
+	// deleted are for the sake of events that come late.
+	deleted daemon.Recent[*record]
+}
 
 // session is one connection to containerd.
 type session struct {
-	*containerd
+	*follower
 	conn grpc.ClientConnInterface
 }
 
-func (d *containerd) connect(ctx context.Context) error {
+func (d *containerd) follow(socket string) *daemon.Containers {
+	f := &follower{containerd: d, records: map[string]*record{}}
+	f.known = daemon.NewContainers(d.env, daemon.New(d.env, orchestrator, socket, f.connect))
+	return f.known
+}
+
+func (f *follower) connect(ctx context.Context) error {
 	// Dialling here keeps the errno, which gRPC would hide, and builds no client for a socket that refuses.
-	socket, err := d.known.Daemon.Dial(ctx)
+	socket, err := f.known.Daemon.Dial(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,8 +72,8 @@ func (d *containerd) connect(ctx context.Context) error {
 	unused <- socket
 	conn, err := grpc.NewClient("passthrough:///localhost",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.MaxMessageBytes)),
-		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: d.env.RequestTimeout}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
+		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: f.env.RequestTimeout}),
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			select {
 			case socket := <-unused:
@@ -61,7 +87,7 @@ func (d *containerd) connect(ctx context.Context) error {
 	}
 	defer conn.Close()
 
-	err = session{containerd: d, conn: conn}.run(ctx)
+	err = session{follower: f, conn: conn}.run(ctx)
 	if status.Code(err) == codes.ResourceExhausted {
 		return fmt.Errorf("a message is %w: %w", limits.ErrTooLarge, daemon.Clip(err))
 	}
@@ -71,7 +97,7 @@ func (d *containerd) connect(ctx context.Context) error {
 func (s session) run(ctx context.Context) error {
 	var filters []string
 	for _, topic := range []string{"containers/create", "containers/update", "containers/delete", "tasks/start", "tasks/oom", "tasks/exit"} {
-		filters = append(filters, `topic=="/`+topic+`",namespace!=`+dockerNamespace)
+		filters = append(filters, `topic=="/`+topic+`",namespace!=moby`)
 	}
 	// Events come first, so that nothing falls between them and the listing.
 	stream, err := eventservice.NewEventsClient(s.conn).Subscribe(ctx, &eventservice.SubscribeRequest{Filters: filters})
@@ -99,37 +125,94 @@ func (s session) listAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	all := map[string]*daemon.Container{}
+	records := map[string]*record{}
 	for _, namespace := range reply.GetNamespaces() {
-		if name := namespace.GetName(); name != dockerNamespace {
-			if err := s.list(ctx, name, all); err != nil {
+		if name := namespace.GetName(); !isDockers(name) {
+			if err := s.list(ctx, name, records); err != nil {
 				return err
 			}
 		}
 	}
+	all := make(map[string]*daemon.Container, len(records))
+	for key, r := range records {
+		if !r.isDockers {
+			all[key] = r.container()
+		}
+	}
+	s.records = records
 	s.known.Replace(all)
 	return nil
 }
 
-func (s session) list(ctx context.Context, namespace string, all map[string]*daemon.Container) error {
+// list adds a namespace's containers to records.
+func (s session) list(ctx context.Context, namespace string, records map[string]*record) error {
+	listTasks := sync.OnceValues(func() (map[string]*task.Process, error) { return s.listTasks(ctx, namespace) })
+	add := func(stored *containers.Container) {
+		r := s.newRecord(ctx, namespace, stored)
+		if r == nil {
+			return
+		}
+		records[Key(namespace, stored.GetID())] = r
+		if r.isPods || r.isDockers {
+			return
+		}
+		if processes, err := listTasks(); err == nil {
+			r.run = r.run.listed(processes[stored.GetID()], r.policy.stopAsked)
+		} else {
+			r.run = run{} // The names are worth having without the states.
+		}
+	}
+	err := s.listRecords(ctx, namespace, limits.MaxContainers-len(records), add)
+	if status.Code(err) != codes.ResourceExhausted {
+		return err
+	}
+
+	// A record that is too large ends the listing. The tasks tell the ids of the others that matter.
+	defer s.env.Refuse(limits.ReplySize, "a container in containerd's namespace "+namespace) // Its id is logged first, if found.
+	processes, err := listTasks()
+	for id := range processes {
+		if err == nil && records[Key(namespace, id)] == nil {
+			var stored *containers.Container
+			if stored, err = s.getRecord(ctx, namespace, id); stored != nil {
+				add(stored)
+			}
+		}
+	}
+	return err
+}
+
+func (s session) listRecords(ctx context.Context, namespace string, room int, add func(*containers.Container)) error {
 	callCtx, cancel := s.call(ctx, namespace)
 	defer cancel()
 	stream, err := containers.NewContainersClient(s.conn).ListStream(callCtx, &containers.ListContainersRequest{})
 	if err != nil {
 		return err
 	}
-	for range limits.MaxContainers - len(all) {
+	for range room {
 		message, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if c := s.describeAndPlace(ctx, namespace, message.GetContainer()); s.known.Admits(c) {
-			all[Key(namespace, c.ID)] = c
-		}
+		add(message.GetContainer())
 	}
 	return limits.ErrTooManyContainers
+}
+
+// listTasks returns a namespace's tasks by their containers' ids.
+func (s session) listTasks(ctx context.Context, namespace string) (map[string]*task.Process, error) {
+	// It asks each task's shim. One that hangs must not use up the time of the listing around it.
+	ctx, cancel := context.WithTimeout(ctx, s.env.RequestTimeout/2)
+	defer cancel()
+	callCtx, cancel := s.call(ctx, namespace)
+	defer cancel()
+	reply, err := tasks.NewTasksClient(s.conn).List(callCtx, &tasks.ListTasksRequest{})
+	processes := make(map[string]*task.Process, len(reply.GetTasks()))
+	for _, process := range reply.GetTasks() {
+		processes[process.GetID()] = process
+	}
+	return processes, err
 }
 
 func (s session) lookUp(ctx context.Context, keys []string) error {
@@ -138,36 +221,82 @@ func (s session) lookUp(ctx context.Context, keys []string) error {
 		if namespace == "" {
 			return s.listAll(ctx)
 		}
-		if err := s.fetch(ctx, namespace, id); err != nil {
+		if err := cmp.Or(s.fetch(ctx, namespace, id), s.publish(key)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// fetch brings one container up to date. One that the daemon no longer has is left to its delete event.
-func (s session) fetch(ctx context.Context, namespace, id string) error {
+// getRecord returns nil for a container that the daemon no longer has, or whose record is too large.
+func (s session) getRecord(ctx context.Context, namespace, id string) (*containers.Container, error) {
 	callCtx, cancel := s.call(ctx, namespace)
 	defer cancel()
 	reply, err := containers.NewContainersClient(s.conn).Get(callCtx, &containers.GetContainerRequest{ID: strings.ToValidUTF8(id, "?")})
-	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
-		return nil
-	} else if err != nil {
+	switch status.Code(err) {
+	case codes.ResourceExhausted:
+		s.env.Refuse(limits.ReplySize, fmt.Sprintf("the record of container %.64s", id))
+		return nil, nil
+	case codes.NotFound, codes.InvalidArgument:
+		return nil, nil
+	}
+	return reply.GetContainer(), err
+}
+
+// fetch brings one container's record up to date. One that the daemon no longer has is left to its delete event.
+func (s session) fetch(ctx context.Context, namespace, id string) error {
+	stored, err := s.getRecord(ctx, namespace, id)
+	if stored == nil {
 		return err
 	}
-	return s.known.Put(Key(namespace, id), s.describeAndPlace(ctx, namespace, reply.GetContainer()))
+	r := s.newRecord(ctx, namespace, stored)
+	if r == nil {
+		return nil
+	}
+	key := Key(namespace, id)
+	if s.records[key] == nil && len(s.records) >= limits.MaxContainers {
+		return limits.ErrTooManyContainers
+	}
+	s.records[key] = r
+	return nil
+}
+
+// publish shows the steps a container as it is now.
+func (s session) publish(key string) error {
+	if r := s.records[key]; r != nil && !r.isDockers {
+		return s.known.Put(key, r.container())
+	}
+	return nil
+}
+
+// newRecord keeps what is known of the container's run. It returns nil for one whose names do not fit.
+func (s session) newRecord(ctx context.Context, namespace string, stored *containers.Container) *record {
+	labels := stored.GetLabels()
+	// Docker does not list its plugins as containers.
+	if labels[dockersLabel] != "" && !strings.HasPrefix(namespace, "plugins.") {
+		return &record{described: &daemon.Container{}, isDockers: true}
+	}
+	r := &record{described: s.describeAndPlace(ctx, namespace, stored), policy: restartPolicyOf(labels)}
+	r.isPods = r.described.Orchestrator == kubelet.Orchestrator
+	if old := s.records[Key(namespace, stored.GetID())]; old != nil && old.described.Created.Equal(r.described.Created) {
+		r.run = old.run
+	}
+	if !s.known.Admits(r.described) {
+		return nil
+	}
+	return r
 }
 
 // describeAndPlace goes by the container's task where its spec has no cgroup path.
-func (s session) describeAndPlace(ctx context.Context, namespace string, record *containers.Container) *daemon.Container {
-	c := s.describe(namespace, record)
+func (s session) describeAndPlace(ctx context.Context, namespace string, stored *containers.Container) *daemon.Container {
+	c := s.describe(namespace, stored)
 	if len(c.Places) > 0 {
 		return c
 	}
 	callCtx, cancel := s.call(ctx, namespace)
 	defer cancel()
-	if task, err := tasks.NewTasksClient(s.conn).Get(callCtx, &tasks.GetRequest{ContainerID: c.ID}); err == nil {
-		pid := strconv.FormatUint(uint64(task.GetProcess().GetPid()), 10)
+	if reply, err := tasks.NewTasksClient(s.conn).Get(callCtx, &tasks.GetRequest{ContainerID: c.ID}); err == nil {
+		pid := strconv.FormatUint(uint64(reply.GetProcess().GetPid()), 10)
 		if data, err := filecache.ReadRegular(filepath.Join(s.env.Paths.Proc, pid, "cgroup"), limits.MaxFileBytes); err == nil {
 			c.Places = placeOfProcess(string(data), c.ID)
 		}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -73,18 +74,22 @@ func (cs *Containers) Get(key string) *Container {
 	return cs.containers[key]
 }
 
-// At returns the latest container whose place is c. A place of several components also matches in a nested tree.
-func (cs *Containers) At(c *cgrouptree.Cgroup) *Container {
+// At returns the latest container whose place is c, and one that runs before any that does not. A place of several
+// components also matches in a nested tree.
+func (cs *Containers) At(c *cgrouptree.Cgroup) (found *Container) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	for _, candidate := range slices.Backward(cs.byDirName[c.Name]) {
 		for _, place := range candidate.Places {
 			if c.Path == place || strings.LastIndexByte(place, '/') != 0 && strings.HasSuffix(c.Path, "/"+strings.TrimPrefix(place, "/")) {
-				return candidate
+				if candidate.Inactive == nil {
+					return candidate
+				}
+				found = cmp.Or(found, candidate)
 			}
 		}
 	}
-	return nil
+	return found
 }
 
 // Admits counts a container whose names, which its own labels can set, do not fit.

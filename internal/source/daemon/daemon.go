@@ -1,6 +1,6 @@
 // Package daemon follows a runtime's daemon beside the steps. daemon.go keeps a session going, and http.go and follow.go
 // serve sessions. containers.go holds what they have learned, which a step takes through lookup.go, events.go and
-// inactive.go.
+// inactive.go. group.go is for a runtime that can have several daemons.
 package daemon
 
 import (

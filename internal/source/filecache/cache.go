@@ -1,5 +1,6 @@
 // Package filecache reads runtimes' state files without letting them hold up a step. read.go reads one file or directory,
-// files.go merges many files and parses only those that changed, and cache.go runs that beside the step.
+// and stamp.go tells when it has changed. file.go parses a file only then, files.go merges many, and cache.go runs that
+// beside the step.
 package filecache
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/poll"
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -27,7 +29,7 @@ type Reader[V any] struct {
 	reads poll.Question[V]
 	// last stays the same throughout a step.
 	last      poll.Answer[V]
-	consulted uint64 // The latest step that did.
+	consulted procfs.Maybe[uint64] // The latest step that did. The start is step 0.
 }
 
 // NewReader returns the Reader of what read finds in dir. read runs in a goroutine of its own, one at a time. Nothing
@@ -60,10 +62,10 @@ func (r *Reader[V]) Latest() V {
 
 // Refresh reads the files, once a step at most.
 func (r *Reader[V]) Refresh() {
-	if r.consulted == r.env.Step {
+	if r.Needed() {
 		return
 	}
-	r.consulted = r.env.Step
+	r.consulted = procfs.Some(r.env.Step)
 	began := time.Now()
 	if answered := r.reads.Ask(r.containedRead); answered != nil {
 		patience := time.NewTimer(r.env.PatienceLeft)
@@ -92,7 +94,7 @@ func (r *Reader[V]) containedRead() (V, error) {
 
 // Needed reports whether a workload has consulted the files in this step.
 func (r *Reader[V]) Needed() bool {
-	return r.consulted == r.env.Step
+	return r.consulted == procfs.Some(r.env.Step)
 }
 
 // Reading reports whether a read has yet to return.

@@ -1,6 +1,10 @@
 package filecache_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -48,4 +52,22 @@ func TestHungReadDelaysOneStepBriefly(t *testing.T) {
 		sourcetest.Equal(t, "reads", reads, 2)
 		sourcetest.Equal(t, "state", n.Step().Status("slow").State, workload.SourceUp)
 	})
+}
+
+func TestLinksStayInsideTheRootFS(t *testing.T) {
+	const domain = "<domstatus><domain id='3'><name>%s</name></domain></domstatus>"
+	outside := t.TempDir()
+	sourcetest.Must(t, os.WriteFile(outside+"/db.xml", fmt.Appendf(nil, domain, "outside"), 0o644))
+	for link, target := range map[string]string{
+		"/run/libvirt/qemu":            outside,
+		"/run/libvirt/qemu/db.xml":     outside + "/db.xml",
+		"/run/libvirt/qemu/climbs.xml": strings.Repeat("../", 20) + outside + "/db.xml",
+	} {
+		n := sourcetest.NewNode(t)
+		n.Mkdir(`/machine-qemu\x2d3\x2ddb.scope`)
+		n.WriteFile(outside+"/db.xml", fmt.Sprintf(domain, "inside"))
+		sourcetest.Must(t, os.MkdirAll(filepath.Dir(n.Root+link), 0o755))
+		sourcetest.Must(t, os.Symlink(target, n.Root+link))
+		n.Want("qemu-inside inside/ libvirt")
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -15,7 +16,11 @@ import (
 
 // ListNames returns the names in a directory, in no order.
 func ListNames(e *adapter.Env, dir string) ([]string, error) {
-	file, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	confined, err := e.Confine(dir)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(confined, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +43,7 @@ func ReadRegular(path string, maxBytes int64) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, errors.New("not a regular file")
+		return nil, fmt.Errorf("not a regular file, but %s", kindOf(info.Mode()))
 	case info.Size() > maxBytes:
 		return nil, fmt.Errorf("%w: the limit is %d bytes", limits.ErrTooLarge, maxBytes)
 	}
@@ -50,4 +55,17 @@ func ReadRegular(path string, maxBytes int64) ([]byte, error) {
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	_, err = data.ReadFrom(io.LimitReader(file, maxBytes))
 	return bytes.TrimPrefix(data.Bytes(), []byte("\uFEFF")), err
+}
+
+func kindOf(mode fs.FileMode) string {
+	switch mode.Type() {
+	case fs.ModeDir:
+		return "a directory"
+	case fs.ModeNamedPipe:
+		return "a FIFO"
+	case fs.ModeSocket:
+		return "a socket"
+	default:
+		return "a device"
+	}
 }

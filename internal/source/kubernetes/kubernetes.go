@@ -19,9 +19,10 @@ import (
 var Runtime = adapter.Runtime{Name: kubelet.Orchestrator, Orchestrators: []string{kubelet.Orchestrator}, New: newAdapter}
 
 type kubernetes struct {
-	env                *adapter.Env
-	pods               *pods
-	containerd, docker *daemon.Containers
+	env        *adapter.Env
+	pods       *pods
+	containerd *daemon.Group
+	docker     *daemon.Containers
 	// firstSteps has the step in which each of the latest containers was first asked about.
 	firstSteps daemon.Recent[uint64]
 	// linksNeededAt is the latest step in which a container had no name from a daemon, and none to wait for.
@@ -30,8 +31,13 @@ type kubernetes struct {
 
 // A question is put to one daemon that may have a container.
 type question struct {
-	*daemon.NameLookup
-	of *daemon.Containers
+	nameLookup
+	isUp func() bool
+}
+
+type nameLookup interface {
+	Answer(*workload.Target) bool
+	Ask(*workload.Target)
 }
 
 func newAdapter(e *adapter.Env) adapter.Adapter {
@@ -65,10 +71,10 @@ func (k *kubernetes) match(c *cgrouptree.Cgroup) *adapter.Claim {
 // questions are in the order of their chances. A bare id is most likely containerd's.
 func (k *kubernetes) questions(name, id string) (questions []question) {
 	if !strings.HasPrefix(name, "crio-") && !strings.HasPrefix(name, "docker-") {
-		questions = append(questions, question{k.containerd.NewNameLookup(containerd.Key(containerd.CRINamespace, id)), k.containerd})
+		questions = append(questions, question{k.containerd.NewNameLookup(containerd.Key(containerd.CRINamespace, id)), k.containerd.IsUp})
 	}
 	if name == id || strings.HasPrefix(name, "docker-") {
-		questions = append(questions, question{k.docker.NewNameLookup(id), k.docker})
+		questions = append(questions, question{k.docker.NewNameLookup(id), k.docker.Daemon.IsUp})
 	}
 	return questions
 }
@@ -76,7 +82,7 @@ func (k *kubernetes) questions(name, id string) (questions []question) {
 func (k *kubernetes) nameByDaemon(t *workload.Target, c *container, questions []question) bool {
 	for _, q := range questions {
 		if q.Answer(t) {
-			if c.pod != nil && q.of.Daemon.IsUp() {
+			if c.pod != nil && q.isUp() {
 				c.pod.followedAt = k.env.Step
 			}
 			return true
@@ -91,7 +97,7 @@ func (k *kubernetes) nameByLinks(t *workload.Target, c *container, questions []q
 	}
 	readable := k.pods.folder.Err() == nil
 	// While the links do the job, a daemon that is not there is not missed.
-	if !c.linked && len(questions) > 0 && (!readable || questions[0].of.Daemon.IsUp()) {
+	if !c.linked && len(questions) > 0 && (!readable || questions[0].isUp()) {
 		questions[0].Ask(t)
 	}
 	// A link comes a moment after its cgroup, and until then a container looks like a sandbox.
@@ -102,8 +108,7 @@ func (k *kubernetes) nameByLinks(t *workload.Target, c *container, questions []q
 
 // isFollowed reports whether a daemon's own events tell of a container.
 func (k *kubernetes) isFollowed(id string) bool {
-	return k.containerd.Daemon.IsUp() && k.containerd.Get(containerd.Key(containerd.CRINamespace, id)) != nil ||
-		k.docker.Daemon.IsUp() && k.docker.Get(id) != nil
+	return k.containerd.Follows(containerd.Key(containerd.CRINamespace, id)) || k.docker.Daemon.IsUp() && k.docker.Get(id) != nil
 }
 
 // status is up while either the links or the daemons name the pods.

@@ -86,20 +86,24 @@ type linkFolder struct {
 
 // read returns the last listing beside an error, and nil if there has been none.
 func (f *linkFolder) read() (*listing, error) {
-	stamp, err := filecache.StampOf(f.dir)
+	dir, err := f.env.Confine(f.dir)
+	if err != nil {
+		return f.latest, err
+	}
+	stamp, err := filecache.StampOf(dir)
 	if err != nil || stamp == f.stamp {
 		return f.latest, err
 	}
 	if !stamp.Settled() {
 		stamp = filecache.Stamp{}
 	}
-	names, err := filecache.ListNames(f.env, f.dir)
+	names, err := filecache.ListNames(f.env, dir)
 	if err != nil {
 		return f.latest, err
 	}
 	links := make(map[string]link, len(names))
 	for _, name := range names {
-		if l, ok := f.readLink(name); ok {
+		if l, ok := f.readLink(dir, name); ok {
 			links[name] = l
 		}
 	}
@@ -107,13 +111,13 @@ func (f *linkFolder) read() (*listing, error) {
 	return f.latest, nil
 }
 
-func (f *linkFolder) readLink(name string) (link, bool) {
+func (f *linkFolder) readLink(dir, name string) (link, bool) {
 	// A name that was cut can come back for another container.
 	if f.latest != nil {
 		if l, known := f.latest.links[name]; known && !l.isCut() {
 			return l, true
 		}
 	}
-	target, _ := os.Readlink(f.dir + "/" + name) // The name alone tells most.
+	target, _ := os.Readlink(dir + "/" + name) // The name alone tells most.
 	return parseLink(name, target)
 }
