@@ -96,6 +96,11 @@ func (f findings) describeNode(r *report) {
 			topic = ""
 		}
 	}
+	for _, source := range f.snapshot.Sources {
+		if source.State == workload.SourceAbsent && source.Cure != "" {
+			r.fact("", source.Name+": "+source.Reason+". "+source.Cure)
+		}
+	}
 	r.countWorkloads(f.snapshot.Workloads)
 }
 

@@ -7,6 +7,26 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
+// eventsOf takes a runtime's events.
+func (f *Finder) eventsOf(r *runtime) (events []adapter.Event) {
+	if r.Events != nil {
+		r.guard(func() { events = r.Events() })
+	}
+	if !r.NamesByCgroup {
+		f.departed.note(events)
+		return events
+	}
+	named := events[:0]
+	for _, e := range events {
+		if c := f.cgroupAt(likelyCgroup(e)); c != nil && c.Notes.target != nil {
+			t := c.Notes.target
+			e.ID, e.App, e.Name, e.Image, e.Namespace = t.ID, t.App, t.Name, t.Image, t.Namespace
+			named = append(named, e)
+		}
+	}
+	return named
+}
+
 // resolve filters events, and gives each the id and cgroup of its target where the walk has seen one.
 func (s *selection) resolve(events []adapter.Event) []workload.Event {
 	if len(events) == 0 {
@@ -27,12 +47,12 @@ func (s *selection) resolve(events []adapter.Event) []workload.Event {
 	return resolved
 }
 
-// isAbout tells a container from others of the same id.
+// isAbout tells a workload from others of the same id.
 func isAbout(e adapter.Event, seen *workload.Target) bool {
 	if e.Cgroup != "" {
 		return seen.Cgroup == e.Cgroup
 	}
-	return isContainerIn(e.Namespace, seen)
+	return isContainerIn(e.Namespace, seen) || seen.Kind == workload.Process && seen.App == e.App
 }
 
 // isContainerIn also holds for a container whose namespace is not known yet.

@@ -93,17 +93,14 @@ func (f *Finder) Discover() workload.Discovery {
 		if f.startClient != nil {
 			r.tendClients(f.startClient)
 		}
-		if r.Events != nil {
-			r.guard(func() { events = append(events, r.Events()...) })
-		}
+		events = append(events, f.eventsOf(r)...)
 		r.listInactive()
 		if status, ok := r.report(); ok {
 			f.found.Statuses = append(f.found.Statuses, status)
 		}
 	}
-	f.departed.note(events)
 	f.found.Events = f.selection.resolve(events)
-	f.found.Inactive = f.inactive.update(f.runtimes, &f.selection)
+	f.found.Inactive = f.inactive.update(f)
 	f.found.Refusals = f.env.AppendTotals(f.found.Refusals[:0])
 	return f.found
 }

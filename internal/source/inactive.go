@@ -9,63 +9,88 @@ import (
 
 // An inactiveList decides which of the workloads that are not running are reported, and under which ids.
 type inactiveList struct {
-	// passing are those that the filters let through, in the order of their ids and cgroups.
-	passing []*workload.Inactive
-	// verdicts has an entry for each that a runtime lists: itself, its copy with a suffix, or nil if it is filtered out.
-	verdicts map[*workload.Inactive]*workload.Inactive
+	// admitted has an entry for each that a runtime lists, which is nil if it is filtered out.
+	admitted map[*workload.Inactive]*inactiveEntry
+	// entries are in the order of their ids and cgroups, and so is reported.
+	entries  []*inactiveEntry
 	reported []*workload.Inactive
 }
 
-func (l *inactiveList) update(runtimes []*runtime, s *selection) []*workload.Inactive {
-	changed := slices.ContainsFunc(runtimes, func(r *runtime) bool { return r.inactiveStep == s.env.Step })
+type inactiveEntry struct {
+	// reported differs from plain only where the id needed a suffix.
+	plain, reported *workload.Inactive
+}
+
+func (l *inactiveList) update(f *Finder) []*workload.Inactive {
+	changed := slices.ContainsFunc(f.runtimes, func(r *runtime) bool { return r.inactiveStep == f.env.Step })
 	if changed {
-		l.filter(runtimes, s)
+		l.filter(f)
 	}
 	// A workload that has left holds its id for one more step.
-	if changed || s.rebuilt+1 >= s.env.Step {
-		l.assignIDs(s)
+	if changed || f.selection.rebuilt+1 >= f.env.Step {
+		l.assignIDs(&f.selection)
 	}
 	return l.reported
 }
 
-func (l *inactiveList) filter(runtimes []*runtime, s *selection) {
-	earlier := l.verdicts
-	l.passing, l.verdicts = nil, make(map[*workload.Inactive]*workload.Inactive, len(earlier))
-	for _, r := range runtimes {
+func (l *inactiveList) filter(f *Finder) {
+	earlier := l.admitted
+	l.entries, l.admitted = nil, make(map[*workload.Inactive]*inactiveEntry, len(earlier))
+	for _, r := range f.runtimes {
 		for _, w := range r.inactive {
-			verdict, known := earlier[w]
-			if !known && s.env.Wants(w.Orchestrator) && s.mayPass(w.Cgroup, nil) {
-				verdict = w
+			e, known := earlier[w]
+			if !known {
+				e = f.admit(r, w)
 			}
-			if l.verdicts[w] = verdict; verdict != nil {
-				l.passing = append(l.passing, w)
+			if l.admitted[w] = e; e != nil {
+				l.entries = append(l.entries, e)
 			}
 		}
 	}
-	slices.SortStableFunc(l.passing, func(a, b *workload.Inactive) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Cgroup, b.Cgroup))
+	slices.SortStableFunc(l.entries, func(a, b *inactiveEntry) int {
+		return cmp.Or(cmp.Compare(a.plain.ID, b.plain.ID), cmp.Compare(a.plain.Cgroup, b.plain.Cgroup))
 	})
+}
+
+// admit returns nil for a workload that is not reported.
+func (f *Finder) admit(r *runtime, w *workload.Inactive) *inactiveEntry {
+	if r.NamesByCgroup {
+		c := f.cgroupAt(w.Cgroup)
+		if c == nil || c.Notes.target == nil {
+			return nil
+		}
+		named := *c.Notes.target
+		named.Restarts = w.Restarts
+		w = withTarget(w, &named)
+	}
+	if !f.env.Wants(w.Orchestrator) || !f.selection.mayPass(w.Cgroup, nil) {
+		return nil
+	}
+	return &inactiveEntry{plain: w, reported: w}
 }
 
 func (l *inactiveList) assignIDs(s *selection) {
 	l.reported = l.reported[:0]
 	var plainTaken string
-	for _, w := range l.passing {
+	for _, e := range l.entries {
+		w := e.plain
 		id, _ := s.idOf(w.ID, w.Cgroup, func(plain *workload.Target) bool {
 			return plain.Cgroup == w.Cgroup || w.Kind == workload.Container && isContainerIn(w.Namespace, plain)
 		})
 		if id == plainTaken {
 			id = withSuffix(id, w.Cgroup)
+		} else if id == w.ID {
+			plainTaken = id
 		}
-		if id == w.ID {
-			plainTaken, l.reported = id, append(l.reported, w)
-			continue
+		if id != e.reported.ID {
+			e.reported = withTarget(w, withID(w.Target, id))
 		}
-		if l.verdicts[w].ID != id {
-			suffixed := *w
-			suffixed.Target = withID(w.Target, id)
-			l.verdicts[w] = &suffixed
-		}
-		l.reported = append(l.reported, l.verdicts[w])
+		l.reported = append(l.reported, e.reported)
 	}
+}
+
+func withTarget(w *workload.Inactive, t *workload.Target) *workload.Inactive {
+	w = new(*w)
+	w.Target = t
+	return w
 }

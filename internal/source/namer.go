@@ -76,15 +76,9 @@ func (d *departed) toldOf(c *cgroup) *workload.Target {
 
 // Name says what a cgroup was, which may be gone.
 func (f *Finder) Name(cgroupPath string) (target *workload.Target, sealed bool) {
-	if len(cgroupPath) > limits.MaxPathBytes {
+	c := f.cgroupAt(cgroupPath)
+	if c == nil {
 		return nil, false
-	}
-	c := f.tree.Root
-	for name := range strings.SplitSeq(strings.TrimPrefix(cgroupPath, "/"), "/") {
-		if c.Sealed || name == "" {
-			return nil, false
-		}
-		c = f.child(c, name)
 	}
 	target = c.Notes.target
 	if target == nil || c.Notes.filtered || !f.env.Wants(target.Orchestrator) || c.Notes.assigned.refused {
@@ -94,12 +88,31 @@ func (f *Finder) Name(cgroupPath string) (target *workload.Target, sealed bool) 
 	return withID(target, id), c.Sealed
 }
 
-// child returns the tree's own node, or else one that is identified as if the walk had found it.
+// cgroupAt returns nil for a path that the walk would not reach.
+func (f *Finder) cgroupAt(path string) *cgroup {
+	if len(path) > limits.MaxPathBytes {
+		return nil
+	}
+	c := f.tree.Root
+	for name := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
+		if c.Sealed || name == "" {
+			return nil
+		}
+		c = f.child(c, name)
+	}
+	return c
+}
+
+// child returns the node of this step's walk or the last's, or else one that is identified as if the walk had found it.
 func (f *Finder) child(parent *cgroup, name string) *cgroup {
 	if i := slices.IndexFunc(parent.Children, func(c *cgroup) bool { return c.Name == name }); i >= 0 {
 		return parent.Children[i]
 	}
 	path := parent.Path + "/" + name
+	last := f.selection.previous.entries
+	if i := slices.IndexFunc(last, func(e entry) bool { return e.plain.Cgroup == path }); i >= 0 {
+		return last[i].cgroup
+	}
 	c := f.departed.asked.get(path)
 	if c == nil {
 		c = &cgroup{Cgroup: cgrouptree.Cgroup{Parent: &parent.Cgroup, Name: name, Path: path}}

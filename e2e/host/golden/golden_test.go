@@ -70,7 +70,7 @@ func (n node) step(saved []byte) (r run) {
 			"--metrics.transfers=" + statsdAddress, "--otlp.endpoint=" + otlpURL, "--otlp.workloads",
 		})...)
 		for _, source := range r.Scrape(t, "exporter").Select("workload_exporter_source_up") {
-			if source.Value == 0 {
+			if source.Value == 0 && source.Labels["source"] != "systemd" { // The node has no bus.
 				return errors.Join(errors.New("a source is not up: "+source.Labels["source"]), r.Stop())
 			}
 		}

@@ -45,6 +45,10 @@ type Adapter struct {
 	Inactive func() []*workload.Inactive
 	// Status says whether the source of names works. A runtime that needs only paths has none.
 	Status func() workload.SourceStatus
+
+	// NamesByCgroup gives its events and inactive workloads the names of their cgroups, which another runtime may claim,
+	// as nspawn does a service's.
+	NamesByCgroup bool
 }
 
 // A Client follows one daemon, in a goroutine of its own. It must be comparable, as a pointer is.

@@ -172,6 +172,11 @@ func (d *Daemon) state() daemonState {
 	return d.latest
 }
 
+// Err says why no session is up.
+func (d *Daemon) Err() error {
+	return d.state().err
+}
+
 // IsUp reports whether a session is up. d may be nil.
 func (d *Daemon) IsUp() bool {
 	return d != nil && d.state().err == nil

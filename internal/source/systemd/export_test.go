@@ -1,0 +1,3 @@
+package systemd
+
+var PathOf, UnitAt, CgroupOf = pathOf, unitAt, cgroupOf
