@@ -132,7 +132,7 @@ func TestUnknownIsAbsent(t *testing.T) {
 		}
 	}
 	const want = "container_health_state container_last_seen container_memory_usage_bytes container_scrape_error container_spec_memory_limit_bytes " +
-		"machine_scrape_error mem_usage workload_info"
+		"machine_scrape_error mem_usage workload_info workload_state"
 	if strings.Join(names, " ") != want {
 		t.Errorf("got %v, want %s", names, want)
 	}
@@ -178,6 +178,7 @@ func TestLabelsFollowARenameAndANewOwner(t *testing.T) {
 
 func TestTimestampsAreOnWorkloadsCountersAlone(t *testing.T) {
 	s := fullSnapshot()
+	s.Inactive = nil // Nothing is read of them.
 	perWorkload := map[string]bool{}
 	for _, metric := range Metrics() {
 		perWorkload[metric.Name] = metric.PerWorkload

@@ -1,15 +1,48 @@
 groups:
   - name: workloads
     rules:
+      # The count of a new cause is held at 0 for a minute, so the time of the last exit makes this fire at once. The
+      # last line is for a kill that its workload survived, or that has no name.
       - alert: WorkloadOOMKilled
-        expr: increase(workload_oom_kills_total[5m]) > 0
+        expr: |
+          round(increase(workload_exits_by_cause_total{cause=~"oom.*"}[5m])) > 0
+            or (time() - max_over_time(workload_last_exit_timestamp_seconds{cause=~"oom.*"}[5m]) < 300) * 0 + 1
+            or ignoring (cause) increase(workload_oom_kills_total[5m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: '{{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }} was killed for memory'
-          action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
+          summary: >-
+            {{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }}
+            {{ if $labels.cause }}was killed for memory: {{ $value }} × {{ $labels.cause }}{{ else }}lost a process to the OOM killer{{ end }}
+          action: The exporter's page and /incidents say which limit was hit. Raise that limit or find the leak.
 
-      # The first line is for a workload's own limit. The others fire once for a pod or slice whose limit binds its
-      # workloads, and add a pod's names where the collector "groups" has them.
+      - alert: WorkloadUnitFailed
+        expr: workload_state{orchestrator="systemd", state="failed"}
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.containerID }} on {{ $labels.instance }} has failed'
+          action: Read its journal, and then start it again or run `systemctl reset-failed`.
+
+      # A runtime lists a failed container until someone removes it, so this ends after an hour.
+      - alert: WorkloadContainerFailed
+        expr: |
+          workload_state{orchestrator!="systemd", state="failed"}
+            and ignoring (containerID, name, namespace, state, cause)
+              time() - max_over_time(workload_last_exit_timestamp_seconds{cause!~"completed|stopped|unknown"}[1h]) < 3600
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ or $labels.name $labels.appname }} on {{ $labels.instance }} has failed, and nothing restarts it'
+          action: The exporter's page and /incidents say why. Read its log, and then start it again or remove it.
+
+      - alert: WorkloadUnhealthy
+        expr: workload_health_status{status="unhealthy"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.appname }} on {{ $labels.instance }} fails its health check'
+          action: Inspect the container with its runtime, which keeps the check's last output.
+
       - alert: WorkloadNearMemoryLimit
         expr: |
           workload_memory_headroom_bytes / workload_memory_headroom_limit_bytes{cgroup=""} < 0.1
@@ -63,17 +96,16 @@ groups:
           summary: '{{ $labels.appname }} on {{ $labels.instance }} waits for {{ $labels.resource }} {{ $value | humanizePercentage }} of the time'
           action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
 
-      # A job that is known to end well is no loop.
+      # A timer's job and a rollout are no loop. An exit whose cause is not known may well be.
       - alert: WorkloadRestartLoop
         expr: |
-          increase(workload_exits_total[15m]) >= 5
+          sum without (cause) (increase(workload_exits_by_cause_total{cause!~"completed|stopped"}[15m])) >= 5
             and increase(workload_starts_total[15m]) >= 5
-            unless workload_last_exit_code == 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.appname }} on {{ $labels.instance }} keeps exiting and starting'
-          action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
+          action: Read its log. workload_exits_by_cause_total and /incidents say why it ends.
 
   - name: workload_exporter
     rules:

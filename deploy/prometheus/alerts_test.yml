@@ -19,27 +19,6 @@ tests:
               summary: A process of web on n1 has 87.89% of its descriptors in use
               action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
 
-  - name: one kill fires at once, named or not; an old one does not
-    interval: 1m
-    input_series:
-      - {series: 'workload_oom_kills_total{instance="n1", appname="web"}', values: 0 0 0 1x20}
-      - {series: 'workload_oom_kills_total{instance="n1"}', values: 0 0 0 1x20}
-      - {series: 'workload_oom_kills_total{instance="n1", appname="old"}', values: 7x23}
-    alert_rule_test:
-      - {alertname: WorkloadOOMKilled, eval_time: 2m, exp_alerts: []}
-      - alertname: WorkloadOOMKilled
-        eval_time: 3m
-        exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, appname: web}
-            exp_annotations:
-              summary: web on n1 was killed for memory
-              action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
-          - exp_labels: {severity: warning, instance: n1}
-            exp_annotations:
-              summary: An unnamed workload on n1 was killed for memory
-              action: Raise its memory limit or find the leak. `journalctl -k` on the node names the process.
-      - {alertname: WorkloadOOMKilled, eval_time: 10m, exp_alerts: []}
-
   - name: a lasting 5% of headroom fires; a spike, a database full of cache and a limit above the node's memory do not
     interval: 1m
     input_series:
@@ -149,35 +128,6 @@ tests:
             exp_annotations:
               summary: db on n1 waits for io 50% of the time
               action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
-
-  - name: failing again and again fires; a job that succeeds, one restart and a scale-down do not
-    interval: 1m
-    input_series:
-      - {series: 'workload_starts_total{instance="n1", appname="web"}', values: 0+1x30}
-      - {series: 'workload_exits_total{instance="n1", appname="web"}', values: 0+1x30}
-      - {series: 'workload_last_exit_code{instance="n1", appname="web"}', values: 1x30}
-      - {series: 'workload_starts_total{instance="n1", appname="unit"}', values: 0+1x30}
-      - {series: 'workload_exits_total{instance="n1", appname="unit"}', values: 0+1x30}
-      - {series: 'workload_starts_total{instance="n1", appname="job"}', values: 0+1x30}
-      - {series: 'workload_exits_total{instance="n1", appname="job"}', values: 0+1x30}
-      - {series: 'workload_last_exit_code{instance="n1", appname="job"}', values: 0x30}
-      - {series: 'workload_starts_total{instance="n1", appname="once"}', values: 0x10 1x20}
-      - {series: 'workload_exits_total{instance="n1", appname="once"}', values: 0x10 1x20}
-      - {series: 'workload_starts_total{instance="n1", appname="shrunk"}', values: 0x30}
-      - {series: 'workload_exits_total{instance="n1", appname="shrunk"}', values: 0x10 20x20}
-    alert_rule_test:
-      - {alertname: WorkloadRestartLoop, eval_time: 6m, exp_alerts: []}
-      - alertname: WorkloadRestartLoop
-        eval_time: 20m
-        exp_alerts:
-          - exp_labels: {severity: warning, instance: n1, appname: web}
-            exp_annotations:
-              summary: web on n1 keeps exiting and starting
-              action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
-          - exp_labels: {severity: warning, instance: n1, appname: unit}
-            exp_annotations:
-              summary: unit on n1 keeps exiting and starting
-              action: Read its log and workload_last_exit_code. If it is a job on a timer, leave its appname out of this rule.
 
   - name: steps that stop fire; a wrong clock, a new node and one that has gone do not
     interval: 1m

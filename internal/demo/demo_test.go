@@ -2,6 +2,7 @@ package demo
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -26,12 +27,14 @@ func allSignals() []workload.Signal {
 	return signals
 }
 
-// watch takes a step at once and one after each of the pauses. Anything that is logged fails the test.
+// watch takes a step at once and one after each of the pauses. Anything but an incident that is logged fails the test.
 func watch(t *testing.T, step time.Duration, pauses []time.Duration, see func(*workload.Snapshot)) {
 	t.Setenv("TMPDIR", t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
 		logger := log.LoggerFunc(func(line ...any) error {
-			t.Errorf("logged: %v", line)
+			if !slices.Contains(line, any("Incident")) {
+				t.Errorf("logged: %v", line)
+			}
 			return nil
 		})
 		node, err := New(logger)
@@ -138,26 +141,42 @@ func TestWorkloadsPlayTheirRoles(t *testing.T) {
 	}
 }
 
-// The kills come at 12 s, 64 s and 116 s.
+// The thumbnailer's kills come at 12 s, 64 s and 116 s, and the report's at 24 s.
 func TestEachOOMKillCountsOnceUnderItsName(t *testing.T) {
 	for _, step := range []time.Duration{5 * time.Second, 15 * time.Second, 30 * time.Second} {
 		t.Run(fmt.Sprint(step), func(t *testing.T) {
 			var last *workload.Snapshot
 			watch(t, step, every(step, int(150*time.Second/step)), func(s *workload.Snapshot) { last = s })
-			var kills uint64
+			kills := map[string]uint64{}
 			for _, app := range last.Apps {
-				kills += app.OOMKills.Value
-				if app.Appname != "thumbnailer" {
-					continue
-				}
-				if ago := last.Time.Sub(app.LastOOMKill); app.OOMKills.Value != 3 || app.LastExitCode.Value != 137 || ago > 34*time.Second {
-					t.Errorf("got %+v, with the last kill %v ago", app, ago)
+				if app.OOMKills.Value > 0 {
+					kills[app.Appname] = app.OOMKills.Value
 				}
 			}
-			if kills != 3 {
-				t.Errorf("%d kills in all, want 3", kills)
+			if want := map[string]uint64{"thumbnailer": 3, "report": 1}; !maps.Equal(kills, want) {
+				t.Errorf("the kills are %v, want %v", kills, want)
 			}
 		})
+	}
+}
+
+func TestEveryStateAndCauseShows(t *testing.T) {
+	seen := map[string]bool{}
+	watch(t, 4*time.Second, every(4*time.Second, 72), func(s *workload.Snapshot) {
+		for _, w := range s.Workloads {
+			seen["is "+string(w.State)] = true
+		}
+		for _, w := range s.Inactive {
+			seen["is "+string(w.State)] = true
+		}
+		for _, exits := range s.Exits {
+			seen[string(exits.Cause)] = true
+		}
+	})
+	const want = "completed, error, is created, is failed, is paused, is restarting, is running, is stopped, " +
+		"oom, oom_daemon, oom_node, oom_own_limit, oom_parent_limit, signal, stopped, timeout, unknown"
+	if got := strings.Join(slices.Sorted(maps.Keys(seen)), ", "); got != want {
+		t.Errorf("saw %s, want %s", got, want)
 	}
 }
 

@@ -16,13 +16,13 @@ const (
 
 // An instance is one run of a role.
 type instance struct {
-	role   *role
-	target workload.Target
-	pid    int
-	born   float64
-	load   load
-	peak   float64
-	totals totals
+	role     *role
+	target   workload.Target
+	run, pid int
+	born     float64
+	load     load
+	peak     float64
+	totals   totals
 }
 
 // totals are what the kernel would have counted. Times are in seconds.
@@ -35,10 +35,13 @@ type totals struct {
 func newInstance(r *role, run, pid int, born float64) *instance {
 	target := r.target(run)
 	target.Orchestrator = Orchestrator
+	if len(r.endings) > 0 {
+		target.Restarts = procfs.Some(uint64(run))
+	}
 	if r.tap != "" {
 		target.Attachment = workload.Attachment{Interfaces: []string{r.tap}, Mirrored: true}
 	}
-	return &instance{role: r, target: target, pid: pid, born: born}
+	return &instance{role: r, target: target, run: run, pid: pid, born: born}
 }
 
 // work counts the elapsed seconds before now, and returns the cpu seconds used in them.
@@ -84,6 +87,7 @@ func (in *instance) write(files *simnode.Node) {
 func (in *instance) cgroup() simnode.Cgroup {
 	r, l, t := in.role, in.load, in.totals
 	c := simnode.Cgroup{
+		Frozen:           r.paused,
 		Procs:            []int{in.pid},
 		User:             microseconds(t.cpu * userShare),
 		System:           microseconds(t.cpu * (1 - userShare)),

@@ -2,13 +2,11 @@ package demo
 
 import (
 	"fmt"
-	"path"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -31,8 +29,10 @@ type machine struct {
 	roles []role
 	// running has an entry for each role, nil between its runs.
 	running []*instance
-	slices  map[string]simnode.Cgroup
-	lastPID int
+	// inactive is the same for what the runtime lists between runs.
+	inactive, leftovers []*workload.Inactive
+	slices              map[string]simnode.Cgroup
+	lastPID             int
 	// user and system are the node's cpu seconds since began.
 	user, system float64
 	events       []adapter.Event
@@ -40,7 +40,7 @@ type machine struct {
 
 func newMachine(files *simnode.Node, began time.Time) *machine {
 	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), lastPID: 1000}
-	m.running = make([]*instance, len(m.roles))
+	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
 	files.WriteDevice(disk.major, disk.minor, disk.name)
 	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
@@ -53,7 +53,7 @@ func newMachine(files *simnode.Node, began time.Time) *machine {
 // runtime tells a Finder what the machine runs.
 func (m *machine) runtime() adapter.Runtime {
 	return adapter.Runtime{Name: Orchestrator, Orchestrators: []string{Orchestrator}, New: func(*adapter.Env) adapter.Adapter {
-		return adapter.Adapter{Place: m.place, Events: m.takeEvents, Status: func() workload.SourceStatus { return adapter.Up }}
+		return adapter.Adapter{Place: m.place, Events: m.takeEvents, Inactive: m.listInactive, Status: func() workload.SourceStatus { return adapter.Up }}
 	}}
 }
 
@@ -100,10 +100,9 @@ func (m *machine) followSchedules() {
 	for i := range m.roles {
 		run, age, due := m.roles[i].schedule.at(m.now)
 		if in := m.running[i]; in != nil && !due {
-			m.end(in)
-			m.running[i] = nil
+			m.running[i], m.inactive[i] = nil, m.end(in)
 		} else if in == nil && due {
-			m.running[i] = m.start(&m.roles[i], run, age)
+			m.running[i], m.inactive[i] = m.start(&m.roles[i], run, age), nil
 		}
 	}
 }
@@ -118,32 +117,8 @@ func (m *machine) start(r *role, run int, age float64) *instance {
 	})
 	m.files.WriteDescriptors(in.pid, simnode.Descriptors{Files: 4, Sockets: 2, Limit: 1024})
 	m.files.WriteTCP(in.pid, simnode.TCP{Established: 1, Listening: 1})
-	m.announce(in, workload.Started, procfs.Maybe[int]{})
+	m.events = append(m.events, m.event(in, workload.Started))
 	return in
-}
-
-func (m *machine) end(in *instance) {
-	m.files.RemoveProcess(in.pid)
-	m.files.RemoveCgroup(in.target.Cgroup)
-	if !in.role.leaks {
-		m.announce(in, workload.Exited, procfs.Some(0))
-		return
-	}
-	// As on a real node, the cgroup is gone before the next step and only its slice remembers the kill.
-	parent := path.Dir(in.target.Cgroup)
-	slice := m.slices[parent]
-	slice.OOMs++
-	slice.OOMKills++
-	m.slices[parent] = slice
-	m.announce(in, workload.OutOfMemory, procfs.Maybe[int]{})
-	m.announce(in, workload.Exited, procfs.Some(137))
-}
-
-// announce gives the runtime's word on a container. Units and VMs come and go without one.
-func (m *machine) announce(in *instance, kind workload.EventKind, exitCode procfs.Maybe[int]) {
-	if t := in.target; t.Kind == workload.Container {
-		m.events = append(m.events, adapter.Event{Event: workload.Event{Kind: kind, ID: t.ID, App: t.App, Cgroup: t.Cgroup, ExitCode: exitCode}})
-	}
 }
 
 func (m *machine) write() {

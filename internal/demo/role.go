@@ -24,8 +24,9 @@ type role struct {
 	schedule schedule
 	// load is what the workload asks for, by the node's clock and its own age.
 	load func(now, age float64) load
-	// leaks makes each run end in an OOM kill.
-	leaks bool
+	// endings are those of its runs in turn. Without any, each run completes.
+	endings []ending
+	paused  bool
 
 	// quota is in cores. A limit of zero means none.
 	quota           float64

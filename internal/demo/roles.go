@@ -36,10 +36,10 @@ func parentSlices() map[string]simnode.Cgroup {
 }
 
 func roles() []role {
-	return []role{
+	return append([]role{
 		web(1), web(2), database(), cache(), cacheSidecar(), transcoder(), thumbnailer(), buildJob(),
 		proxy(), sshd(), backup(), indexer(), virtualMachine(),
-	}
+	}, troubledRoles()...)
 }
 
 // visits is how busy the shop is, around 1.
@@ -132,7 +132,7 @@ func thumbnailer() role {
 	return role{
 		target:   container("thumbnailer", "thumbnailer", "", "registry.example.com/media/thumbnailer:0.9.4", mediaLabels...),
 		schedule: schedule{elapsed: life - 12, length: life, pause: 4},
-		leaks:    true,
+		endings:  []ending{{workload.OOMOwnLimitCause, killed, workload.RestartingState}},
 		quota:    1, memoryMax: limit, tasks: 11, tasksMax: 64, network: "thumbnailer", devices: []device{disk},
 		load: func(now, age float64) load {
 			squeeze := between(age, life-9, life)

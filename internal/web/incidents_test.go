@@ -24,7 +24,7 @@ func TestIncidents(t *testing.T) {
 	expect(t, "since", document["since"], any("2027-01-15T07:00:00.000Z"))
 	expect(t, "incidents", objects(document["incidents"]), []object{{
 		"time": "2027-01-15T08:00:00.000Z", "first_time": "2027-01-15T07:59:00.000Z", "count": 2.0, "kind": "exit", "cause": "oom_parent_limit",
-		"id": "a\uFFFD", "appname": "db-0", "entrypoint": "db", "orchestrator": "kubernetes", "namespace": "prod", "name": "<db>", "image": "db:1",
+		"id": "a\uFFFDff", "appname": "db-0", "entrypoint": "db", "orchestrator": "kubernetes", "namespace": "prod", "name": "<db>", "image": "db:1",
 		"exit_code": 137.0, "signal": 9.0, "ran_seconds": 1.5, "cpu_seconds": 1.0,
 		"memory_peak_bytes": 63.0, "memory_limit_bytes": 64.0, "memory_limit_cgroup": "/pod",
 	}, {

@@ -27,8 +27,13 @@ func readDeployed(t *testing.T, name string) string {
 }
 
 func TestRulesFireAndKeepQuiet(t *testing.T) {
-	harness.Run(t, "promtool", "test", "rules", deployPath(t, "prometheus/alerts_test.yml"))
-	cases := readDeployed(t, "prometheus/alerts_test.yml")
+	files, err := filepath.Glob(filepath.Join(deployPath(t, "prometheus"), "alerts*_test.yml"))
+	harness.Must(t, err)
+	var cases string
+	for _, file := range files {
+		harness.Run(t, "promtool", "test", "rules", file)
+		cases += readDeployed(t, "prometheus/"+filepath.Base(file))
+	}
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(readDeployed(t, "prometheus/alerts.yml"), -1) {
 		if !strings.Contains(cases, "- alertname: "+alert[1]+"\n") || !strings.Contains(cases, "{alertname: "+alert[1]+",") {
 			t.Errorf("%s needs a case in which it fires and one in which it does not", alert[1])
