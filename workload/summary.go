@@ -3,7 +3,7 @@ package workload
 import (
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/trouble"
+	"github.com/workloadexporter/workload_exporter/internal/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
@@ -93,7 +93,7 @@ func (s *summary) add(workloads []Workload, now time.Time) *Summary {
 		}
 		if used, limit := w.Memory.WorkingSet, w.Memory.Limit; used.OK {
 			s.workingSet.Observe(stats.Exemplar{ID: w.ID, Appname: w.Appname, Value: float64(used.Value), Time: now})
-			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > trouble.NearMemoryLimit*float64(limit.Value))
+			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > threshold.NearMemoryLimit*float64(limit.Value))
 		}
 	}
 	sum.CPU, sum.WorkingSet = distributionOf(s.cpu.EndStep()), distributionOf(s.workingSet.EndStep())

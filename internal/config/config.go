@@ -22,6 +22,8 @@ const (
 	inDockerEnv   = "AGENT_IN_DOCKER"
 	hostProc      = "/hostProc"
 	demoStep      = 2 * time.Second
+	// demoHistory gives each of the demo's steps a point, so that its charts fill at once.
+	demoHistory = 4 * time.Minute
 )
 
 // containerID is the hostname that Docker and Podman give a container.
@@ -44,7 +46,9 @@ type Config struct {
 	Collectors        []workload.Signal
 	CounterTimestamps bool
 	Web               web.Config
-	Transfers         []string
+	// History is how far the server looks back. It is zero where there is no server.
+	History   time.Duration
+	Transfers []string
 	// OTLP is nil when it is off.
 	OTLP *otlp.Config
 	// Warnings are about the variables that are ignored.
@@ -133,6 +137,11 @@ func (f *flagSet) deriveDefaults(system System) error {
 	}
 	if c.Demo && !f.step.given {
 		c.Sampler.Step = demoStep
+	}
+	if !c.Web.Enabled() {
+		c.History = 0
+	} else if c.Demo && !f.history.given {
+		c.History = demoHistory
 	}
 	// An image may have the mount point without the mount.
 	if !f.procfs.given && (system.Getenv(inDockerEnv) != "" || system.Exists(hostProc+"/stat")) {

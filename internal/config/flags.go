@@ -29,7 +29,7 @@ type flagSet struct {
 	otlpWorkloads   bool
 
 	// These settings' defaults depend on others.
-	listen, step, procfs, sysfs *setting
+	listen, step, history, procfs, sysfs *setting
 	// belowRoot has the paths whose defaults --path.rootfs prefixes.
 	belowRoot map[*setting]*string
 }
@@ -62,6 +62,8 @@ func (f *flagSet) addWebFlags() {
 	app.Flag("web.config.file", "exporter-toolkit's file for TLS, client certificates and basic auth.").PlaceHolder("FILE").StringVar(&c.ConfigFile)
 	scalar(f, app.Flag("web.telemetry-path", "The path of the metrics.").Default("/metrics"), &c.TelemetryPath, checked(web.CheckTelemetryPath))
 	scalar(f, app.Flag("web.max-requests", "How many requests for data are served at once. The rest get 503.").Default("40"), &c.MaxRequests, atLeast(1))
+	f.history = scalar(f, app.Flag("web.history", "How much of each workload's past is kept in memory, for the live page and /history. 0: none.").
+		Default("30m"), &f.config.History, between(0, day))
 	app.Flag("web.enable-pprof", "Serve Go's profiles under /debug/pprof/.").BoolVar(&c.EnablePprof)
 	app.Flag("web.jwt.key-file", "Ask for a bearer token, checked with this file's HS256 secret or PEM public key.").
 		PlaceHolder("FILE").StringVar(&c.Tokens.KeyFile)

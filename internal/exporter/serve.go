@@ -14,6 +14,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/budget"
 	"github.com/workloadexporter/workload_exporter/internal/config"
+	"github.com/workloadexporter/workload_exporter/internal/history"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/push"
 	"github.com/workloadexporter/workload_exporter/internal/self"
@@ -33,10 +34,12 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	c.Web.Limits = budget.Own(c.Sampler.Paths)
 	tuneRuntime(c.Web.Limits.RuntimeBytes(c.Sampler.HeldFiles))
 	logStart(c, logger)
+	past := history.New(c.History)
 	// Both are set before the first step.
 	var sinks []push.Sink
 	var saved *state.File
 	node, err := OpenNode(ctx, c, func(snapshot *workload.Snapshot) {
+		past.Record(snapshot)
 		for _, sink := range sinks {
 			sink.Offer(snapshot)
 		}
@@ -47,7 +50,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	if err != nil {
 		return err
 	}
-	sinks, server, err := newOutputs(c, node, logger)
+	sinks, server, err := newOutputs(c, node, past, logger)
 	if err != nil {
 		node.Close()
 		return err
@@ -97,7 +100,7 @@ func logStart(c *config.Config, logger log.Logger) {
 }
 
 // newOutputs returns no server where there is no address.
-func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
+func newOutputs(c *config.Config, node *Node, past *history.Store, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
 	metrics := collector.New(node.Snapshot, collector.Options{Signals: c.Sampler.Signals, CounterTimestamps: c.CounterTimestamps})
 	process := &self.Meter{}
 	sinks, err := newSinks(c, metrics, process, logger)
@@ -105,7 +108,7 @@ func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Si
 		return sinks, nil, err
 	}
 	server, err := web.New(c.Web, web.Content{
-		Latest: node.Snapshot, Step: c.Sampler.Step, Demo: c.Demo, Process: process,
+		Latest: node.Snapshot, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: past,
 		Collector: metrics, Signals: c.Collectors,
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)

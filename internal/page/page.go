@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/trouble"
+	"github.com/workloadexporter/workload_exporter/internal/trouble/threshold"
 )
 
 //go:embed index.html static
@@ -71,7 +71,7 @@ func read(name string) ([]byte, error) {
 		return embedded.ReadFile(name)
 	}
 	return fmt.Appendf(nil, "export const NEAR_MEMORY_LIMIT = %v, THROTTLED = %v, STALLED = %v;\n",
-		trouble.NearMemoryLimit, trouble.Throttled, trouble.Stalled), nil
+		threshold.NearMemoryLimit, threshold.Throttled, threshold.Stalled), nil
 }
 
 // contentType does not ask package mime, whose answers vary with the host's /etc/mime.types.

@@ -33,7 +33,7 @@ func TestAPasswordGuardsEveryRoute(t *testing.T) {
 			expect(t, path+" with no password", statusOf(r.send(request(path))), 401)
 			expect(t, path+" with a wrong one", statusOf(r.send(request(path, "Authorization: "+basicAuth("wrong")+"\r\n"))), 401)
 			if route.kind != debugRoute {
-				expect(t, path+" with the right one", statusOf(r.send(request(path, "Authorization: "+basicAuth("right")+"\r\n"))), 200)
+				expect(t, path+" with the right one", statusOf(r.send(request(withQuery(path), "Authorization: "+basicAuth("right")+"\r\n"))), 200)
 			}
 		}
 	})

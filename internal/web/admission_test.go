@@ -140,7 +140,7 @@ func TestAReplyHoldsNoMoreThanItIsCharged(t *testing.T) {
 		all := []output{{"protobuf-zstd", "/metrics", protobufType, "zstd"}, {"protobuf-gzip", "/metrics", protobufType, "gzip"}}
 		for _, path := range slices.Sorted(maps.Keys(server.routes)) {
 			if server.routes[path].kind == dataRoute {
-				all = append(all, output{path, path, "", "gzip"})
+				all = append(all, output{path, withQuery(path), "", "gzip"})
 			}
 		}
 		for _, o := range all {

@@ -12,6 +12,7 @@ import (
 	"github.com/go-kit/log"
 
 	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/history"
 	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -123,10 +124,14 @@ func newTestServer(tb testing.TB, config Config, snapshot *workload.Snapshot, si
 	if signals == nil {
 		signals = allSignals()
 	}
+	past := history.New(30 * time.Minute)
+	if snapshot != nil {
+		past.Record(snapshot)
+	}
 	latest := func() *workload.Snapshot { return snapshot }
 	return must(New(config, Content{
-		Process: &self.Meter{},
-		Latest:  latest, Step: time.Second, Signals: signals,
+		Process: &self.Meter{}, History: past,
+		Latest: latest, Step: time.Second, Signals: signals,
 		Collector: collector.New(latest, collector.Options{Signals: SnapshotSignals(allSignals())}),
 	}, log.NewNopLogger()))
 }

@@ -46,11 +46,13 @@ type route struct {
 // fixedRoutes lists the paths that no setting moves or switches off. A new route is a line here.
 func (s *Server) fixedRoutes() map[string]route {
 	routes := map[string]route{
-		varzPath:      {serve: s.serveVarz},
-		statePath:     {serve: s.serveState},
-		incidentsPath: {serve: s.serveIncidents},
-		healthyPath:   {serve: s.serveHealthy, kind: publicRoute},
-		readyPath:     {serve: s.serveReady, kind: publicRoute},
+		varzPath:       {serve: s.serveVarz},
+		statePath:      {serve: s.serveState},
+		incidentsPath:  {serve: s.serveIncidents},
+		healthyPath:    {serve: s.serveHealthy, kind: publicRoute},
+		readyPath:      {serve: s.serveReady, kind: publicRoute},
+		historyPath:    {serve: s.serveHistory},
+		sparklinesPath: {serve: s.serveSparklines},
 	}
 	files := page.Handler()
 	for _, path := range page.Paths() {

@@ -66,7 +66,7 @@ func (s *Server) serveState(w http.ResponseWriter, r *http.Request) {
 	s.scrape(w, r, "application/json", func(body *bufio.Writer, signals []workload.Signal) error {
 		state := format.State{
 			Snapshot: snapshot, Usage: s.content.Process.Usage(snapshot), Values: s.content.Collector.View(snapshot, signals...),
-			Collectors: s.content.Signals, Demo: s.content.Demo, MetricsPath: s.config.TelemetryPath,
+			Collectors: s.content.Signals, Demo: s.content.Demo, MetricsPath: s.config.TelemetryPath, History: s.content.History.Window(),
 		}
 		return state.Encode(body)
 	})

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/workloadexporter/workload_exporter/collector"
+	"github.com/workloadexporter/workload_exporter/internal/history"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/self"
 	"github.com/workloadexporter/workload_exporter/internal/web/token"
@@ -51,9 +52,10 @@ const (
 // Content is what a Server serves.
 type Content struct {
 	// Latest returns nil before the first step.
-	Latest func() *workload.Snapshot
-	Step   time.Duration
-	Demo   bool
+	Latest  func() *workload.Snapshot
+	Step    time.Duration
+	Demo    bool
+	History *history.Store
 	// Process measures the exporter itself, for /state.
 	Process *self.Meter
 	// Collector has the metrics of the snapshot, and Own the exporter's others.

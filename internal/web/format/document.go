@@ -3,7 +3,9 @@ package format
 import (
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/derived"
 	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/internal/trouble"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -11,16 +13,17 @@ import (
 // The objects of /state, less their lists of other objects and their values. Their fields are promised for good.
 
 type stateHead struct {
-	Version     string            `json:"version"`
-	Demo        bool              `json:"demo"`
-	MetricsPath string            `json:"metrics_path"`
-	Collectors  []workload.Signal `json:"collectors"`
-	Time        string            `json:"time"`
-	AgeSeconds  float64           `json:"age_seconds"`
-	StepSeconds float64           `json:"step_seconds"`
-	Stale       bool              `json:"stale"`
-	Exporter    stateExporter     `json:"exporter"`
-	Sources     []stateSource     `json:"sources"`
+	Version        string            `json:"version"`
+	Demo           bool              `json:"demo"`
+	MetricsPath    string            `json:"metrics_path"`
+	Collectors     []workload.Signal `json:"collectors"`
+	Time           string            `json:"time"`
+	AgeSeconds     float64           `json:"age_seconds"`
+	StepSeconds    float64           `json:"step_seconds"`
+	HistorySeconds float64           `json:"history_seconds"`
+	Stale          bool              `json:"stale"`
+	Exporter       stateExporter     `json:"exporter"`
+	Sources        []stateSource     `json:"sources"`
 }
 
 type stateExporter struct {
@@ -75,34 +78,39 @@ type stateLifecycle struct {
 type stateInactive struct {
 	ID string `json:"id"`
 	stateApp
-	Kind      workload.Kind  `json:"kind"`
-	Name      string         `json:"name"`
-	Image     string         `json:"image"`
-	Namespace string         `json:"namespace"`
-	State     workload.State `json:"state"`
-	Cause     *string        `json:"cause"`
-	Ended     *string        `json:"ended"`
+	Kind      workload.Kind     `json:"kind"`
+	Name      string            `json:"name"`
+	Image     string            `json:"image"`
+	Namespace string            `json:"namespace"`
+	State     workload.State    `json:"state"`
+	Cause     *string           `json:"cause"`
+	Ended     *string           `json:"ended"`
+	Troubles  []trouble.Trouble `json:"troubles"`
 }
 
 type stateWorkload struct {
 	ID string `json:"id"`
 	stateApp
-	Kind      workload.Kind     `json:"kind"`
-	State     workload.State    `json:"state"`
-	Name      string            `json:"name"`
-	Image     string            `json:"image"`
-	Namespace string            `json:"namespace"`
-	Cgroup    string            `json:"cgroup"`
-	Labels    map[string]string `json:"labels"`
-	Network   *string           `json:"network"`
-	Health    *string           `json:"health"`
-	Rates     stateRates        `json:"rates"`
-	Gaps      []stateGap        `json:"gaps"`
+	Kind          workload.Kind     `json:"kind"`
+	State         workload.State    `json:"state"`
+	Name          string            `json:"name"`
+	Image         string            `json:"image"`
+	Namespace     string            `json:"namespace"`
+	Cgroup        string            `json:"cgroup"`
+	Labels        map[string]string `json:"labels"`
+	Network       *string           `json:"network"`
+	Health        *string           `json:"health"`
+	Troubles      []trouble.Trouble `json:"troubles"`
+	CPULimited    *bool             `json:"cpu_limited"`
+	MemoryLimited *bool             `json:"memory_limited"`
+	Rates         stateRates        `json:"rates"`
+	Gaps          []stateGap        `json:"gaps"`
 }
 
 type stateRates struct {
 	CPUCores             *float64 `json:"cpu_cores"`
 	ThrottledShare       *float64 `json:"throttled_share"`
+	GroupThrottledShare  *float64 `json:"group_throttled_share"`
 	CPUStallShare        *float64 `json:"cpu_stall_share"`
 	MemoryStallShare     *float64 `json:"memory_stall_share"`
 	IOStallShare         *float64 `json:"io_stall_share"`
@@ -159,15 +167,15 @@ func describeLifecycle(l *workload.Lifecycle) stateLifecycle {
 	return stateLifecycle{describeApp(l.App), text.Valid(l.Namespace), timeOrNull(l.LastOOMKill)}
 }
 
-func describeInactive(w *workload.Inactive) stateInactive {
+func describeInactive(w *workload.Inactive, judge trouble.Judge) stateInactive {
 	return stateInactive{
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace),
-		State: w.State, Cause: textOrNull(string(w.Cause)), Ended: timeOrNull(w.Ended),
+		State: w.State, Cause: textOrNull(string(w.Cause)), Ended: timeOrNull(w.Ended), Troubles: judge.Inactive(w),
 	}
 }
 
-func describeWorkload(w *workload.Workload) stateWorkload {
+func describeWorkload(w *workload.Workload, snapshot *workload.Snapshot, judge trouble.Judge) stateWorkload {
 	labels := make(map[string]string, len(w.Labels))
 	for _, label := range w.Labels {
 		labels[text.Valid(label.Key)] = text.Valid(label.Value)
@@ -176,45 +184,21 @@ func describeWorkload(w *workload.Workload) stateWorkload {
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind, State: w.State,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Cgroup: text.Valid(w.Cgroup),
 		Labels: labels, Network: textOrNull(w.Network), Health: textOrNull(w.Health),
-		Rates: describeRates(w), Gaps: describeGaps(w.Gaps),
+		Troubles: judge.Running(w), CPULimited: orNull(new(derived.CPULimited(w, &snapshot.Node))), MemoryLimited: orNull(new(derived.MemoryLimited(w))),
+		Rates: describeRates(w, snapshot.Groups), Gaps: describeGaps(w.Gaps),
 	}
 }
 
-func describeRates(w *workload.Workload) stateRates {
-	var network, disks pairSum
-	for _, nic := range w.NICs {
-		if nic.Name != "lo" {
-			network.add(nic.PerSecond.Value.Received.Bytes, nic.PerSecond.Value.Sent.Bytes, nic.PerSecond.OK)
-		}
-	}
-	for _, device := range w.Devices {
-		if !device.Stacked {
-			disks.add(device.PerSecond.Value.ReadBytes, device.PerSecond.Value.WrittenBytes, device.PerSecond.OK)
-		}
-	}
-	rates := stateRates{CPUCores: orNull(&w.CPU.Rates.Cores), ThrottledShare: orNull(&w.CPU.Rates.Throttled)}
+func describeRates(w *workload.Workload, groups []workload.Group) stateRates {
+	received, sent := derived.Network(w)
+	read, written := derived.Disk(w)
 	stalls := &w.Pressure.Rates
-	rates.CPUStallShare, rates.MemoryStallShare, rates.IOStallShare = orNull(&stalls.CPU), orNull(&stalls.Memory), orNull(&stalls.IO)
-	rates.NetworkReceiveBytes, rates.NetworkTransmitBytes = network.orNull()
-	rates.IOReadBytes, rates.IOWrittenBytes = disks.orNull()
-	return rates
-}
-
-// A pairSum adds up two directions. It is known if it has parts, and all of them are.
-type pairSum struct {
-	in, out       float64
-	some, partial bool
-}
-
-func (s *pairSum) add(in, out float64, known bool) {
-	*s = pairSum{s.in + in, s.out + out, true, s.partial || !known}
-}
-
-func (s *pairSum) orNull() (in, out *float64) {
-	if !s.some || s.partial {
-		return nil, nil
+	return stateRates{
+		CPUCores: orNull(&w.CPU.Rates.Cores), ThrottledShare: orNull(&w.CPU.Rates.Throttled),
+		GroupThrottledShare: orNull(new(derived.GroupThrottled(w, groups))),
+		CPUStallShare:       orNull(&stalls.CPU), MemoryStallShare: orNull(&stalls.Memory), IOStallShare: orNull(&stalls.IO),
+		NetworkReceiveBytes: orNull(&received), NetworkTransmitBytes: orNull(&sent), IOReadBytes: orNull(&read), IOWrittenBytes: orNull(&written),
 	}
-	return &s.in, &s.out
 }
 
 func orNull[T any](m *procfs.Maybe[T]) *T {

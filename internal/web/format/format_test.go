@@ -116,7 +116,8 @@ func TestRatesCountEachByteOnceAndNeverAPart(t *testing.T) {
 	w.CPU.Rates.Cores = procfs.Some(0.0)
 	check := func(want string) {
 		t.Helper()
-		r := describeRates(&w)
+		w.Target = &workload.Target{}
+		r := describeRates(&w, nil)
 		if got, err := json.Marshal([]*float64{r.CPUCores, r.ThrottledShare, r.NetworkReceiveBytes, r.NetworkTransmitBytes, r.IOReadBytes, r.IOWrittenBytes}); string(got) != want {
 			t.Errorf("got %s, %v, want %s", got, err, want)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/self"
+	"github.com/workloadexporter/workload_exporter/internal/trouble"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -25,17 +26,20 @@ type State struct {
 	Collectors  []workload.Signal
 	Demo        bool
 	MetricsPath string
+	// History is how far /history looks back.
+	History time.Duration
 }
 
 // Encode writes the document, one workload at a time.
 func (s State) Encode(w *bufio.Writer) error {
 	node := s.Values.FamiliesByItem(collector.NodeScope)
+	judge := trouble.NewJudge(s.Snapshot)
 	lists := []stateList{
 		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
 		s.list(collector.GroupScope, func(i int) any { return describeGroup(&s.Snapshot.Groups[i]) }),
 		s.list(collector.RestScope, func(i int) any { return describeRest(&s.Snapshot.Rest[i]) }),
-		s.list(collector.InactiveScope, func(i int) any { return describeInactive(&s.Snapshot.Inactive[i]) }),
-		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i]) }),
+		s.list(collector.InactiveScope, func(i int) any { return describeInactive(&s.Snapshot.Inactive[i], judge) }),
+		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i], s.Snapshot, judge) }),
 	}
 	// This is asked after the families were: if staleness has emptied them, the document must say so.
 	stale := s.Snapshot.Stale()
@@ -71,13 +75,14 @@ func (s State) list(scope collector.Scope, fields func(item int) any) stateList 
 func (s State) head(stale bool) stateHead {
 	return stateHead{
 		Version: version.Version, Demo: s.Demo, MetricsPath: s.MetricsPath,
-		Collectors:  append([]workload.Signal{}, s.Collectors...),
-		Time:        s.Snapshot.Time.UTC().Format(timeLayout),
-		AgeSeconds:  float64(time.Since(s.Snapshot.Time).Milliseconds()) / 1000,
-		StepSeconds: s.Snapshot.Step.Seconds(),
-		Stale:       stale,
-		Exporter:    stateExporter{orNull(&s.Usage.OpenFiles), orNull(&s.Usage.ResidentBytes)},
-		Sources:     describeSources(s.Snapshot.Sources),
+		Collectors:     append([]workload.Signal{}, s.Collectors...),
+		Time:           s.Snapshot.Time.UTC().Format(timeLayout),
+		AgeSeconds:     float64(time.Since(s.Snapshot.Time).Milliseconds()) / 1000,
+		StepSeconds:    s.Snapshot.Step.Seconds(),
+		HistorySeconds: s.History.Seconds(),
+		Stale:          stale,
+		Exporter:       stateExporter{orNull(&s.Usage.OpenFiles), orNull(&s.Usage.ResidentBytes)},
+		Sources:        describeSources(s.Snapshot.Sources),
 	}
 }
 
