@@ -224,3 +224,26 @@ func TestWhatIsNotRunningIsListed(t *testing.T) {
 	r.inactive = nil
 	hasStates("")
 }
+
+// BenchmarkAftermath is a step of 200 workloads, beside none and beside 1000 stopped containers and as many incidents.
+func BenchmarkAftermath(b *testing.B) {
+	for _, count := range []int{0, 1000} {
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			r := newRig(b, func(c *Config) {
+				c.Signals = slices.DeleteFunc(c.Signals, func(s Signal) bool { return s == TCPSignal || s == DescriptorsSignal })
+			})
+			r.addSiblings(200)
+			r.step()
+			for i := range count {
+				name := fmt.Sprint("ended", i)
+				r.inactive = append(r.inactive, &Inactive{Target: &Target{ID: name, App: appOf(name)}, State: FailedState})
+				r.exit(name, 1, "")
+			}
+			r.steps(7)
+			equal(b, "listed", len(r.stepAfter(time.Hour).Inactive)+len(r.step().Incidents), 2*count)
+			for b.Loop() {
+				r.stepAfter(time.Millisecond)
+			}
+		})
+	}
+}

@@ -3,6 +3,7 @@ package workload
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -137,12 +138,32 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 func (m *model) checkCounters(t *rapid.T, a Lifecycle) {
 	before := m.served[a.App]
 	m.served[a.App] = a
-	if a.Starts.Value < before.Starts.Value || a.Exits.Value < before.Exits.Value || a.OOMKills.Value < before.OOMKills.Value {
+	if a.Starts.Value < before.Starts.Value || a.Exits.Value < before.Exits.Value || a.OOMKills.Value < before.OOMKills.Value ||
+		a.CPUTime.Value < before.CPUTime.Value {
 		t.Errorf("%+v fell to %+v", before, a)
 	}
 	for _, w := range m.workloads {
 		if a.Appname == w.name && (a.Starts.Value > w.starts || a.Exits.Value > w.exits || a.OOMKills.Value > w.allKills) {
 			t.Errorf("got %+v, but there were only %d starts, %d exits and %d kills", a, w.starts, w.exits, w.allKills)
+		}
+	}
+}
+
+// checkCauses wants one cause for each exit, and no more exits by OOM kills than there were kills.
+func (m *model) checkCauses(t *rapid.T) {
+	snapshot := m.sampler.Snapshot()
+	exits, byKills := map[App]uint64{}, map[string]uint64{}
+	for _, e := range snapshot.Exits {
+		if exits[e.App] += e.Count; strings.HasPrefix(string(e.Cause), string(OOMCause)) {
+			byKills[e.Appname] += e.Count
+		}
+	}
+	for _, a := range snapshot.Apps {
+		equal(t, a.Appname+"'s exits over all causes", exits[a.App], a.Exits.Value)
+	}
+	for _, w := range m.workloads {
+		if byKills[w.name] > w.allKills {
+			t.Errorf("%s has %d exits by %d kills", w.name, byKills[w.name], w.allKills)
 		}
 	}
 }
@@ -228,5 +249,6 @@ func TestTheSamplerAgainstAModel(t *testing.T) {
 			kills += a.OOMKills.Value
 		}
 		equal(t, "kills over all apps", kills, m.kills)
+		m.checkCauses(t)
 	})
 }

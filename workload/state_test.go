@@ -116,6 +116,41 @@ func TestVersion1Opens(t *testing.T) {
 	equal(t, "last kill", s.Apps[2].LastOOMKill.Unix(), 1_800_000_030)
 	equal(t, "exit code", s.Apps[2].LastExitCode, procfs.Some(137))
 	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
+	r.hasCauses("j\xffob 1%:unknown=1", "")
+}
+
+func TestAVersion1AppFindsItsNamespaceWhereThereIsJustOne(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.LifecycleHold = time.Hour })
+	for _, pod := range [][2]string{{"db-0", "prod"}, {"db-0", "staging"}, {"web-0", "prod"}} {
+		target := r.add(pod[0]+pod[1], simnode.Cgroup{})
+		target.App, target.Namespace = App{Appname: pod[0], Orchestrator: "kubernetes"}, pod[1]
+	}
+	const app = `{"app": {"appname": %q, "orchestrator": "kubernetes"}, "starts": 3, "exits": 2, "oom_kills": 1, "active": 3600000000000}`
+	must(t, r.sampler.RestoreState(fmt.Appendf(nil, `{"version": 1, "uptime": 3600000000000, "time": %q, "apps": [`+app+`, `+app+`],
+		"node_cpu": {"counts": [0]}, "node_working_set": {"counts": [0]}}`, r.now.Wall.Format(time.RFC3339), "db-0", "web-0")))
+	r.step()
+	r.hasCounts("db-0=3/2/1 web-0=3/2/1")
+	r.hasCauses("db-0:unknown=2 prod/web-0:unknown=2", "")
+}
+
+// Every later release must open this file too, whole. Never write it again.
+const stateV2 = "testdata/state-v2.json"
+
+func TestVersion2Opens(t *testing.T) {
+	data, err := os.ReadFile(stateV2)
+	must(t, err)
+	r := newRig(t)
+	r.pass(time.Minute)
+	r.Write("proc/sys/kernel/random/boot_id", "another\n")
+	must(t, r.sampler.RestoreState(data))
+	r.steps(2)
+	r.hasCounts("db-0=0/1/0 late=0/1/0 old=0/1/1")
+	r.hasCauses("prod/db-0:error=1 late:unknown=1 old:oom_own_limit=1", "d1:exit:error*1 old:exit:oom_own_limit*1")
+	s := r.sampler.Snapshot()
+	old, kill := s.Apps[3], s.Incidents[0]
+	equal(t, "the app", fmt.Sprint(old.CPUTime.Value, " ", old.LastCause, " ", old.LastExit.Unix(), old.LastMemoryPeak.Value), "5s oom_own_limit 1800000020 64")
+	equal(t, "the kill", fmt.Sprint(kill.ExitCode.Value, kill.CPUTime.Value, kill.MemoryLimit.Value, kill.MemoryLimitCgroup), "137 5s 64/s.slice/old")
+	equal(t, "since", s.IncidentsSince.Unix(), 1_800_000_010)
 }
 
 func TestNewerStateIsToldFromDamage(t *testing.T) {
@@ -135,9 +170,11 @@ func TestNewerStateIsToldFromDamage(t *testing.T) {
 
 // Whatever opens must let the sampler step, and be saved and opened again.
 func FuzzRestoreState(fuzz *testing.F) {
-	seed, err := os.ReadFile(stateV1)
-	must(fuzz, err)
-	fuzz.Add(seed)
+	for _, file := range []string{stateV1, stateV2} {
+		seed, err := os.ReadFile(file)
+		must(fuzz, err)
+		fuzz.Add(seed)
+	}
 	fuzz.Add([]byte(`{"version":1,"workloads":[{"running":true}],"unbooked":[{"oom_kills":1}],"node_cpu":{"counts":[0]},"node_working_set":{"counts":[0]}}`))
 	node := newRig(fuzz)
 	node.add("a", simnode.Cgroup{})

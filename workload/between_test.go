@@ -1,0 +1,70 @@
+package workload
+
+import (
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+// namingRig is a source that takes every *.service and *.scope for a workload.
+type namingRig struct{ *rig }
+
+func (namingRig) Name(cgroup string) (*Target, bool) {
+	name, kind, _ := strings.Cut(path.Base(cgroup), ".")
+	if kind != "service" && kind != "scope" {
+		return nil, false
+	}
+	return &Target{ID: name, App: appOf(name), Cgroup: cgroup}, kind == "scope"
+}
+
+func TestAJobThatNoStepSeesCountsForItsAppAlone(t *testing.T) {
+	r := newRig(t)
+	r.sampler.config.Source = namingRig{r}
+	r.sampler.watcher.Start()
+	defer r.sampler.watcher.Stop()
+	r.add("runner.service", simnode.Cgroup{})
+	r.WriteCgroup(cgroupOf("runner.service/main"), simnode.Cgroup{})
+	r.step()
+
+	// On a busy machine the watcher can miss a job, which is then run again.
+	runs := map[string]uint64{}
+	run := func(name string, cgroups ...string) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); runs[name] == 0; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s was never counted", name)
+			}
+			for _, cgroup := range cgroups {
+				r.WriteCgroup(cgroupOf(cgroup), simnode.Cgroup{User: 2 * second})
+			}
+			time.Sleep(200 * time.Millisecond)
+			for i := range cgroups {
+				r.RemoveCgroup(cgroupOf(cgroups[len(cgroups)-1-i]))
+			}
+			time.Sleep(100 * time.Millisecond)
+			for _, a := range r.step().Apps {
+				runs[a.Appname] = a.Exits.Value
+			}
+		}
+	}
+	run("job", "job.service")
+	run("payload", "quadlet.service", "quadlet.service/payload.scope")
+	run("build", "runner.service/build.scope")
+	r.set("runner.service", simnode.Cgroup{User: (2*runs["build"] + 1) * second})
+
+	got := map[string]procfs.Maybe[time.Duration]{}
+	for _, a := range r.step().Apps[1:] {
+		got[a.Appname] = a.CPUTime
+		equal(t, a.Appname+"'s starts", a.Starts, a.Exits)
+	}
+	twoEach := func(name string) procfs.Maybe[time.Duration] {
+		return procfs.Some(2 * time.Second * time.Duration(runs[name]))
+	}
+	equal(t, "CPU times", got, map[string]procfs.Maybe[time.Duration]{
+		"job": twoEach("job"), "payload": twoEach("payload"), "build": twoEach("build"), "runner.service": procfs.Some(time.Second),
+	})
+}
