@@ -60,14 +60,11 @@ type docker struct {
 var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
 	d := &docker{env: e}
 	d.known = dockerapi.Follow(e, e.Settings.Get(Socket), dockerapi.Dialect{
-		Orchestrator: orchestrator, Places: places, Refine: namePodMember, Accept: refusePodman, Around: d.politeSession,
+		Orchestrator: orchestrator, Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
+		Refine: namePodMember, Accept: refusePodman, Around: d.politeSession,
 	})
 	return d
 })
-
-func places(id string) []string {
-	return []string{"/system.slice/docker-" + id + ".scope", "/docker/" + id}
-}
 
 func namePodMember(t *workload.Target, labels map[string]string) {
 	if member := kubelet.MemberOf(labels); member.Pod != "" {

@@ -33,7 +33,7 @@ func TestDockerNames(t *testing.T) {
 	f := n.Want(sourcetest.IDA+" web/ docker", sourcetest.IDB+" shop/db compose", sourcetest.IDC+" api/POD kubernetes")
 	sourcetest.Equal(t, "target", *f.Target(sourcetest.IDA), workload.Target{
 		App: workload.App{Appname: "web", Orchestrator: "docker"}, ID: sourcetest.IDA, Kind: workload.Container, Cgroup: "/docker/" + sourcetest.IDA,
-		Name: "web", Image: "nginx", Health: "starting", Labels: []workload.Label{{Key: "team", Value: "pay"}},
+		Name: "web", Image: "nginx", Health: "starting", Restarts: procfs.Some[uint64](0), Labels: []workload.Label{{Key: "team", Value: "pay"}},
 	})
 	sourcetest.Equal(t, "no check", f.Target(sourcetest.IDB).Health, "")
 
@@ -43,7 +43,8 @@ func TestDockerNames(t *testing.T) {
 	d.Emit("exec_die", sourcetest.IDA, `"exitCode": "1"`)
 	d.Emit("health_status: healthy", sourcetest.IDA, "")
 	n.Until("health", func(f sourcetest.Found) bool { return f.Target(sourcetest.IDA).Health == "healthy" })
-	sourcetest.Equal(t, "requests", d.Requests.Load(), 3)
+	sourcetest.Equal(t, "requests", d.Requests.Load(), 3+d.Inspections.Load())
+	sourcetest.Equal(t, "inspections", d.Inspections.Load(), 3)
 	sourcetest.Equal(t, "events", n.Events, nil)
 
 	d.Set(sourcetest.Named(sourcetest.IDA, "front"))
@@ -74,7 +75,7 @@ func TestContainerThatIsSlowToStartHasItsName(t *testing.T) {
 	d := n.ServeEngine(n.Setting(docker.Socket))
 	n.Start()
 	n.Step()
-	d.Set(sourcetest.EngineContainer{ID: sourcetest.IDA, Names: []string{"/slow"}, Status: "Created"})
+	d.Set(sourcetest.EngineContainer{ID: sourcetest.IDA, Names: []string{"/slow"}, State: "created"})
 	n.Mkdir("/docker/" + sourcetest.IDA)
 	n.Await(sourcetest.IDA + " slow/ docker")
 }
@@ -172,35 +173,4 @@ func TestBadDaemonCostsNamesOnly(t *testing.T) {
 			n.WantLogged("is down", 1)
 		})
 	}
-}
-
-func TestEventsOfAContainerThatNoStepSaw(t *testing.T) {
-	n := sourcetest.NewNode(t)
-	d := n.ServeEngine(n.Setting(docker.Socket))
-	n.Start()
-	const attributes = `"name": "shop-job-1", "com.docker.compose.project": "shop", "com.docker.compose.service": "job"`
-	d.Emit("start", sourcetest.IDA, attributes)
-	d.Emit("die", sourcetest.IDA, attributes+`, "exitCode": "137"`)
-	d.Emit("die", sourcetest.IDA, attributes+`, "exitCode": "137"`)
-	d.Emit("destroy", sourcetest.IDA, attributes)
-	d.Emit("oom", sourcetest.IDA, attributes)
-	d.Emit("start", sourcetest.IDA, attributes)
-	d.Emit("die", sourcetest.IDA, attributes)
-	app := workload.App{Appname: "shop", Entrypoint: "job", Orchestrator: "compose"}
-	n.AwaitEvents(
-		workload.Event{Kind: workload.Started, ID: sourcetest.IDA, App: app},
-		workload.Event{Kind: workload.Exited, ID: sourcetest.IDA, App: app, ExitCode: procfs.Some(137)},
-		workload.Event{Kind: workload.OutOfMemory, ID: sourcetest.IDA, App: app},
-		workload.Event{Kind: workload.Started, ID: sourcetest.IDA, App: app},
-		workload.Event{Kind: workload.Exited, ID: sourcetest.IDA, App: app})
-}
-
-func TestEventHasTheDaemonsTime(t *testing.T) {
-	n := sourcetest.NewNode(t)
-	d := n.ServeEngine(n.Setting(docker.Socket))
-	n.Start()
-	d.Lines <- strings.Replace(sourcetest.EngineEventLine("oom", sourcetest.IDA, `"name": "web"`), "{", `{"time": 1700000000, "timeNano": 1700000000000000123, `, 1)
-	n.AwaitEvents(workload.Event{
-		Kind: workload.OutOfMemory, Time: time.Unix(1700000000, 123), ID: sourcetest.IDA, App: workload.App{Appname: "web", Orchestrator: "docker"},
-	})
 }

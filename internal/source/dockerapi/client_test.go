@@ -35,9 +35,9 @@ func FuzzEngineReplies(f *testing.F) {
 	f.Add([]byte(`[{"Id": "` + sourcetest.IDA + `", "Names": ["/web"], "Status": "Up (healthy)", "Labels": {"a": "b"}}]`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		d := dockerapi.NewOffline(adapter.NewEnv(adapter.Config{Paths: procfs.Paths{Cgroup: "/dev/null"}}))
-		listed, _ := d.DecodeList(bytes.NewReader(data))
-		for id, c := range listed {
-			sourcetest.Equal(t, "id", c.ID, id)
+		_ = d.TakeList(bytes.NewReader(data))
+		for _, w := range d.Inactive() {
+			sourcetest.Equal(t, "has an id", text.IsContainerID(w.ID), true)
 		}
 		d.ApplyEvents(bytes.NewReader(data))
 		for _, e := range d.TakeEvents() {
@@ -59,9 +59,7 @@ func listWork(b *testing.B, count int) func() {
 		return `{"Id": "` + id + `", "Names": ["/web"], "Image": "web:1", "Status": "Up 2 hours", "Labels": {"team": "pay"}}`
 	}) + "]"
 	return func() {
-		all, err := d.DecodeList(strings.NewReader(list))
-		sourcetest.Must(b, err)
-		d.Replace(all)
+		sourcetest.Must(b, d.TakeList(strings.NewReader(list)))
 	}
 }
 

@@ -1,11 +1,14 @@
 package dockerapi
 
 import (
+	"context"
 	"io"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 )
+
+const IDsPerCall = idsPerCall
 
 // Offline is a client that is handed the daemon's replies.
 type Offline struct {
@@ -14,20 +17,22 @@ type Offline struct {
 }
 
 func NewOffline(e *adapter.Env) Offline {
-	cl := newClient(e, "unused", Dialect{
-		Orchestrator: "docker",
-		Places:       func(id string) []string { return []string{"/system.slice/docker-" + id + ".scope", "/docker/" + id} },
-	})
+	cl := newClient(e, "unused", "", Dialect{Orchestrator: "docker", Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker"})
+	cl.known.Daemon.SetUp()
 	return Offline{cl.known, cl}
 }
 
-func (o Offline) DecodeList(body io.Reader) (map[string]*daemon.Container, error) {
-	return o.client.decodeList(body)
+func (o Offline) TakeList(body io.Reader) error {
+	var listings []listing
+	err := DecodeContainers(body, o.client.listings(func(l listing) { listings = append(listings, l) }), o.client.refuseEntry)
+	o.client.newSession(context.Background()).replaceRecords(listings)
+	return err
 }
 
 func (o Offline) ApplyEvents(body io.Reader) {
-	next := eventDecoder(body)
+	s, next := o.client.newSession(context.Background()), o.client.eventDecoder(body)
 	for e, err := next(); err == nil; e, err = next() {
-		o.client.apply(e)
+		_ = s.apply(e)
 	}
+	s.announceHeld()
 }

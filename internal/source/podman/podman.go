@@ -39,9 +39,7 @@ func newAdapter(e *adapter.Env) adapter.Adapter {
 	p := &podman{env: e, storages: map[string]*filecache.TargetCache{}}
 	p.known = dockerapi.Follow(e, e.Settings.Get(Socket), dockerapi.Dialect{
 		Orchestrator: orchestrator,
-		Places: func(id string) []string {
-			return []string{"/machine.slice/libpod-" + id + ".scope", "/libpod_parent/libpod-" + id}
-		},
+		Slice:        "/machine.slice", ScopePrefix: "libpod-", Dir: "/libpod_parent", DirPrefix: "libpod-", Libpod: true,
 		Refine: func(t *workload.Target, _ map[string]string) { t.Sandbox = isInfra(t.Name) },
 	})
 	a := p.known.Adapter()

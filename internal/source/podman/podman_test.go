@@ -72,7 +72,7 @@ func TestEventsHaveTheirCgroupAndObeyFilters(t *testing.T) {
 	d.Emit("start", sourcetest.IDC, `"com.docker.compose.project": "shop", "com.docker.compose.service": "job"`)
 	d.Emit("died", sourcetest.IDA, `"containerExitCode": "3"`)
 	n.AwaitEvents(workload.Event{
-		Kind: workload.Exited, ID: sourcetest.IDA, App: workload.App{Appname: "web", Orchestrator: "podman"}, Cgroup: cgroup, ExitCode: procfs.Some(3),
+		Kind: workload.Exited, ID: sourcetest.IDA, App: workload.App{Appname: "web", Orchestrator: "podman"}, Name: "web", Cgroup: cgroup, ExitCode: procfs.Some(3),
 	})
 }
 

@@ -80,7 +80,7 @@ func parseStorage(file filecache.File) (filecache.Targets, error) {
 		t := adapter.Unnamed(orchestrator, c.ID)
 		t.Appname, t.Name, t.Image, t.Sandbox = name, name, metadata.Image, isInfra(name)
 		targets[c.ID] = &t
-	})
+	}, func() {})
 }
 
 // isInfra knows the container that holds a pod's namespaces by the name that Podman gives it.

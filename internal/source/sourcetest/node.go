@@ -1,5 +1,5 @@
 // Package sourcetest is for the tests of runtimes. node.go is a host of plain directories with a Finder on it, and
-// servers.go has daemons to put on its sockets.
+// servers.go and engine.go have daemons to put on its sockets.
 package sourcetest
 
 import (
