@@ -12,12 +12,12 @@ import (
 func cadvisorRows() []row {
 	return slices.Concat(
 		cadvisorMachineRows(), cadvisorCPURows(), cadvisorMemoryRows(), cadvisorPressureRows(), cadvisorIORows(),
-		cadvisorNetworkRows(), cadvisorProcessRows(), cadvisorLimitRows(), cadvisorLifeRows())
+		cadvisorDiskRows(), cadvisorNetworkRows(), cadvisorProcessRows(), cadvisorLimitRows(), cadvisorLifeRows())
 }
 
 // cadvisorCgroups feeds a row with all that cAdvisor would call a container.
 func cadvisorCgroups(emit func(*emitter, *workload.Workload)) []feed {
-	return cadvisorWorkloads.each(emit)
+	return slices.Concat(cadvisorWorkloads.each(emit), cadvisorParents.each(emit))
 }
 
 // limitOrZero says "no limit" as cAdvisor does.

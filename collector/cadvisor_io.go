@@ -19,8 +19,10 @@ func cadvisorIORows() []row {
 			})}
 	}
 	return []row{
-		deviceTotal(cadvisorCgroups, row{name: "container_fs_reads_total", kind: counter, by: byDevice, help: "Read requests."}, reads),
-		deviceTotal(cadvisorCgroups, row{name: "container_fs_writes_total", kind: counter, by: byDevice, help: "Write requests."}, writes),
+		deviceTotal(withPartitions(func(d *workload.Disk) uint64 { return d.Read.Completed }),
+			row{name: "container_fs_reads_total", kind: counter, by: byDevice, help: "Read requests."}, reads),
+		deviceTotal(withPartitions(func(d *workload.Disk) uint64 { return d.Write.Completed }),
+			row{name: "container_fs_writes_total", kind: counter, by: byDevice, help: "Write requests."}, writes),
 		deviceTotal(cadvisorCgroups, row{name: "container_fs_reads_bytes_total", kind: counter, by: byDevice, help: "Bytes read."}, readBytes),
 		deviceTotal(cadvisorCgroups, row{name: "container_fs_writes_bytes_total", kind: counter, by: byDevice, help: "Bytes written."}, writtenBytes),
 		{name: "container_blkio_device_usage_total", kind: counter, by: []string{"device", "major", "minor", "operation"}, help: "Bytes read and written.",

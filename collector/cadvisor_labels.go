@@ -14,6 +14,22 @@ const kubernetes = "kubernetes"
 var cadvisorWorkloads = labelledBy(workloads, []string{"id", "image", "name"},
 	func(_ *workload.Snapshot, w *workload.Workload) *workload.Target { return w.Target }, cadvisorLabels)
 
+// cadvisorParents has a scope of its own, which no output goes through by item.
+var cadvisorParents = labelledBy(
+	list[workload.Workload]{scope: "parents", items: func(s *workload.Snapshot) []workload.Workload { return s.Parents }, readTime: workloads.readTime},
+	cadvisorWorkloads.identity.names,
+	func(_ *workload.Snapshot, w *workload.Workload) parentNames {
+		return parentNames{w.App, w.Cgroup, w.Namespace}
+	},
+	func(common []string, p parentNames) series.Labels {
+		return cadvisorLabels(common, &workload.Target{App: p.app, Cgroup: p.cgroup, Namespace: p.namespace})
+	})
+
+type parentNames struct {
+	app               workload.App
+	cgroup, namespace string
+}
+
 // cadvisorLabels returns the labels that every workload has, and those that depend on it.
 func cadvisorLabels(common []string, t *workload.Target) series.Labels {
 	// Queries tell containers from the rest by these two.

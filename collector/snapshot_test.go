@@ -114,10 +114,22 @@ func fullSnapshot() *workload.Snapshot {
 		Time: time.Now(), Step: time.Hour, Duration: 250 * time.Millisecond, Overruns: 2,
 		Node: workload.Node{
 			Hostname: "node1.example.com", CPUs: n(8), MemoryBytes: n(2000), MemoryHeadroom: n(1200), CgroupV2: true, Controllers: []string{"cpu", "memory"},
+			Disks: []workload.Disk{
+				{Source: "/dev/sda", DiskStat: procfs.DiskStat{Read: procfs.DiskFlow{Completed: 230}}},
+				{Source: "/dev/sdb1", DiskStat: procfs.DiskStat{
+					Read:       procfs.DiskFlow{Completed: 231, Merged: 232, Sectors: 233, Time: 234},
+					Write:      procfs.DiskFlow{Completed: 235, Merged: 236, Sectors: 237, Time: 238},
+					InProgress: 239, BusyTime: 240, WeightedTime: 241,
+				}},
+			},
 			SwapBytes: n(227), Topology: procfs.Topology{Cores: n(4), Sockets: n(2)},
 			Summary: &workload.Summary{Containers: 2, Processes: 1, Throttled: n(3), NearMemoryLimit: n(4), CPU: distribution(4), WorkingSet: distribution(6)},
 		},
 		Workloads: []workload.Workload{full, unit, pod},
+		Parents: []workload.Workload{
+			{Target: &workload.Target{Cgroup: "/"}, ReadTime: time.Unix(1000, 0), Devices: []workload.Device{{Name: "/dev/sda", Total: blockIO[uint64](242)}}},
+			{Target: &workload.Target{Cgroup: "/kubepods", Namespace: "prod", App: workload.App{Appname: "api-0", Orchestrator: "kubernetes"}}, ReadTime: time.Unix(1000, 0)},
+		},
 		Apps: []workload.Lifecycle{{OOMKills: n(90)}, {App: pod.App, Namespace: "prod"}, {App: pod.App, Namespace: "staging"}, {
 			App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137), CPUTime: procfs.Some(94 * time.Second),
 			LastExit: time.UnixMilli(950_500), LastCause: workload.OOMNodeCause, LastMemoryPeak: n(96),

@@ -65,6 +65,9 @@ type Config struct {
 	// HistogramBounds are the rising bounds of each workload's histogram, in cores.
 	HistogramBounds []float64
 
+	// Parents fills in Snapshot.Parents and Node.Disks. It takes CAdvisorSignal.
+	Parents bool
+
 	// OnStep, if set, is called with each new snapshot. It must return at once, and must not call Step.
 	OnStep func(*Snapshot)
 	// Logger may be nil.

@@ -73,6 +73,9 @@ func NewSampler(config Config) (*Sampler, error) {
 	if err != nil {
 		return nil, err
 	}
+	if config.Parents && on.Any(need.CAdvisor) {
+		on |= need.Parents
+	}
 	if config.Logger == nil {
 		config.Logger = log.NewNopLogger()
 	}
@@ -159,6 +162,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 			s.running = append(s.running, t)
 		}
 	}
+	if r.On.Any(need.Parents) {
+		s.tree.HoldRoot()
+	}
 	s.tree.EndStep()
 	s.network.Read(parts(s.running, func(t *track) *netns.Workload { return &t.network }))
 	s.surveys.step(s.running)
@@ -169,6 +175,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 			snapshot.Workloads = append(snapshot.Workloads, w)
 			s.hold(t)
 		}
+	}
+	if r.On.Any(need.Parents) {
+		snapshot.Parents, snapshot.Node.Disks = s.parents(snapshot.Workloads), s.disks()
 	}
 	if r.On.Any(need.Groups) {
 		snapshot.Groups = s.groups()

@@ -21,6 +21,9 @@ type Snapshot struct {
 	// Groups and Rest are in the order of their cgroups.
 	Groups []Group
 	Rest   []Rest
+	// Parents are the root and every cgroup above a workload, in the order of their paths. Their use includes that of
+	// all below. A Target has only its Cgroup, and for a pod its App and Namespace. There are no rates or effective limits.
+	Parents []Workload
 	// Apps are in the order of their names, starting with the nameless one.
 	Apps []Lifecycle
 	// Exits are in the order of their apps, and then of their causes.
@@ -58,6 +61,8 @@ type Node struct {
 	SwapBytes   procfs.Maybe[uint64]
 	// Topology takes CAdvisorSignal.
 	Topology procfs.Topology
+	// Disks take Config.Parents, and are in the order of their sources.
+	Disks []Disk
 	// MemoryHeadroom is the available memory and the free swap, in bytes.
 	MemoryHeadroom procfs.Maybe[uint64]
 

@@ -94,6 +94,8 @@ func (f *flagSet) resolve(system System) (*Config, error) {
 	switch {
 	case c.Sampler.WatermarkInterval > c.Sampler.Step:
 		return nil, fmt.Errorf("--collector.watermarks.interval: %s must be from 100ms to the step, %s", c.Sampler.WatermarkInterval, c.Sampler.Step)
+	case c.Sampler.Parents && !*f.collectors[workload.CAdvisorSignal]:
+		return nil, errors.New("--collector.cadvisor.parents needs --collector.cadvisor")
 	case !c.Web.Enabled() && len(c.Transfers) == 0 && c.OTLP == nil:
 		err := errors.New("there is no output: set --web.listen-address (api.addr), --metrics.transfers (metrics.transfers) or --otlp.endpoint")
 		return nil, errors.Join(append(c.Warnings, err)...)

@@ -43,7 +43,7 @@ func watch(t *testing.T, step time.Duration, pauses []time.Duration, see func(*w
 		}
 		defer node.Close()
 		sampler, err := workload.NewSampler(workload.Config{
-			Paths: node.Paths(), Source: node.Source(), Step: step, Signals: allSignals(), HeldFiles: 100, Logger: logger,
+			Paths: node.Paths(), Source: node.Source(), Step: step, Signals: allSignals(), Parents: true, HeldFiles: 100, Logger: logger,
 			LifecycleHold: 65 * time.Second, LifecycleRetention: time.Hour, WatermarkHold: time.Minute, HistogramBounds: []float64{1},
 		})
 		if err != nil {

@@ -111,7 +111,7 @@ func (in *instance) cgroup() simnode.Cgroup {
 		IOStall:          stall(t.ioStall),
 	}
 	for _, d := range r.devices {
-		c.Disks = append(c.Disks, simnode.Disk{Major: d.major, Minor: d.minor, IO: procfs.IO[uint64]{
+		c.Disks = append(c.Disks, simnode.Disk{Major: d.major, Minor: d.minor, Cost: microseconds(t.ioStall), IO: procfs.IO[uint64]{
 			ReadBytes: uint64(t.read), Reads: uint64(t.read / requestBytes),
 			WrittenBytes: uint64(t.written), Writes: uint64(t.written / requestBytes),
 		}})

@@ -42,6 +42,7 @@ func newMachine(files *simnode.Node, began time.Time) *machine {
 	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), lastPID: 1000}
 	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
+	files.WriteTopology(cpus)
 	files.WriteDevice(disk.major, disk.minor, disk.name)
 	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
 	m.followSchedules()

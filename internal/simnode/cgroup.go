@@ -49,6 +49,8 @@ type Stall struct {
 type Disk struct {
 	Major, Minor uint32
 	procfs.IO[uint64]
+	// Cost is the iocost controller's usage. Zero: it does not run the device.
+	Cost uint64
 }
 
 // WriteCgroup makes or updates the cgroup at dir. Its ancestors get no files, and none of its counts.
@@ -59,8 +61,12 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 		fmt.Fprintln(&procs, pid)
 	}
 	for _, d := range c.Disks {
-		fmt.Fprintf(&disks, "%d:%d rbytes=%d wbytes=%d rios=%d wios=%d dbytes=0 dios=0\n",
+		fmt.Fprintf(&disks, "%d:%d rbytes=%d wbytes=%d rios=%d wios=%d dbytes=0 dios=0",
 			d.Major, d.Minor, d.ReadBytes, d.WrittenBytes, d.Reads, d.Writes)
+		if d.Cost > 0 {
+			fmt.Fprintf(&disks, " cost.usage=%d cost.wait=0 cost.indebt=0 cost.indelay=0", d.Cost)
+		}
+		disks.WriteByte('\n')
 	}
 	current := c.Anon + c.File + c.Kernel + c.HugeTLB
 	activeFile := c.File - min(c.File, c.Shmem+c.InactiveFile)

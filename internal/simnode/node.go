@@ -41,6 +41,8 @@ func New(root string, fail func(error)) *Node {
 	n.WriteStat(Stat{CPUs: CPUs, BootTime: BootTime})
 	n.WriteNamespace(HostNamespace, NIC{Name: "lo"}, NIC{Name: "eth0"})
 	n.WriteProcess(Process{PID: 1, Started: 1, Cgroup: "/init.scope", Namespace: HostNamespace})
+	n.Write("proc/1/mountinfo", "27 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n")
+	n.Write("proc/diskstats", "   8       1 sda1 5213 1170 412874 2604 893 1120 40216 1311 0 2900 4107 0 0 0 0\n")
 	return n
 }
 
@@ -100,6 +102,15 @@ func (n *Node) WriteStat(s Stat) {
 	}
 	fmt.Fprintf(&b, "intr 100498 108 9 0\nctxt 215930\nbtime %d\nprocesses 812\n", s.BootTime)
 	n.Write("proc/stat", b.String())
+}
+
+// WriteTopology gives the node one socket, whose CPUs are each a core.
+func (n *Node) WriteTopology(cpus int) {
+	for cpu := range cpus {
+		dir := fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/", cpu)
+		n.Write(dir+"thread_siblings_list", fmt.Sprintln(cpu))
+		n.Write(dir+"core_siblings_list", fmt.Sprintf("0-%d\n", cpus-1))
+	}
 }
 
 // WriteDevice describes a block device in sysfs. One that sits on others names them in below.

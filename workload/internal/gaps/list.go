@@ -2,6 +2,8 @@
 // workload, and the Log turns them into gaps, counts them and logs each cause once.
 package gaps
 
+import "slices"
+
 // A Subject is a part of a workload or node that is read on its own.
 type Subject uint8
 
@@ -50,6 +52,11 @@ func (l *List) Add(subject Subject, err error) {
 
 // AddAll takes over another list's entries.
 func (l *List) AddAll(other *List) { l.current = append(l.current, other.current...) }
+
+// Has reports whether anything went wrong with a subject.
+func (l *List) Has(subject Subject) bool {
+	return slices.ContainsFunc(l.current, func(e entry) bool { return e.subject == subject })
+}
 
 // Len is for a later Truncate.
 func (l *List) Len() int { return len(l.current) }

@@ -27,6 +27,8 @@ const (
 	Rest
 	Descriptors
 	TCP
+	// Parents is a part of CAdvisor that has a switch of its own, and no name.
+	Parents
 )
 
 // ByName has every collector.

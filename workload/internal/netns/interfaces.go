@@ -33,7 +33,7 @@ func (f *Finder) readNICs(w *Workload) {
 	case w.location.pid == 0:
 		interfaces, w.At, err = f.readHostInterfaces(a.Interfaces)
 	case w.location.namespace == f.reader.Node.HostNamespace.Value:
-		interfaces, w.At, err = f.readHostNetDev()
+		interfaces, w.At, err = f.HostInterfaces()
 	default:
 		interfaces, w.At, err = f.readNetDev(w.location.process)
 	}
@@ -64,7 +64,8 @@ func (f *Finder) readNetDev(p process) ([]procfs.Interface, procfs.Maybe[time.Du
 	return dev.Interfaces, at, err
 }
 
-func (f *Finder) readHostNetDev() ([]procfs.Interface, procfs.Maybe[time.Duration], error) {
+// HostInterfaces returns those of the host's namespace, which the next step overwrites, and when they were read.
+func (f *Finder) HostInterfaces() ([]procfs.Interface, procfs.Maybe[time.Duration], error) {
 	host := &f.host
 	if !f.reader.Node.HostNamespace.OK {
 		return nil, host.at, read.ProcessesHidden
@@ -91,7 +92,7 @@ func (f *Finder) readHostInterfaces(names []string) ([]procfs.Interface, procfs.
 		}
 	})
 	if gaps.Absent(firstErr) {
-		if interfaces, at, err := f.readHostNetDev(); len(interfaces) > 0 || len(f.buf) == 0 {
+		if interfaces, at, err := f.HostInterfaces(); len(interfaces) > 0 || len(f.buf) == 0 {
 			return interfaces, at, err
 		}
 	}

@@ -40,6 +40,7 @@ type Reader struct {
 	Node Node
 
 	ioStats []procfs.IOStat
+	mounts  blockMounts
 	// topologyOf is the number of CPUs at which the topology was last read.
 	topologyOf procfs.Maybe[uint64]
 }

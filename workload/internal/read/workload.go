@@ -31,25 +31,39 @@ func WorkingSet(current procfs.Maybe[uint64], stat *procfs.MemoryStat) procfs.Ma
 
 // ReadWorkload reads the files of the subject table that some collector needs.
 func (r *Reader) ReadWorkload(c *procfs.Cgroup, v *Values, missing *gaps.List) {
+	r.readCgroup(c, v, missing, true)
+}
+
+// ReadAncestor is ReadWorkload, but an absent file leaves no gap: the root lacks most, and of the others' the
+// workloads' gaps tell.
+func (r *Reader) ReadAncestor(c *procfs.Cgroup, v *Values, missing *gaps.List) {
+	r.readCgroup(c, v, missing, false)
+}
+
+func (r *Reader) readCgroup(c *procfs.Cgroup, v *Values, missing *gaps.List, explainAbsent bool) {
 	before := missing.Len()
 	v.At = r.Timed(func() {
 		missing.Truncate(before)
-		r.readFiles(counterFiles, c, v, missing)
+		r.readFiles(counterFiles, c, v, missing, explainAbsent)
 	})
 	v.Time = r.Clock.Date(r.Step, v.At)
 	r.nameDevices(v)
-	r.readFiles(otherFiles, c, v, missing)
+	r.readFiles(otherFiles, c, v, missing, explainAbsent)
 }
 
-func (r *Reader) readFiles(files []file, c *procfs.Cgroup, v *Values, missing *gaps.List) {
+func (r *Reader) readFiles(files []file, c *procfs.Cgroup, v *Values, missing *gaps.List, explainAbsent bool) {
 	for i := range files {
 		f := &files[i]
 		if !r.On.Any(f.neededBy) {
 			continue
 		}
 		err := f.read(r, c, v)
-		if f.absent != nil && gaps.Absent(err) {
-			err = f.absent(&r.Node)
+		if gaps.Absent(err) {
+			if !explainAbsent {
+				continue
+			} else if f.absent != nil {
+				err = f.absent(&r.Node)
+			}
 		}
 		missing.Add(f.subject, err)
 	}

@@ -127,7 +127,11 @@ func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
 	a.Own, a.disabled = effectiveFiles.read(c, t.reader.On, &a.missing), c.DisabledBelow()
 	// A limit that cannot be read does not end a group.
 	a.Group = a.isPod || HasQuota(a.Own.CPUMax) || isLimit(a.Own.Memory) || a.Group && (!a.Own.CPUMax.OK || !a.Own.Memory.OK)
-	t.readUse(a, c)
+	if t.reader.On.Any(need.Parents) {
+		t.readWhole(a, c)
+	} else {
+		t.readUse(a, c)
+	}
 	if !HasQuota(a.Own.CPUMax) {
 		setThrottling(&a.Values.CPU, procfs.CPUStat{})
 	}

@@ -41,8 +41,8 @@ type limitFiles struct {
 var (
 	// effectiveFiles are read in ancestors.
 	effectiveFiles = limitFiles{
-		cpuMax: need.CPU | need.Groups, cpuSet: need.CPU | need.Groups,
-		memory: need.Memory | need.Node | need.Groups, memoryHigh: need.Memory, pids: need.PIDs,
+		cpuMax: need.CPU | need.Groups | need.Parents, cpuSet: need.CPU | need.Groups | need.Parents,
+		memory: need.Memory | need.Node | need.Groups | need.Parents, memoryHigh: need.Memory, pids: need.PIDs | need.Parents,
 	}
 	ownFiles = limitFiles{
 		cpuMax: need.CPUQuota | need.Groups, cpuSet: effectiveFiles.cpuSet,
