@@ -113,6 +113,12 @@ func (f *FS) Processes(cgroup string) []int {
 	return nil
 }
 
+// HasProcesses reports whether any are in the cgroup itself, rather than below it. It is false if that cannot be read.
+func (f *FS) HasProcesses(cgroup string) bool {
+	pids, _ := f.listedPIDs(cgroup)
+	return len(pids) > 0
+}
+
 // listedPIDs reads the start of cgroup.procs, which lists processes in the order in which they joined.
 func (f *FS) listedPIDs(cgroup string) ([]int, error) {
 	text, err := f.readFile(filepath.Join(f.paths.Cgroup, cgroup, "cgroup.procs"), reading{limit: 4 << 10})

@@ -229,12 +229,17 @@ func (m *model) actions() map[string]func(*rapid.T) {
 	}
 }
 
-func TestTheSamplerAgainstAModel(t *testing.T) {
+// fixCases makes rapid run the same few cases each time, unless its flags say otherwise.
+func fixCases(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.steps": "50", "rapid.nofailfile": "true"} {
 		if option := flag.Lookup(name); option.Value.String() == option.DefValue {
 			must(t, flag.Set(name, value))
 		}
 	}
+}
+
+func TestTheSamplerAgainstAModel(t *testing.T) {
+	fixCases(t)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{rig: newKillRig(t, func(c *Config) { c.LifecycleRetention = 1000 * time.Hour }), workloads: []*modelled{{name: "a"}, {name: "b"}}}
 		m.served = map[App]Lifecycle{}

@@ -80,6 +80,7 @@ func TestACollectorThatIsOffCostsNoRead(t *testing.T) {
 		InfoSignal:       "",
 		CPUSignal:        "cpu.max cpu.stat cpuset.cpus.effective",
 		MemorySignal:     "memory.current memory.events memory.high memory.max memory.stat memory.swap.current",
+		RestSignal:       "cpu.stat memory.current memory.stat",
 		GroupsSignal:     "cpu.max cpuset.cpus.effective memory.max",
 		PressureSignal:   "cpu.pressure io.pressure memory.pressure",
 		PIDsSignal:       "pids.current pids.max",
@@ -119,7 +120,7 @@ func TestHiddenPIDsTakeOnePassForAll(t *testing.T) {
 
 // On plain files a step allocates the name of each file that it opens. Nothing else may grow with a workload.
 func TestAllocationsOfAStep(t *testing.T) {
-	const workloads, most = 50, 32
+	const workloads, most = 50, 34
 	r := newRig(t, func(c *Config) {
 		c.Signals = slices.DeleteFunc(c.Signals, func(s Signal) bool { return s == HistogramsSignal })
 	})

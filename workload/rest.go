@@ -4,6 +4,9 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
+	"github.com/workloadexporter/workload_exporter/workload/internal/read"
+	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
 )
 
 // Rest is what a top-level cgroup uses beyond the apps and workloads in it.
@@ -24,4 +27,24 @@ type Unreported struct {
 	Glob       string
 	Cores      procfs.Maybe[float64]
 	WorkingSet procfs.Maybe[uint64]
+}
+
+// finishRest comes once the step's CPU time has been put on the apps.
+func (s *Sampler) finishRest(snapshot *Snapshot) {
+	uses := make([]rollup.Use, len(s.running))
+	for i, t := range s.running {
+		uses[i] = rollup.Use{TopLevel: cgrouppath.TopLevel(t.target.Cgroup), CPUKnown: t.values.CPU.Usage.OK}
+		if !t.target.Pending {
+			uses[i].WorkingSet = read.WorkingSet(t.values.MemoryCurrent, &t.values.MemoryStat).Value
+		}
+	}
+	for _, remainder := range s.rest.End(uses) {
+		snapshot.Rest = append(snapshot.Rest, Rest(remainder))
+	}
+	isTarget := func(cgroup string) bool {
+		return s.tracks[cgroup] != nil && s.tracks[cgroup].listedAt == s.reconciledAt
+	}
+	for _, unreported := range s.unreported.Largest(isTarget) {
+		snapshot.Node.LargestInRest = append(snapshot.Node.LargestInRest, Unreported(unreported))
+	}
 }

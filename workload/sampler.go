@@ -42,18 +42,20 @@ type Sampler struct {
 	overruns         uint64
 
 	// The phases of a step.
-	reader    *read.Reader
-	tree      *rollup.Tree
-	network   *netns.Finder
-	surveys   surveys
-	rates     stats.Rates
-	watcher   *watch.Watcher
-	cpu       cputime.Totals
-	lifecycle *lifecycle.Tracker
-	incidents *incident.Log
-	inactive  inactiveList
-	summary   summary
-	gaps      *gaps.Log
+	reader     *read.Reader
+	tree       *rollup.Tree
+	rest       *rollup.Rest
+	unreported *rollup.Search
+	network    *netns.Finder
+	surveys    surveys
+	rates      stats.Rates
+	watcher    *watch.Watcher
+	cpu        cputime.Totals
+	lifecycle  *lifecycle.Tracker
+	incidents  *incident.Log
+	inactive   inactiveList
+	summary    summary
+	gaps       *gaps.Log
 	// These are those of the last step.
 	nodeGaps, treeGaps []Gap
 	publishedIncidents []Incident
@@ -82,7 +84,7 @@ func NewSampler(config Config) (*Sampler, error) {
 	config.HistogramBounds = slices.Compact(slices.Clone(config.HistogramBounds))
 	reader := &read.Reader{FS: procfs.New(config.Paths, heldFileAllowance(config)), Clock: clock.System(), On: on, Interval: config.Step}
 	incidents := incident.NewLog(config.Logger)
-	return &Sampler{
+	s := &Sampler{
 		config:    config,
 		tracks:    map[string]*track{},
 		withdrawn: map[string]WithdrawalReason{},
@@ -95,7 +97,9 @@ func NewSampler(config Config) (*Sampler, error) {
 		watcher:   watch.New(config.Paths, config.Step, config.Logger),
 		summary:   newSummary(),
 		gaps:      gaps.NewLog(config.Logger),
-	}, nil
+	}
+	s.rest, s.unreported = rollup.NewRest(s.tree, &s.cpu), rollup.NewSearch(s.tree)
+	return s, nil
 }
 
 // Snapshot returns the latest snapshot, or nil before the first. It never waits.
@@ -155,6 +159,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	snapshot.Node, snapshot.Sources, snapshot.Refusals = s.node(), slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
 	s.cpu.Begin(r.Step, r.Node.Stat.CPUs)
 	s.reconcile(&discovery)
+	if r.On.Any(need.Rest) {
+		s.rest.Begin()
+	}
 
 	s.running = s.running[:0]
 	for _, t := range s.ordered {
@@ -190,6 +197,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	}
 	if r.On.Any(need.State) {
 		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, snapshot.Incidents, s.config.InactiveLimit)
+	}
+	if r.On.Any(need.Rest) {
+		s.finishRest(snapshot)
 	}
 	snapshot.Node.Gaps = slices.Concat(snapshot.Node.Gaps, s.settle(&s.tree.Gaps, &s.treeGaps, nil))
 	s.tree.Gaps.Reset()

@@ -38,6 +38,7 @@ func (s *Sampler) saveState() *saved.State {
 		state.Workloads = append(state.Workloads, one)
 	}
 	s.lifecycle.Save(state)
+	s.rest.Save(state)
 	s.incidents.Save(state)
 	state.Counting = state.Counting && s.reader.On.Any(need.Lifecycle)
 	return state
@@ -64,6 +65,9 @@ func (s *Sampler) RestoreState(data []byte) error {
 	s.lifecycle.Restore(state, since)
 	s.cpu.Restore(state, since)
 	s.incidents.Restore(state)
+	if s.reader.On.Any(need.Rest) {
+		s.rest.Restore(state, since)
+	}
 	s.summary.cpu.Restore(&state.CPU)
 	s.summary.workingSet.Restore(&state.WorkingSet)
 	return nil

@@ -102,6 +102,7 @@ func (f findings) describeNode(r *report) {
 		}
 	}
 	r.countWorkloads(f.snapshot.Workloads)
+	r.nameTheRest(node.LargestInRest)
 }
 
 // countWorkloads gives a line to each kind, such as "container: 5 (compose 3, docker 2)".

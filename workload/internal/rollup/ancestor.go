@@ -51,7 +51,9 @@ type Ancestor struct {
 	disabled  procfs.Disabled
 	// cpuFailed and memoryFailed tell a file that cannot be read from one that the kernel does not offer.
 	cpuFailed, memoryFailed bool
-	gone, forgotten         bool
+	// failure is why none of its files could be read in this step.
+	failure   error
+	forgotten bool
 }
 
 // A CPUReading is a cpu.stat, and the uptime at which it was read.
@@ -102,7 +104,7 @@ func (t *Tree) readAncestor(a *Ancestor) {
 			}
 			return read.GoneOrNil(c)
 		})
-	if a.gone = errors.Is(err, procfs.ErrGone); err != nil {
+	if a.failure = err; err != nil {
 		t.Gaps.Truncate(before)
 		a.forgetStep()
 		a.cpuFailed, a.memoryFailed = true, true
@@ -143,7 +145,7 @@ func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
 // readUse fills in as much of a.Values as the collectors need of this ancestor.
 func (t *Tree) readUse(a *Ancestor, c *procfs.Cgroup) {
 	r, v := t.reader, &a.Values
-	reported := r.On.Any(need.Groups) && a.Group || r.On.Any(need.Rest) && a.isTopLevel()
+	reported := r.On.Any(need.Groups) && a.Group || r.On.Any(need.Rest) && isTopLevel(a.Path)
 	if reported {
 		var err error
 		v.At = r.Timed(func() { v.CPU, err = c.CPUStat() })
@@ -175,8 +177,12 @@ func noteFailure(list *gaps.List, subject gaps.Subject, err error) (failed bool)
 	return true
 }
 
-func (a *Ancestor) isTopLevel() bool {
-	return a.parent != nil && a.parent.parent == nil
+func (a *Ancestor) gone() bool {
+	return errors.Is(a.failure, procfs.ErrGone)
+}
+
+func isTopLevel(cgroup string) bool {
+	return len(cgroup) > 1 && strings.LastIndexByte(cgroup, '/') == 0
 }
 
 // Ancestors returns every cgroup above a workload that Hold was called for in this step, in the order of their paths.

@@ -1,7 +1,8 @@
 // Package rollup reads the cgroups above workloads, once a step each, and derives what no one cgroup tells.
 //
 // ancestor.go reads them and workload.go joins a workload to them. limits.go has the effective limits, headroom.go
-// what is left under them, and pod.go the names of pods.
+// what is left under them, and pod.go the names of pods. rest.go has what the node uses beyond its workloads, and
+// unreported.go finds out who that is.
 package rollup
 
 import (

@@ -27,6 +27,7 @@ type State struct {
 	CPU        Distribution `json:"node_cpu"`
 	WorkingSet Distribution `json:"node_working_set"`
 
+	Rest []Rest `json:"rest,omitempty"`
 	// Incidents are oldest first.
 	Incidents      []Incident `json:"incidents,omitempty"`
 	IncidentsSince time.Time  `json:"incidents_since,omitzero"`
@@ -197,4 +198,14 @@ type TopLevel struct {
 	Kills     *uint64 `json:"oom_kills"`
 	Ahead     uint64  `json:"ahead"`
 	Unclaimed uint64  `json:"unclaimed"`
+}
+
+// Rest is the CPU time that no app has in one child of the cgroup root, or under "/" in none.
+type Rest struct {
+	Cgroup Text   `json:"cgroup"`
+	Inode  uint64 `json:"inode"`
+	// Used is the last reading of the whole cgroup or node. Balance has yet to be served, or below zero to be paid back.
+	Used    *time.Duration `json:"used"`
+	Served  time.Duration  `json:"served"`
+	Balance time.Duration  `json:"balance"`
 }
