@@ -176,11 +176,11 @@ func (e Endpoint) ScrapeUntil(tb testing.TB, check func(Samples) error, collecto
 }
 
 // AwaitScrape is ScrapeUntil for an exporter that a unit or a container runs: it may not listen yet, and its steps
-// may be long. It scrapes seldom, to leave the emulator's cores to what it waits for.
+// may be long.
 func (e Endpoint) AwaitScrape(tb testing.TB, limit time.Duration, check func(Samples) error) Samples {
 	tb.Helper()
 	var samples Samples
-	poll(tb, limit, 2*time.Second, func() (err error) {
+	Slowly(tb, limit, func() (err error) {
 		if samples, err = e.TryScrape(); err != nil {
 			return err
 		}

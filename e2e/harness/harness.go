@@ -19,7 +19,8 @@ const (
 	// Patience is how long Eventually waits. It is sized for a loaded emulator; a passing test never uses it up.
 	Patience = 90 * time.Second
 
-	pollInterval = 200 * time.Millisecond
+	pollInterval     = 200 * time.Millisecond
+	slowPollInterval = 3 * time.Second
 	// guestMarker is the kernel argument that e2e/guest boots with.
 	guestMarker = "workload_exporter.guest"
 )
@@ -48,6 +49,12 @@ func Eventually(tb testing.TB, check func() error) {
 func Within(tb testing.TB, limit time.Duration, check func() error) {
 	tb.Helper()
 	poll(tb, limit, pollInterval, check)
+}
+
+// Slowly is Within for a check that costs the emulator much. It leaves the cores to what it waits for.
+func Slowly(tb testing.TB, limit time.Duration, check func() error) {
+	tb.Helper()
+	poll(tb, limit, slowPollInterval, check)
 }
 
 func poll(tb testing.TB, limit, interval time.Duration, check func() error) {

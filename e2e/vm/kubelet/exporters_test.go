@@ -44,7 +44,7 @@ func startExporters(t *testing.T) {
 	for _, e := range []exporter{inPod, inPodWithSocket} {
 		writePod(t, exporterNamespace, e.name, podSpecOf(t, e.manifest))
 	}
-	harness.Run(t, "systemd-run", "--quiet", "--unit="+asRoot.name, harness.Binary(t),
+	harness.Run(t, "systemd-run", "--quiet", "--unit="+asRoot.name, "--setenv=GOGC=", harness.Binary(t),
 		"--web.listen-address=127.0.0.1:9753", "--metrics.step=3s", "--collector.lifecycle.hold=3s")
 }
 

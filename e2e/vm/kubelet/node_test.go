@@ -8,6 +8,7 @@ package kubelet
 
 import (
 	"embed"
+	"fmt"
 	"os"
 	"sync"
 	"testing"
@@ -23,7 +24,7 @@ const (
 	busybox   = "docker.io/library/busybox:1"
 	manifests = "/etc/kubernetes/manifests"
 	// podPatience is for what takes the kubelet several rounds, or an exporter several of its default steps.
-	podPatience = 4 * time.Minute
+	podPatience = 8 * time.Minute
 )
 
 // kubeletAPI serves /pods and /metrics/cadvisor.
@@ -37,15 +38,23 @@ var node struct {
 	started bool
 }
 
+// TestMain shows what the node has logged if a test fails.
+func TestMain(m *testing.M) {
+	status := m.Run()
+	if status != 0 {
+		logs, _ := harness.Output("sh", "-c", `{
+			journalctl -o cat -u containerd | grep level=error | tail -n 10
+			journalctl -o cat -u kubelet | grep ^E | grep -v Housekeeping | tail -n 10
+			journalctl -o cat -n 10 -u root-exporter
+			tail -n 5 /var/log/containers/workload-exporter*
+		} | cut -c -500`)
+		fmt.Println(logs)
+	}
+}
+
 // startNode starts containerd, the kubelet and the exporters, unless that is done. They outlive the test.
 func startNode(t *testing.T) {
 	t.Helper()
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(inguest.Sh(t, `journalctl --no-pager -o cat -n 15 -u kubelet -u root-exporter | cut -c -400
-				tail -n 5 /var/log/containers/workload-exporter* | cut -c -600`))
-		}
-	})
 	node.start.Do(func() {
 		harness.Must(t, os.CopyFS("/etc/kubernetes", files))
 		// The guest has no network card, so the pods' bridge holds the node's address.
@@ -54,6 +63,7 @@ func startNode(t *testing.T) {
 			install -D node/pods.conflist /etc/cni/net.d/10-pods.conflist
 			ip link add cni0 address 02:00:00:00:00:01 up type bridge
 			ip address add 10.88.0.1/24 dev cni0
+			systemctl set-environment GOGC=800 # Collecting garbage is much of an emulated Go program's time.
 			systemctl start containerd`)
 		inguest.ImportPodImage(t, busybox, inguest.BusyboxTar(t), inguest.ImageConfig{Env: []string{"PATH=/bin"}})
 		inguest.ImportPodImage(t, "docker.io/library/pause:1", inguest.BusyboxTar(t),

@@ -60,7 +60,7 @@ func awaitContainer(t *testing.T, namespace, podName, name string) container {
 func awaitRestart(t *testing.T, namespace, podName, name string, restarts int) (found container) {
 	t.Helper()
 	startNode(t)
-	harness.Within(t, podPatience, func() error {
+	harness.Slowly(t, podPatience, func() error {
 		p, err := findPod(namespace, podName)
 		if err != nil {
 			return err

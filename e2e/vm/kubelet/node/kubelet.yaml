@@ -11,3 +11,7 @@ evictionHard: {memory.available: "0%"}
 imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
 resolvConf: ""
+# These spare the emulator.
+runtimeRequestTimeout: 10m
+localStorageCapacityIsolation: false
+nodeStatusUpdateFrequency: 1m
