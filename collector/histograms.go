@@ -74,12 +74,27 @@ func exemplar(sample workload.Exemplar) *dto.Exemplar {
 	room := prometheus.ExemplarMaxRunes
 	var labels []*dto.LabelPair
 	for _, label := range []workload.Label{{Key: "containerID", Value: sample.ID}, {Key: "appname", Value: sample.Appname}} {
-		value := []rune(text.Valid(label.Value))
 		if room -= len(label.Key); room > 0 {
-			value = value[:min(room, len(value))]
-			room -= len(value)
-			labels = append([]*dto.LabelPair{{Name: &label.Key, Value: new(string(value))}}, labels...)
+			var value string
+			value, room = cutToFit(text.Valid(label.Value), room)
+			labels = append([]*dto.LabelPair{{Name: &label.Key, Value: &value}}, labels...)
 		}
 	}
 	return &dto.Exemplar{Label: labels, Value: &sample.Value, Timestamp: timestamppb.New(sample.Time)}
+}
+
+// cutToFit keeps as many characters as there is room for. Those that OpenMetrics escapes count twice, because
+// Prometheus does not unescape an exemplar before it measures it.
+func cutToFit(value string, room int) (kept string, left int) {
+	for i, r := range value {
+		width := 1
+		if r == '"' || r == '\\' || r == '\n' {
+			width = 2
+		}
+		if width > room {
+			return value[:i], room
+		}
+		room -= width
+	}
+	return value, room
 }

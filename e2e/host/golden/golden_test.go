@@ -24,10 +24,7 @@ func TestGolden(t *testing.T) {
 	n.addWorkloads()
 	// Each run takes one step, so that every output is of the same snapshot however slow the machine is. The state
 	// file carries the first step's readings to the second, which therefore has rates.
-	first := n.step(nil)
-	harness.Must(t, first.Stop())
-	saved, err := os.ReadFile(first.stateFile)
-	harness.Must(t, err)
+	saved := n.firstStep()
 	n.advance()
 	second := n.step(saved)
 
@@ -35,7 +32,7 @@ func TestGolden(t *testing.T) {
 		return s.Between(1, 1e9, "workload_exporter_sink_sent_total", "sink", "statsd")
 	})
 	match(t, "scrape.txt", masked(string(second.Get(t, "/metrics")), scrapeMasks))
-	match(t, "openmetrics.txt", masked(openMetrics(t, second.Exporter), scrapeMasks))
+	match(t, "openmetrics.txt", masked(string(scrapeAs(t, second.Exporter, "application/openmetrics-text; version=1.0.0")), scrapeMasks))
 	state := strings.ReplaceAll(string(second.Get(t, "/state")), n.Path(""), "")
 	match(t, "state.json", knownValues.ReplaceAllString(masked(state, stateMasks), "\n  $0"))
 	harness.Must(t, second.Stop()) // It makes its one OTLP export as it stops.
@@ -53,6 +50,15 @@ type run struct {
 	statsd, otlp func() string
 }
 
+// firstStep returns the state that one step leaves.
+func (n node) firstStep() []byte {
+	first := n.step(nil)
+	harness.Must(n.t, first.Stop())
+	saved, err := os.ReadFile(first.stateFile)
+	harness.Must(n.t, err)
+	return saved
+}
+
 // step starts an exporter from a saved state. It starts over if the step came before a daemon's answer.
 func (n node) step(saved []byte) (r run) {
 	t := n.t
@@ -65,7 +71,7 @@ func (n node) step(saved []byte) (r run) {
 			harness.Must(t, os.WriteFile(r.stateFile, saved, 0o600))
 		}
 		r.Exporter = harness.StartExporter(t, slices.Concat(n.Flags(), everyCollector(t), []string{
-			"--metrics.step=1h", "--node.hostname=node1.example.com", "--state.file=" + r.stateFile, "--workload.cgroup=jobs/*",
+			"--metrics.step=1h", "--node.hostname=" + n.hostname, "--state.file=" + r.stateFile, "--workload.cgroup=jobs/*",
 			"--collector.lifecycle.hold=0s", "--collector.histograms.buckets=0.5,1", "--log.level=error",
 			"--metrics.transfers=" + statsdAddress, "--otlp.endpoint=" + otlpURL, "--otlp.workloads",
 		})...)
@@ -89,16 +95,16 @@ func everyCollector(t *testing.T) (flags []string) {
 	return flags
 }
 
-func openMetrics(t *testing.T, exporter *harness.Exporter) string {
+func scrapeAs(t *testing.T, exporter *harness.Exporter, mediaType string) []byte {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, exporter.URL("/metrics"), nil)
 	harness.Must(t, err)
-	request.Header.Set("Accept", "application/openmetrics-text; version=1.0.0")
+	request.Header.Set("Accept", mediaType)
 	reply, err := http.DefaultClient.Do(request)
 	harness.Must(t, err)
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
 	harness.Must(t, err)
-	return string(body)
+	return body
 }
 
 func match(t *testing.T, name, got string) {
