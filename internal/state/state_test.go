@@ -158,6 +158,9 @@ func TestAFullDiskKeepsTheOldFile(t *testing.T) {
 	if f, _ := open(t, path, 0); len(f.sampler.Step().Apps) != 101 {
 		t.Error("saving did not resume")
 	}
+	if !strings.Contains(logged.String(), "saved again") {
+		t.Errorf("the end of the failures is not logged: %s", logged)
+	}
 }
 
 func TestAKillInTheMiddleOfASaveLeavesAFileThatOpens(t *testing.T) {
