@@ -98,6 +98,9 @@ func (f *flagSet) resolve(system System) (*Config, error) {
 		return nil, errors.New("--collector.cadvisor.parents needs --collector.cadvisor")
 	case !c.Web.Enabled() && len(c.Transfers) == 0 && c.OTLP == nil:
 		err := errors.New("there is no output: set --web.listen-address (api.addr), --metrics.transfers (metrics.transfers) or --otlp.endpoint")
+		if c.File != "" {
+			err = fmt.Errorf("%w. With a config file there is no default address, and %s may be empty or lack api.addr", err, c.File)
+		}
 		return nil, errors.Join(append(c.Warnings, err)...)
 	}
 	return c, nil

@@ -127,6 +127,7 @@ func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 }
 
 func TestNoServerAndNoOutput(t *testing.T) {
+	expectError(t, start{file: "\n"}, "agent.yaml may be empty")
 	for _, s := range []start{{args: "--web.listen-address="}, {file: "pid: /tmp/agent.pid"}, {file: "api:\n  addr: ''"}, {file: "api:\n  addr:"}, {file: "# nothing\n"}} {
 		expectError(t, s, "no output", "--web.listen-address", "--metrics.transfers", "--otlp.endpoint")
 		for output, serves := range map[string]bool{"--metrics.transfers=statsd:8125": false, "--otlp.endpoint=http://collector:4318": false, "--web.systemd-socket": true} {

@@ -13,6 +13,7 @@ import (
 	"github.com/go-kit/log"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/crypto/bcrypt"
 
 	"github.com/workloadexporter/workload_exporter/internal/budget"
 	"github.com/workloadexporter/workload_exporter/internal/config/spaces"
@@ -65,6 +66,11 @@ func (c Config) explain(err error) error {
 	file, parseErr := decodeWebConfig(content)
 	if parseErr != nil {
 		return spaces.Explain(content, err)
+	}
+	for user, hash := range file.Users {
+		if _, costErr := bcrypt.Cost([]byte(hash)); costErr != nil {
+			return fmt.Errorf("the user %q needs the bcrypt hash of a password, which `htpasswd -nBC 10 USER` prints", user)
+		}
 	}
 	file.TLSConfig.SetDirectory(filepath.Dir(c.ConfigFile))
 	for _, path := range []string{file.TLSConfig.TLSKeyPath, file.TLSConfig.TLSCertPath} {

@@ -144,10 +144,11 @@ func TestValidate(t *testing.T) {
 		"both take the Authorization header": {ConfigFile: users, Tokens: key},
 		"--web.jwt.key-file":                 {Tokens: token.Config{KeyFile: writeFile(t, "short")}},
 		`line 2 has a tab or a no-break space where YAML needs plain spaces: "\tprometheus: ..."`: {ConfigFile: writeFile(t, strings.Replace(oneUser, "  ", "\t", 1))},
-		`"\u00a0\u00a0prometheus: ..."`: {ConfigFile: writeFile(t, strings.Replace(oneUser, "  ", "\u00a0\u00a0", 1))},
-		"file is empty":                 {ConfigFile: writeFile(t, "tls_server_config: {cert: x, key_file: "+writeFile(t, "")+"}")},
-		"--web.jwt.audience needs":      {Tokens: token.Config{Audience: "nodes"}},
-		"--web.config.file":             {ConfigFile: writeFile(t, "tls_server_config: {cert_file: absent, key_file: absent}")},
+		`"\u00a0\u00a0prometheus: ..."`:      {ConfigFile: writeFile(t, strings.Replace(oneUser, "  ", "\u00a0\u00a0", 1))},
+		`"prometheus" needs the bcrypt hash`: {ConfigFile: writeFile(t, "basic_auth_users:\n  prometheus:\n")},
+		"file is empty":                      {ConfigFile: writeFile(t, "tls_server_config: {cert: x, key_file: "+writeFile(t, "")+"}")},
+		"--web.jwt.audience needs":           {Tokens: token.Config{Audience: "nodes"}},
+		"--web.config.file":                  {ConfigFile: writeFile(t, "tls_server_config: {cert_file: absent, key_file: absent}")},
 	} {
 		if err := config.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,5 +1,5 @@
-// Package spaces points at the white space in a YAML file that looks right in an editor, and that a parser's error
-// does not name.
+// Package spaces points at what pasting leaves in a YAML file, and a parser's error does not name: white space that
+// looks right in an editor, and Markdown's fences.
 package spaces
 
 import (
@@ -18,14 +18,18 @@ var (
 	secret = regexp.MustCompile(`(?i)(password:).*|\$2.*|[a-z0-9+/=]{32,}.*`)
 )
 
-// Explain adds the first line with such a character to an error about the content. A nil error stays nil.
+// Explain adds the first line with such a fault to an error about the content. A nil error stays nil.
 func Explain(content []byte, err error) error {
 	if err == nil {
 		return nil
 	}
 	number := 0
 	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
-		if number++; misplaced.Match(line) {
+		number++
+		if bytes.HasPrefix(line, []byte("```")) {
+			return fmt.Errorf("line %d is a Markdown fence, ```, which is no part of the YAML (%w)", number, err)
+		}
+		if misplaced.Match(line) {
 			shown := secret.ReplaceAll(bytes.TrimRight(line, "\r\n"), []byte("$1..."))
 			return fmt.Errorf("line %d has a tab or a no-break space where YAML needs plain spaces: %+.80q (%w)", number, shown, err)
 		}

@@ -12,6 +12,7 @@ func TestExplain(t *testing.T) {
 		"a:\r\n\tb: 1\r\n":                     `line 2 has a tab or a no-break space where YAML needs plain spaces: "\tb: 1" (the parser's words)`,
 		"a:\n  b:\n  \u00a0\u00a0c: 1\n":       `line 3 has a tab or a no-break space where YAML needs plain spaces: "  \u00a0\u00a0c: 1"`,
 		"\ufeff\u3000a: 1":                     `"\u3000a: 1"`,
+		"```yaml\na: 1\n```\n":                 "line 1 is a Markdown fence",
 		"a:\u202f1":                            `"a:\u202f1"`,
 		"a:\n  -\u00a0b":                       `"  -\u00a0b"`,
 		"auth:\n\tpassword: hunter2":           `"\tpassword:..."`,
