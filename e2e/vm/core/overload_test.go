@@ -22,7 +22,7 @@ func TestScrapesStayWithinTheMemoryLimit(t *testing.T) {
 	own.write(t, "memory.max", "64M")
 	own.write(t, "memory.swap.max", "0")
 	enter := []string{"sh", "-c", `echo $$ >"$0" && exec "$@"`, own.file("cgroup.procs")}
-	e := watchUnder(t, enter, "throng.slice", "--metrics.step=10s")
+	e := watchUnder(t, enter, "throng.slice", "--metrics.step=30s") // A step over so many takes the emulator many seconds.
 	report := func(when string) {
 		t.Helper()
 		t.Logf("%s: memory.peak is %.1f MiB; %.1f anonymous, %.1f the kernel's and %.1f in sockets", when,
