@@ -10,6 +10,9 @@ import (
 // maxDevices bounds the series that one workload's io can make.
 const maxDevices = 1024
 
+// unnamedDevice stands for a hidden one, such as a path of an NVMe multipath disk. Its io is also that of the disk.
+const unnamedDevice = "(unknown)"
+
 var ioStatFile = &cgroupFile{name: "io.stat", controller: ioController}
 
 // IO holds the four block io figures.
@@ -69,11 +72,12 @@ func parseIOLine(line []byte) (stat Maybe[IOStat], garbled bool) {
 	var device Maybe[DeviceNumber]
 	var io IO[Maybe[uint64]]
 	var cost IOCost
-	wanted := false
+	var wanted, unnamed bool
 	for field, rest := nextField(line); len(field) > 0; field, rest = nextField(rest) {
 		name, value, isKey := bytes.Cut(field, []byte{'='})
 		if !isKey {
-			if device = parseDeviceNumber(field); !device.OK || wanted {
+			device, unnamed = parseDeviceNumber(field), string(field) == unnamedDevice
+			if !device.OK && !unnamed || wanted {
 				return stat, true
 			}
 			continue
@@ -94,7 +98,7 @@ func parseIOLine(line []byte) (stat Maybe[IOStat], garbled bool) {
 		wanted = true
 	}
 	if !device.OK || !io.ReadBytes.OK || !io.WrittenBytes.OK || !io.Reads.OK || !io.Writes.OK {
-		return stat, wanted
+		return stat, wanted && !unnamed
 	}
 	return Some(IOStat{Device: device.Value, Cost: cost, IO: IO[uint64]{
 		ReadBytes: io.ReadBytes.Value, WrittenBytes: io.WrittenBytes.Value, Reads: io.Reads.Value, Writes: io.Writes.Value,

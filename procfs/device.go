@@ -15,11 +15,13 @@ import (
 // deviceCacheLife is finite because the kernel gives the number of a removed device to the next one.
 const deviceCacheLife = 5 * time.Minute
 
+const loopMajor = 7
+
 // Device describes a block device.
 type Device struct {
 	// Name is the path of its node, such as /dev/sda, or "major:minor" when nothing names it.
 	Name string
-	// Stacked is true for a device that sits on others, as those of dm and md do.
+	// Stacked is true for a device that sits on others, as those of dm and md do, and a loop device with its file on a disk.
 	Stacked bool
 }
 
@@ -68,7 +70,23 @@ func (f *FS) describeDevice(number DeviceNumber) Device {
 	if err != nil {
 		stacked = strings.HasPrefix(name, "dm-") || strings.HasPrefix(name, "md") || strings.HasPrefix(name, "mapper/")
 	}
+	if number.Major == loopMajor {
+		stacked = !f.loopsOffDisk(dir)
+	}
 	return Device{Name: "/dev/" + name, Stacked: stacked}
+}
+
+// loopsOffDisk reports whether a loop device's file is known to be where io is not counted again, as in memory or on NFS.
+func (f *FS) loopsOffDisk(dir string) bool {
+	file, _ := parseFile(f, dir+"/loop/backing_file", smallFile, func(text []byte) (string, error) { return string(text), nil })
+	var holder Mount
+	err := f.Mounts(func(m Mount) {
+		if len(m.Point) >= len(holder.Point) && strings.HasPrefix(file, strings.TrimSuffix(m.Point, "/")+"/") {
+			holder = m
+		}
+	})
+	// Btrfs and overlayfs have no device number of their own either, but write to a disk.
+	return err == nil && holder.Point != "" && holder.Device.Major == 0 && !strings.HasPrefix(holder.Source, "/dev/") && holder.Type != "overlay"
 }
 
 func parseDevName(text []byte) (string, error) {

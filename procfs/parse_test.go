@@ -111,7 +111,7 @@ func TestIOStat(t *testing.T) {
 		{text: "7:1 " + keys + "\nnonsense\n7:3 " + keys + "\n", want: on(1, 3), garbled: true},
 		{text: "7:1 rbytes=x wbytes=2 rios=1 wios=3\n7:3 " + keys + "\n", want: on(3), garbled: true},
 		{text: "7:1 rbytes=4096 wby", garbled: true},
-		{text: "(unknown) " + keys + "\n", garbled: true},
+		{text: "7:1 " + keys + "\n(unknown) " + keys + "\n7:2 (unknown) " + keys + "\n(unknown) 7:3 " + keys + "\n", want: on(1, 3)},
 		{text: keys + "\n", garbled: true},
 	})
 

@@ -83,3 +83,20 @@ func TestDeviceNames(t *testing.T) {
 	equal(t, "cached", f.Device(DeviceNumber{259, 0}, now).Name, "/dev/nvme0n1")
 	equal(t, "number used again", f.Device(DeviceNumber{259, 0}, now.Add(time.Hour)).Name, "/dev/nvme1n1")
 }
+
+func TestLoopDeviceIsStackedUnlessItsFileIsOffDisk(t *testing.T) {
+	const mounts = `1 0 254:1 / / rw - ext4 /dev/vda1 rw
+2 1 0:20 / /run rw - tmpfs tmpfs rw
+3 2 0:31 / /run/data rw - btrfs /dev/vdb rw
+4 1 0:32 / /mnt/far\040away rw - nfs4 filer:/vol rw
+`
+	for file, stacked := range map[string]bool{
+		"/var/lib/lxd/default.img\n": true, "/run/data/a.img\n": true, "/runs/a.img\n": true, "": true,
+		"/run/a.img (deleted)\n": false, "/mnt/far away/a.img\n": false,
+	} {
+		f, _ := tree(t, map[string]string{
+			"sys/dev/block/7:0/uevent": "DEVNAME=loop0\n", "sys/dev/block/7:0/loop/backing_file": file, "proc/1/mountinfo": mounts,
+		})
+		equal(t, file, f.Device(DeviceNumber{7, 0}, time.Unix(1, 0)), Device{Name: "/dev/loop0", Stacked: stacked})
+	}
+}

@@ -16,6 +16,8 @@ type notes struct {
 	matched, placed, filtered bool
 	claim                     *adapter.Claim
 	claimant                  *runtime
+	// held is what the cgroup held when it was matched.
+	held cgrouptree.Landmarks
 	// target is nil for a cgroup that is no workload.
 	target *workload.Target
 
@@ -48,32 +50,32 @@ func newIdentifier(e *adapter.Env, runtimes []*runtime) identifier {
 // identify brings c's target up to date, and reports whether it changed.
 func (id *identifier) identify(c *cgroup) bool {
 	n := &c.Notes
-	if !n.matched {
+	outdated := n.placed || n.held != c.Holds
+	if !n.matched || n.held != c.Holds {
 		id.match(c)
 	}
-	wasPlaced := n.placed
 	n.placed = id.place(c)
-	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals()
+	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals() || n.claim != nil && c.HoldsSystem()
 	switch {
 	case n.placed:
 		return id.setTarget(c)
 	case n.claim == nil:
 		n.target = nil
-		return wasPlaced
+		return outdated
 	case n.claim.Name != nil && n.claimant.wanted && !n.filtered:
 		id.draft = n.claim.Target
 		n.claimant.guard(func() { n.claim.Name(&id.draft) })
-	case n.target == nil || wasPlaced:
+	case n.target == nil || outdated:
 		id.draft = n.claim.Target
 	default:
 		return false
 	}
-	return id.setTarget(c) || wasPlaced
+	return id.setTarget(c) || outdated
 }
 
 func (id *identifier) match(c *cgroup) {
 	n := &c.Notes
-	n.matched, n.filtered = true, !id.env.Passes(c.Path)
+	n.matched, n.held, n.filtered = true, c.Holds, !id.env.Passes(c.Path)
 	for _, r := range id.matchers {
 		r.guard(func() { n.claim = r.Match(&c.Cgroup) })
 		if n.claim != nil {

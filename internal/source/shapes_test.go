@@ -57,11 +57,17 @@ var shapes = map[string]string{
 	"/lxc.monitor/101":                                                    "",
 	"/lxc.payload.web/system.slice/cron.service":                          "lxc-web web/ lxc",
 	"/lxc.monitor.web": "",
-	"/machine.slice/systemd-nspawn@my-box.service/payload": "machine-my-box my-box/ nspawn",
-	`/machine.slice/machine-qemu\x2dtools.scope/payload`:   "machine-qemu-tools qemu-tools/ nspawn",
-	"/nomad.slice/share.slice/" + alloc + ".web.v2.scope":  alloc + ".web.v2 web.v2/ nomad",
-	"/nomad.slice/" + alloc + ".web.scope":                 alloc + ".web web/ nomad",
-	"/system.slice/" + alloc + ".web.scope":                "",
+	"/lxc/101-1/ns":    "pve-101 101/ proxmox",
+	"/lxc/web/payload/system.slice/cron.service":                 "lxc-web web/ lxc",
+	"/lxc.payload/web":                                           "lxc-web web/ lxc",
+	"/lxc.payload.web-1":                                         "lxc-web-1 web-1/ lxc",
+	"/machine.slice/web.scope/payload/system.slice/cron.service": "machine-web web/ nspawn",
+	"/machine.slice/machine-web-0123456789abcdef.scope":          "machine-web-0123456789abcdef web/ nspawn",
+	"/machine.slice/systemd-nspawn@my-box.service/payload":       "machine-my-box my-box/ nspawn",
+	`/machine.slice/machine-qemu\x2dtools.scope/payload`:         "machine-qemu-tools qemu-tools/ nspawn",
+	"/nomad.slice/share.slice/" + alloc + ".web.v2.scope":        alloc + ".web.v2 web.v2/ nomad",
+	"/nomad.slice/" + alloc + ".web.scope":                       alloc + ".web web/ nomad",
+	"/system.slice/" + alloc + ".web.scope":                      "",
 }
 
 func TestShapes(t *testing.T) {

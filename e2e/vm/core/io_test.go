@@ -35,6 +35,22 @@ func TestDirectWriteShowsUnderItsDevice(t *testing.T) {
 	e.checkQuiet(t)
 }
 
+func TestLoopDeviceOnADiskCountsEachByteOnce(t *testing.T) {
+	t.Parallel()
+	loop := inguest.Sh(t, "fallocate -l 16M /job/looped; sync /job/looped; losetup --find --show /job/looped; rm /job/looped")
+	inguest.Undo(t, "losetup", "--detach", loop)
+	disk := harness.Run(t, "findmnt", "--noheadings", "--output=SOURCE", "/job")
+	service := newService(t, "looped")
+
+	service.run(t, "dd if=/dev/zero of="+loop+" bs=256k count=32 oflag=direct conv=fsync")
+	written := watch(t, "looped").next(t).Select("workload_io_written_bytes_total", id, service.name())
+	check(t,
+		written.Equal(8*mib, "", "dev", loop, "stacked", "true"),
+		written.Between(8*mib, 8.5*mib, "", "dev", disk, "stacked", "false"),
+		harness.Between("the sum over unstacked devices", written.Select("", "stacked", "false").Sum(), 8*mib, 8.5*mib),
+	)
+}
+
 func TestStackedDeviceCountsEachByteOnce(t *testing.T) {
 	t.Parallel()
 	// The loop device's file is in memory, so that nothing is written below it.

@@ -3,6 +3,7 @@
 package kubelet
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
@@ -16,6 +17,12 @@ func TestCheckFindsKubernetesAndMissesNoName(t *testing.T) {
 		if e != asRoot {
 			command = e.container(t).command("/workload_exporter", "check")
 		}
-		inguest.ExpectCheck(t, command, 0, "processes    visible", "(kubernetes ")
+		up := "up: kubernetes"
+		if e.hasSocket {
+			up += ", containerd"
+		}
+		if report := inguest.ExpectCheck(t, command, 0, "processes    visible", "(kubernetes ", up); strings.Contains(report, "down:") {
+			t.Errorf("%s finds a runtime down", e.name)
+		}
 	}
 }

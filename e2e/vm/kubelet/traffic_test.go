@@ -21,22 +21,20 @@ func TestTrafficIsThePodsOnce(t *testing.T) {
 		return err
 	})
 
-	for _, e := range []exporter{inPodWithSocket, asRoot} {
-		e.await(t, func(s harness.Samples) error {
-			return errors.Join(
-				busy.hasNames(s, "network", "own"),
-				server.hasNames(s, "network", busy.id),
-				sidecar.hasNames(s, "network", busy.id),
-				s.Between(fileBytes, 1.2*fileBytes, sent, busy.labels("nic", "eth0")...),
-				s.Absent(sent, server.labels()...),
-				s.Absent(sent, sidecar.labels()...),
+	awaitAll(t, func(_ exporter, s harness.Samples) error {
+		return errors.Join(
+			busy.hasNames(s, "network", "own"),
+			server.hasNames(s, "network", busy.id),
+			sidecar.hasNames(s, "network", busy.id),
+			s.Between(fileBytes, 1.2*fileBytes, sent, busy.labels("nic", "eth0")...),
+			s.Absent(sent, server.labels()...),
+			s.Absent(sent, sidecar.labels()...),
 
-				idle.hasNames(s, "network", "own"),
-				s.Between(0, fileBytes/10, sent, idle.labels("nic", "eth0")...),
+			idle.hasNames(s, "network", "own"),
+			s.Between(0, fileBytes/10, sent, idle.labels("nic", "eth0")...),
 
-				onHost.hasNames(s, "network", "host"),
-				proxy.hasNames(s, "network", "host"),
-				s.Absent(sent, "appname", proxy.pod.Metadata.Name))
-		})
-	}
+			onHost.hasNames(s, "network", "host"),
+			proxy.hasNames(s, "network", "host"),
+			s.Absent(sent, "appname", proxy.pod.Metadata.Name))
+	})
 }

@@ -47,15 +47,24 @@ func TestLibvirt(t *testing.T) {
 
 func TestLXC(t *testing.T) {
 	t.Parallel()
-	rootfs := inguest.UnpackBusybox(t, "/var/lib/lxc/web-1/rootfs")
-	inguest.WriteFile(t, "/var/lib/lxc/web-1/config",
-		"lxc.rootfs.path = "+rootfs+"\nlxc.net.0.type = empty\nlxc.apparmor.profile = unconfined\nlxc.init.cmd = /bin/sleep 9999\n")
-	inguest.Undo(t, "lxc-stop", "--kill", "--name=web-1")
-	harness.Run(t, "lxc-start", "--name=web-1")
+	// Of db's last run, both cgroups linger. Of mail's, only one does.
+	inguest.Sh(t, "cd "+inguest.CgroupRoot+" && mkdir lxc.payload.db lxc.monitor.db lxc.payload.mail")
+	cgroups := map[string]string{"web": "web", "web-1": "web-1", "db": "db-1", "mail": "mail-1"}
+	for name := range cgroups {
+		rootfs := inguest.UnpackBusybox(t, "/var/lib/lxc/"+name+"/rootfs")
+		inguest.WriteFile(t, "/var/lib/lxc/"+name+"/config",
+			"lxc.rootfs.path = "+rootfs+"\nlxc.net.0.type = empty\nlxc.apparmor.profile = unconfined\nlxc.init.cmd = /bin/sleep 9999\n")
+		inguest.Undo(t, "lxc-stop", "--kill", "--name="+name)
+		harness.Run(t, "lxc-start", "--name="+name)
+	}
+	inguest.Sh(t, "cd "+inguest.CgroupRoot+" && rmdir lxc.payload.db lxc.payload.mail")
 
-	samples := inguest.AwaitNamed(t, startExporter(t, "--workload.sources=lxc"),
-		inguest.Named{ID: "lxc-web-1", Appname: "web-1", Orchestrator: "lxc"}, "network", "own", "cgroup", "/lxc.payload.web-1")
-	harness.Must(t, samples.Equal(1, "workload_info"))
+	exporter := startExporter(t, "--workload.sources=lxc")
+	for name, cgroup := range cgroups {
+		samples := inguest.AwaitNamed(t, exporter, inguest.Named{ID: "lxc-" + name, Appname: name, Orchestrator: "lxc"},
+			"network", "own", "cgroup", "/lxc.payload."+cgroup)
+		harness.Must(t, harness.Near("the workloads", samples.Select("workload_info").Sum(), float64(len(cgroups)), 0))
+	}
 }
 
 func TestNspawn(t *testing.T) {

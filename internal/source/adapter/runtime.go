@@ -30,7 +30,7 @@ func ByPath(name string, match func(*cgrouptree.Cgroup) *Claim) Runtime {
 // An Adapter is what a runtime can tell. Any of its functions may be nil. A step calls them in the order below, from
 // one goroutine, and none may wait for a daemon.
 type Adapter struct {
-	// Match is called once for each new cgroup. It returns nil for one that is not the runtime's.
+	// Match is called once for each new cgroup, and again if its landmarks change. It returns nil for one that is not the runtime's.
 	Match func(c *cgrouptree.Cgroup) *Claim
 	// Place is for a runtime that is told where its workloads are, which beats any claim that Match has made. It is
 	// called for every cgroup at every step. If c is a workload, it overwrites t and returns true.

@@ -1,5 +1,5 @@
-// Package cgrouptree mirrors the cgroup directories that can hold workloads. cgroup.go reads their names, and tree.go
-// is the walk.
+// Package cgrouptree mirrors the cgroup directories that can hold workloads. cgroup.go reads their names, landmarks.go
+// their children's, and tree.go is the walk.
 package cgrouptree
 
 import (
@@ -14,6 +14,8 @@ type Cgroup struct {
 	Parent *Cgroup
 	// Path is below the root, with a leading slash, and Name is its last component. Both are empty for the root.
 	Name, Path string
+	// Holds has the landmarks that have been seen among its children.
+	Holds Landmarks
 }
 
 // Ancestor returns the nearest cgroup above c whose name passes the test, or nil.

@@ -29,10 +29,11 @@ type Node[T any] struct {
 	Notes        T
 
 	byName   map[string]*Node[T]
-	listed   uint64 // The walk that last saw it.
-	nested   bool   // It had children when last looked at.
-	refused  bool   // Its children are past a limit.
-	overlong bool   // It has a child whose path is too long.
+	landmark Landmarks // What it is to its parent, if anything.
+	listed   uint64    // The walk that last saw it.
+	nested   bool      // It had children when last looked at.
+	refused  bool      // Its children are past a limit.
+	overlong bool      // It has a child whose path is too long.
 }
 
 // A Tree is the cgroups below one directory, as of the latest walk.
@@ -61,7 +62,7 @@ type allowance struct {
 }
 
 // New returns an empty tree of the cgroups in dir. visit is called for each cgroup in each walk, before its children
-// are looked for, and reports whether it changed anything.
+// are looked for, and again when they show a new landmark. It reports whether it changed anything.
 func New[T any](dir string, refusals *limits.Refusals, logger log.Logger, visit func(*Node[T]) bool) *Tree[T] {
 	return &Tree[T]{
 		Root: &Node[T]{}, dir: dir, refusals: refusals, logger: logger, visit: visit,
@@ -119,6 +120,7 @@ func (t *Tree[T]) searchUnit(c *Node[T], parentFD int, name string, outer allowa
 
 // search lists c and descends into its children. It returns false if the ceiling was in the way.
 func (t *Tree[T]) search(c *Node[T], parentFD int, name string, allowed allowance) (within bool) {
+	held := c.Holds
 	fd, err := unix.Openat(parentFD, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err == nil {
 		defer unix.Close(fd)
@@ -127,6 +129,12 @@ func (t *Tree[T]) search(c *Node[T], parentFD int, name string, allowed allowanc
 	if err != nil {
 		t.fail(c, err)
 		return true
+	}
+	if c.Holds != held && c != t.Root {
+		if t.changed = t.visit(c) || t.changed; c.Sealed {
+			c.hideChildren()
+			t.prune(c)
+		}
 	}
 	if t.count+len(c.Children) > allowed.ceiling {
 		return false
@@ -173,7 +181,11 @@ func (t *Tree[T]) list(c *Node[T], fd, room int) error {
 		if child.listed != t.walks {
 			seen++
 		}
+		if child.Inode != inode {
+			child.Holds = 0 // Another cgroup has taken the name.
+		}
 		child.listed, child.Inode = t.walks, inode
+		c.Holds |= child.landmark
 		return seen <= room
 	})
 	if overlong && !c.overlong {
@@ -201,6 +213,7 @@ func (t *Tree[T]) list(c *Node[T], fd, room int) error {
 func (t *Tree[T]) adopt(parent *Node[T], name []byte) *Node[T] {
 	path := parent.Path + "/" + string(name)
 	child := &Node[T]{Cgroup: Cgroup{Parent: &parent.Cgroup, Path: path, Name: path[len(parent.Path)+1:]}}
+	child.landmark = landmarks[child.Name]
 	if parent.byName == nil {
 		parent.byName = map[string]*Node[T]{}
 	}

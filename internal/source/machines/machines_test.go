@@ -64,6 +64,72 @@ func TestNspawnServiceLooksPastItsSupervisor(t *testing.T) {
 	sourcetest.Equal(t, "attachment", n.Step().Target("machine-box").Attachment, workload.Attachment{Payload: "payload"})
 }
 
+// boot makes the cgroups of a systemd that has booted in dir.
+func boot(n *sourcetest.Node, dir string) {
+	n.Mkdir(dir+"/init.scope", dir+"/system.slice/cron.service")
+}
+
+func TestWholeSystemIsOneWorkloadWhateverStartedIt(t *testing.T) {
+	const hosts = "cron.service cron/ systemd"
+	for dir, want := range map[string]string{
+		"/machine.slice/web.scope/payload":  "machine-web web/ nspawn",
+		"/other.slice/web.scope/payload":    "machine-web web/ nspawn",
+		"/system.slice/web.service/payload": "machine-web web/ nspawn",
+		"/system.slice/web.service":         "web.service web/ systemd",
+		"/default/web":                      "/default/web web/ cgroup",
+	} {
+		for _, bootsLater := range []bool{false, true} {
+			n := sourcetest.NewNode(t)
+			boot(n, "")
+			n.Mkdir(strings.TrimSuffix(dir, "/payload"))
+			if bootsLater {
+				n.Step()
+			}
+			boot(n, dir)
+			n.Mkdir(strings.Replace(dir, "/payload", "/supervisor", 1))
+			n.Want(hosts, want)
+			n.Want(hosts, want)
+		}
+	}
+}
+
+func TestLandmarksMisleadNowhere(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	boot(n, "/wsl-user/distro-1/systemd")
+	n.Want("cron.service cron/ systemd")
+
+	n = sourcetest.NewNode(t)
+	boot(n, sourcetest.UserManager)
+	n.Mkdir("/system.slice/ci.service/supervisor", "/system.slice/ci.service/payload/docker/"+sourcetest.IDA)
+	n.Want("1000/cron.service cron/ systemd", sourcetest.Short("docker"))
+}
+
+func TestNspawnByHandLooksPastItsSupervisor(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	n.Mkdir("/machine.slice/web.scope/supervisor", "/machine.slice/web.scope/payload")
+	sourcetest.Equal(t, "attachment", n.Step().Target("machine-web").Attachment, workload.Attachment{Payload: "payload"})
+}
+
+func TestLXCWithARetrySuffix(t *testing.T) {
+	for _, c := range []struct{ populated, monitor, title, want string }{
+		{"1", "web", "", "web"},
+		{"0", "web", "", "web-1"},
+		{"1", "web-1", "[lxc monitor] /var/lib/lxc web\x00\x00", "web"},
+		{"1", "web-1", "[lxc monitor] /var/lib/lxc web-1\x00", "web-1"},
+		{"1", "web-1", "", "web-1"},
+	} {
+		n := sourcetest.NewNode(t)
+		n.Mkdir("/lxc.monitor.web")
+		n.WriteFile("/cgroup/lxc.payload.web-1/cgroup.events", "populated "+c.populated+"\nfrozen 0\n")
+		n.WriteFile("/cgroup/lxc.monitor."+c.monitor+"/cgroup.procs", "7\n")
+		n.WriteFile("/proc/7/cmdline", c.title)
+		want := "lxc-" + c.want + " " + c.want + "/ lxc"
+		n.Want(want)
+		n.Rmdir("/lxc.monitor." + c.monitor)
+		n.Want(want)
+	}
+}
+
 func TestHugeNamesInAFileNameNothing(t *testing.T) {
 	huge := strings.Repeat("x", limits.MaxNameBytes)
 	for _, file := range []struct{ path, text string }{

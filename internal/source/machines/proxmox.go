@@ -41,6 +41,9 @@ func newProxmox(e *adapter.Env) *proxmox {
 
 func (p *proxmox) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	vmid, isScope := strings.CutSuffix(c.Name, ".scope")
+	if !isScope {
+		vmid = retrySuffix.ReplaceAllString(vmid, "")
+	}
 	kind, configs := workload.VM, p.vms
 	switch {
 	case !cgrouptree.IsNumber(vmid):
