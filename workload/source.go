@@ -92,6 +92,8 @@ type Target struct {
 	Labels []Label
 	// Health is the result of the runtime's check: "starting", "healthy" or "unhealthy". Empty: no check.
 	Health string
+	// HealthGap, unless it is zero, says why the runtime cannot tell Health.
+	HealthGap Gap
 	// Restarts is the runtime's own count of automatic restarts.
 	Restarts procfs.Maybe[uint64]
 	// Pending keeps a workload out of the snapshot while its name is being asked for.

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"slices"
+
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -74,6 +76,9 @@ func (s *Sampler) publish(t *track) Workload {
 		}
 	}
 	w.Gaps = s.settle(&t.missing, &t.gaps, t.target)
+	if gap := t.target.HealthGap; gap != (Gap{}) {
+		w.Gaps = append(slices.Clip(w.Gaps), gap)
+	}
 	return w
 }
 

@@ -64,7 +64,12 @@ func (cs *Containers) Adapter() adapter.Adapter {
 
 // Status is the daemon's, in view of whether a workload has gone without a name in this step.
 func (cs *Containers) Status() workload.SourceStatus {
-	return cs.Daemon.Status(cs.lastMissed == cs.env.Step)
+	return cs.Daemon.Status(cs.Missed())
+}
+
+// Missed reports whether a workload has gone without the daemon's name for it in this step.
+func (cs *Containers) Missed() bool {
+	return cs.lastMissed == cs.env.Step
 }
 
 // Get returns nil for a container that the daemon has not told of.

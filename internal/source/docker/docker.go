@@ -1,14 +1,11 @@
-// Package docker finds and names Docker's containers.
+// Package docker finds and names Docker's containers. sockets.go says where its daemons listen, and units.go when the
+// system's must not be called.
 package docker
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"net/http"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
@@ -19,13 +16,9 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// stopTime is how long a Docker that has closed its event stream may still be shutting down.
-const stopTime = 30 * time.Second
-
 const (
 	orchestrator = "docker"
 
-	errAsleep         daemon.AsleepError      = "docker.service is stopped, and a call to its socket would start it"
 	errPodmanAsDocker daemon.WrongDaemonError = "the socket is Podman's, which belongs in --podman.socket"
 )
 
@@ -37,32 +30,33 @@ var Runtime = adapter.Runtime{
 	Name: orchestrator, Orchestrators: []string{orchestrator, dockerapi.Compose, kubelet.Orchestrator}, Settings: []*adapter.Setting{Socket},
 	New: func(e *adapter.Env) adapter.Adapter {
 		d := dockerOf(e)
-		a := d.known.Adapter()
+		a := d.engines.Adapter()
 		a.Match, a.Place = d.match, d.place
 		return a
 	},
 }
 
-// Containers returns Docker's containers, by id.
+// Containers returns the containers of the Docker at --docker.socket, by id.
 func Containers(e *adapter.Env) *daemon.Containers {
-	return dockerOf(e).known
+	return dockerOf(e).engines.System
 }
 
 type docker struct {
-	env   *adapter.Env
-	known *daemon.Containers
-
-	// The inode of docker.service's cgroup in the latest session, and when that session's stream ended.
-	service uint64
-	ended   time.Time
+	engines *dockerapi.Engines
+	units   units
 }
 
 var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
-	d := &docker{env: e}
-	d.known = dockerapi.Follow(e, e.Settings.Get(Socket), dockerapi.Dialect{
+	d, others := &docker{units: units{cgroupRoot: e.Paths.Cgroup}}, &sockets{env: e}
+	dialect := dockerapi.Dialect{
 		Orchestrator: orchestrator, Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
-		Refine: namePodMember, Accept: refusePodman, Around: d.politeSession,
-	})
+		UserSocket: "docker.sock", IsUsedBy: others.isUsedBy, OtherSockets: others.configured,
+		Refine: namePodMember, Accept: refusePodman,
+	}
+	if strings.HasSuffix(e.Settings.Get(Socket), Socket.Default) {
+		dialect.Around = d.units.politely
+	}
+	d.engines = dockerapi.NewEngines(e, Socket, dialect)
 	return d
 })
 
@@ -81,13 +75,19 @@ func refusePodman(ping http.Header) error {
 }
 
 func (d *docker) match(c *cgrouptree.Cgroup) *adapter.Claim {
+	if c.Name == serviceUnit || c.Name == socketUnit {
+		if d.engines.Search(); c.ManagerUID() == "" {
+			d.units.cgroups.Store(c.Name, c.Path)
+		}
+		return nil
+	}
 	id, ok := cgrouptree.ContainerID(c.Name, "docker-")
 	if !ok {
 		if id = c.Name; !text.IsContainerID(id) || c.Parent.Name != "docker" {
 			return nil
 		}
 	}
-	return &adapter.Claim{Target: adapter.Unnamed(orchestrator, id), Name: d.known.NewNameLookup(id).Name}
+	return &adapter.Claim{Target: adapter.Unnamed(orchestrator, id), Name: d.engines.NewLookup(id, cmp.Or(c.ManagerUID(), dockerapi.RootUID)).Name}
 }
 
 // place finds the containers that --cgroup-parent has put where their path says nothing.
@@ -95,34 +95,9 @@ func (d *docker) place(c *cgrouptree.Cgroup, claim *adapter.Claim, t *workload.T
 	if claim.Seals() || !text.IsContainerID(c.Name) {
 		return false
 	}
-	known := d.known.Get(c.Name)
+	known := d.engines.Root(c.Name)
 	if known != nil {
 		*t = known.Target
 	}
 	return known != nil
-}
-
-// politeSession leaves a stopped Docker stopped. systemd keeps listening on its socket, and starts it for any caller.
-func (d *docker) politeSession(ctx context.Context, session func(context.Context) error) error {
-	if strings.HasSuffix(d.known.Daemon.Socket, "/run/docker.sock") && d.unitInode("docker.socket") != 0 {
-		service := d.unitInode("docker.service")
-		if service == 0 || service == d.service && time.Since(d.ended) < stopTime {
-			return errAsleep
-		}
-		d.service = service
-	}
-	err := session(ctx)
-	if errors.Is(err, daemon.ErrStreamEnded) {
-		d.ended = time.Now()
-	}
-	return err
-}
-
-// unitInode returns zero for a system unit that has no cgroup.
-func (d *docker) unitInode(unit string) uint64 {
-	var st unix.Stat_t
-	if unix.Stat(d.env.Paths.Cgroup+"/system.slice/"+unit, &st) != nil {
-		return 0
-	}
-	return st.Ino
 }

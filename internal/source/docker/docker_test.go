@@ -101,17 +101,6 @@ func TestSocketAppearsVanishesAndReturns(t *testing.T) {
 	n.WantLogged("is down", 1)
 }
 
-func TestStoppedDockerIsNotWoken(t *testing.T) {
-	n := sourcetest.NewNode(t)
-	n.Mkdir("/system.slice/docker.socket")
-	d := n.ServeEngine(n.Setting(docker.Socket))
-	n.Start()
-	sourcetest.Equal(t, "reason", n.Step().Status("docker").Reason, docker.ErrAsleep.Error())
-	sourcetest.Equal(t, "requests", d.Requests.Load(), 0)
-	n.Mkdir("/system.slice/docker.service")
-	n.AwaitState("docker", workload.SourceUp)
-}
-
 func TestPodmanBehindDockersSocketIsLeftAlone(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	n.Serve(n.Setting(docker.Socket), func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Libpod-API-Version", "4.3.1") })

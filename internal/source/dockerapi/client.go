@@ -1,5 +1,6 @@
-// Package dockerapi follows daemons that speak Docker's API, as Podman also does. client.go is what is kept of one, and
-// session.go is one connection to it. A session lists containers through calls.go, takes in events.go and has
+// Package dockerapi follows daemons that speak Docker's API, as Podman also does. engines.go has those of a node,
+// client.go is what is kept of one, and session.go is one connection to it.
+// A session lists containers through calls.go, takes in events.go and has
 // inspections.go run beside them. All three fill in a record.go for each container: names.go says what it is called, run.go
 // why it ended, and held.go when that is announced. objects.go bounds what a reply may cost.
 package dockerapi
@@ -24,6 +25,10 @@ type Dialect struct {
 	Orchestrator string
 	// UserSocket is where a user's own daemon listens, below /run/user/UID.
 	UserSocket string
+	// IsUsedBy, if set, says whether a user whose socket is out of reach has a daemon. OtherSockets, if set, lists where
+	// else root's may listen. Both run beside the step.
+	IsUsedBy     func(uid string) bool
+	OtherSockets func() []string
 	// Unless told otherwise, the runtime puts a container in Slice/ScopePrefix+ID.scope with the systemd cgroup driver, and
 	// in Dir/DirPrefix+ID with cgroupfs.
 	Slice, ScopePrefix, Dir, DirPrefix string
@@ -64,11 +69,6 @@ func newClient(e *adapter.Env, socket, manager string, dialect Dialect) *client 
 	}
 	cl.known = daemon.NewContainers(e, daemon.New(e, dialect.Orchestrator, socket, session))
 	return cl
-}
-
-// Follow returns the containers of the daemon at a socket, by id. They are kept up to date while their Daemon runs.
-func Follow(e *adapter.Env, socket string, dialect Dialect) *daemon.Containers {
-	return newClient(e, socket, "", dialect).known
 }
 
 // find returns nil for a container that nothing has told of lately.

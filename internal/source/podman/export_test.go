@@ -1,3 +1,5 @@
 package podman
 
-var ParseStorage = parseStorage
+import "github.com/workloadexporter/workload_exporter/internal/source/adapter"
+
+var ParseStorage = listParser(adapter.NewEnv(adapter.Config{}))

@@ -1,50 +1,59 @@
 // Package podman finds Podman's containers. podman.go names them through its socket, and storage.go from its files.
+// roots.go finds those, and health.go reads the results of health checks there.
 package podman
 
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
-	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/dockerapi"
-	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-const (
-	orchestrator = "podman"
-	rootUID      = "0"
-)
+const orchestrator = "podman"
 
 // Socket is where root's Podman listens.
 var Socket = &adapter.Setting{Flag: "podman.socket", Help: "Podman's socket.", Default: "/run/podman/podman.sock", Kind: adapter.Socket}
 
-// Runtime claims libpod-ID.scope, libpod-ID and Quadlet's libpod-payload-ID. Its socket is often off and knows one
-// user's containers only, so the names also come from each user's storage.
+// Runtime claims libpod-ID.scope, libpod-ID and Quadlet's libpod-payload-ID. Each user has a socket, which is
+// often off, so the names also come from each user's storage.
 var Runtime = adapter.Runtime{
 	Name: orchestrator, Orchestrators: []string{orchestrator, dockerapi.Compose}, Settings: []*adapter.Setting{Socket}, New: newAdapter,
 }
 
 type podman struct {
-	env   *adapter.Env
-	known *daemon.Containers
-	// storages are by uid, and their entries by container id.
-	storages map[string]*filecache.TargetCache
+	env     *adapter.Env
+	engines *dockerapi.Engines
+	// storages are by uid.
+	storages map[string]*storage
 }
 
 func newAdapter(e *adapter.Env) adapter.Adapter {
-	p := &podman{env: e, storages: map[string]*filecache.TargetCache{}}
-	p.known = dockerapi.Follow(e, e.Settings.Get(Socket), dockerapi.Dialect{
-		Orchestrator: orchestrator,
-		Slice:        "/machine.slice", ScopePrefix: "libpod-", Dir: "/libpod_parent", DirPrefix: "libpod-", Libpod: true,
-		Refine: func(t *workload.Target, _ map[string]string) { t.Sandbox = isInfra(t.Name) },
+	p := &podman{env: e, storages: map[string]*storage{}}
+	p.engines = dockerapi.NewEngines(e, Socket, dockerapi.Dialect{
+		Orchestrator: orchestrator, Slice: "/machine.slice", ScopePrefix: "libpod-", Dir: "/libpod_parent", DirPrefix: "libpod-",
+		UserSocket: "podman/podman.sock", Libpod: true,
+		Refine: func(t *workload.Target, _ map[string]string) { nameHelper(t) },
 	})
-	a := p.known.Adapter()
+	a := p.engines.Adapter()
 	a.Match, a.Status = p.match, p.status
 	return a
+}
+
+// helperName is what Podman calls the container that holds a pod's namespaces, and the one that stands for a
+// `kube play` service, unless it is told otherwise. The id in front is new for each pod.
+var helperName = regexp.MustCompile(`^[0-9a-f]{12}-(infra|service)$`)
+
+func nameHelper(t *workload.Target) {
+	t.Sandbox = strings.HasSuffix(t.Name, "-infra")
+	if match := helperName.FindStringSubmatch(t.Appname); match != nil {
+		t.Appname = match[1]
+	}
 }
 
 func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
@@ -52,46 +61,48 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	if !ok {
 		return nil
 	}
-	uid := cmp.Or(c.ManagerUID(), c.NumberAbove("user-", ".slice"), rootUID)
-	lookup := p.known.NewNameLookup(id)
-	var stored workload.Target
+	uid := cmp.Or(c.ManagerUID(), c.NumberAbove("user-", ".slice"), dockerapi.RootUID)
+	lookup := p.engines.NewLookup(id, uid)
+	var last *workload.Target
 	return &adapter.Claim{Target: adapter.Unnamed(orchestrator, id), Name: func(t *workload.Target) {
-		if lookup.Answer(t) && (p.known.Get(id) == nil || p.known.Daemon.IsUp()) {
+		known := lookup.Answer(t)
+		if known != nil && (known.Get(id) == nil || known.Daemon.IsUp()) {
 			return
 		}
-		if uid == rootUID && p.known.Daemon.IsUp() {
+		if known == nil && lookup.OwnIsUp() {
 			if lookup.Ask(t); t.Pending {
 				return
 			}
 		}
-		if found, ok := p.storage(uid).Get(id); ok {
-			stored = *found
-		}
+		s := p.storage(uid)
+		s.health.want(id)
+		files := s.Latest()
 		// What the socket said before it went off is richer, and holds until a rename.
-		if stored.ID != "" && stored.Name != t.Name {
-			*t = stored
+		if last = cmp.Or(files.targets[id], last); last != nil && last.Name != t.Name {
+			*t = *last
 		}
+		s.health.apply(t, files.health)
 	}}
 }
 
-// status is down if the socket fails, or a storage that a workload needs. A socket that has never been there is no fault.
+// status is down if root's socket fails, or a storage that a workload needs. A socket that has never been there is no fault.
 func (p *podman) status() workload.SourceStatus {
-	maps.DeleteFunc(p.storages, func(_ string, s *filecache.TargetCache) bool { return !s.Needed() && !s.Reading() })
+	maps.DeleteFunc(p.storages, func(_ string, s *storage) bool { return !s.Needed() && !s.Reading() })
 	if len(p.storages) == 0 {
-		return p.known.Status()
+		return p.engines.Status()
 	}
 	for _, uid := range slices.Sorted(maps.Keys(p.storages)) {
 		if status := p.storages[uid].Status(); status.State == workload.SourceDown {
 			return status
 		}
 	}
-	if socket := p.known.Daemon.Status(false); socket.State == workload.SourceDown {
+	if socket := p.engines.System.Daemon.Status(false); socket.State == workload.SourceDown {
 		return socket
 	}
 	return adapter.Up
 }
 
-func (p *podman) storage(uid string) *filecache.TargetCache {
+func (p *podman) storage(uid string) *storage {
 	if p.storages[uid] == nil {
 		p.storages[uid] = newStorage(p.env, uid)
 	}

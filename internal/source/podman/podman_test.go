@@ -76,18 +76,23 @@ func TestEventsHaveTheirCgroupAndObeyFilters(t *testing.T) {
 	})
 }
 
-func TestHugeNamesInStorageNameNothing(t *testing.T) {
-	huge := strings.Repeat("x", limits.MaxNameBytes)
-	for _, file := range []struct{ path, text string }{
-		{rootStorage + "containers.json", storage(sourcetest.IDA, huge)},
-		{rootStorage + "containers.json", strings.Replace(storage(sourcetest.IDA, "web"), "[", "["+strings.Repeat("{},", limits.MaxContainers), 1)},
-	} {
+func TestHugeEntryInStorageCostsOnlyItsNames(t *testing.T) {
+	for _, size := range []int{limits.MaxNameBytes, limits.MaxMessageBytes} {
 		n := sourcetest.NewNode(t)
-		n.Mkdir("/libpod-" + sourcetest.IDA)
-		n.WriteFile(file.path, file.text)
+		n.Mkdir("/libpod-"+sourcetest.IDA, "/libpod-"+sourcetest.IDB)
+		huge := strings.TrimSuffix(storage(sourcetest.IDA, strings.Repeat("x", size)), "]")
+		n.WriteFile(rootStorage+"containers.json", strings.Replace(storage(sourcetest.IDB, "db"), "[", huge+",", 1))
 		n.Step()
-		sourcetest.Equal(t, file.path, n.Want(sourcetest.Short("podman")).Refused("state_file_size"), 1)
+		sourcetest.Equal(t, "counted", n.Want(sourcetest.Short("podman"), sourcetest.IDB+" db/ podman").Refused("state_file_size"), 1)
 	}
+}
+
+func TestTooManyEntriesInStorageNameNothing(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	n.Mkdir("/libpod-" + sourcetest.IDA)
+	n.WriteFile(rootStorage+"containers.json", strings.Replace(storage(sourcetest.IDA, "web"), "[", "["+strings.Repeat("{},", limits.MaxContainers), 1))
+	n.Step()
+	sourcetest.Equal(t, "counted", n.Want(sourcetest.Short("podman")).Refused("state_file_size"), 1)
 }
 
 func FuzzStorage(f *testing.F) {

@@ -2,10 +2,11 @@ package podman
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io/fs"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
@@ -13,50 +14,75 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// newStorage returns the containers in one user's storage, by id.
-func newStorage(e *adapter.Env, uid string) *filecache.TargetCache {
-	files := filecache.NewFiles(e, orchestrator, limits.MaxStorageBytes, parseStorage)
-	shown := "~/.local/share/containers of user " + uid
-	var root string
-	if uid == rootUID {
-		root = e.HostPath("/var/lib/containers/storage")
-		shown = root
-	}
-	return filecache.New(e, orchestrator, shown, func() (filecache.Targets, error) {
-		if root == "" {
-			home, err := homeOf(e.HostPath("/etc/passwd"), uid)
-			if err != nil {
-				return nil, err
-			}
-			root = e.HostPath(filepath.Join(home, ".local/share/containers/storage"))
-		}
-		var paths []string
-		for _, driver := range []string{"overlay", "vfs", "btrfs", "zfs"} {
-			dir := filepath.Join(root, driver+"-containers")
-			paths = append(paths, dir+"/containers.json", dir+"/volatile-containers.json")
-		}
-		entries, err := files.Load(paths)
-		if files.Missing() {
-			err = &fs.PathError{Op: "open", Path: paths[0], Err: fs.ErrNotExist}
-		}
-		return entries, err
-	})
+// A storage is what one user's files say of their containers.
+type storage struct {
+	*filecache.Reader[stored]
+	env    *adapter.Env
+	roots  rootFinder
+	lists  *filecache.Files
+	health *healthLogs
 }
 
-// homeOf reads the host's passwd file, which os/user cannot be pointed at.
-func homeOf(passwd, uid string) (string, error) {
-	data, err := filecache.ReadRegular(passwd, limits.MaxStorageBytes)
-	if err != nil {
-		return "", err
+// stored is by container id.
+type stored struct {
+	targets filecache.Targets
+	health  map[string]healthLog
+}
+
+func newStorage(e *adapter.Env, uid string) *storage {
+	s := &storage{
+		env:    e,
+		roots:  rootFinder{env: e, uid: uid, configs: map[string]*filecache.Parsed[storageConfig]{}},
+		lists:  filecache.NewFiles(e, orchestrator, limits.MaxStorageBytes, listParser(e)),
+		health: newHealthLogs(e, uid),
 	}
-	for line := range strings.Lines(string(data)) {
-		if fields := strings.Split(line, ":"); len(fields) == 7 && fields[2] == uid {
-			return filepath.Clean("/" + fields[5]), nil
+	shown := "~/.local/share/containers of user " + uid
+	if uid == dockerapi.RootUID {
+		shown = e.HostPath(rootGraphRoot)
+	}
+	s.Reader = filecache.NewReader(e, orchestrator, shown, s.read)
+	return s
+}
+
+func (s *storage) read() (stored, error) {
+	graphRoots, runRoots, err := s.roots.find()
+	if err != nil {
+		return stored{}, err
+	}
+	graphDirs, graphErr := s.containerDirs(graphRoots)
+	runDirs, _ := s.containerDirs(runRoots) // The health logs say what that costs.
+	var paths []string
+	for _, dir := range graphDirs {
+		paths = append(paths, dir+"/containers.json", dir+"/volatile-containers.json")
+	}
+	for _, dir := range runDirs {
+		paths = append(paths, dir+"/volatile-containers.json") // With transient_store.
+	}
+	targets, err := s.lists.Load(paths)
+	if s.lists.Missing() {
+		err = cmp.Or[error](graphErr, &fs.PathError{Op: "open", Path: graphRoots[0] + "/*-containers/containers.json", Err: fs.ErrNotExist})
+	} else if errors.Is(graphErr, fs.ErrPermission) {
+		err = graphErr
+	}
+	return stored{targets, s.health.read(runDirs, targets)}, err
+}
+
+// containerDirs returns the folders such as overlay-containers, of which each storage driver has one.
+func (s *storage) containerDirs(roots []string) (dirs []string, firstErr error) {
+	const maxDrivers = 8
+	for _, root := range roots {
+		names, err := filecache.ListNames(s.env, root)
+		firstErr = cmp.Or(firstErr, err)
+		names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, "-containers") })
+		slices.Sort(names)
+		for _, name := range names[:min(len(names), maxDrivers)] {
+			dirs = append(dirs, root+"/"+name)
 		}
 	}
-	return "", fmt.Errorf("user %s is not in %s", uid, passwd)
+	return dirs, firstErr
 }
 
 type storedContainer struct {
@@ -66,24 +92,31 @@ type storedContainer struct {
 	Metadata string
 }
 
-func parseStorage(file filecache.File) (filecache.Targets, error) {
-	targets := filecache.Targets{}
-	return targets, dockerapi.DecodeContainers(bytes.NewReader(file.Data), func(c *storedContainer) {
-		name := c.Names[0]
-		if !text.IsContainerID(c.ID) || name == "" {
-			return
-		}
-		var metadata struct {
-			Image string `json:"image-name"`
-		}
-		_ = json.Unmarshal([]byte(c.Metadata), &metadata) // The name is worth having without the image.
-		t := adapter.Unnamed(orchestrator, c.ID)
-		t.Appname, t.Name, t.Image, t.Sandbox = name, name, metadata.Image, isInfra(name)
-		targets[c.ID] = &t
-	}, func() {})
+// listParser leaves out an entry that is too large, and keeps the others.
+func listParser(e *adapter.Env) func(filecache.File) (filecache.Targets, error) {
+	return func(file filecache.File) (filecache.Targets, error) {
+		targets := filecache.Targets{}
+		refuse := func() { e.Refuse(limits.FileSize, file.Path) }
+		return targets, dockerapi.DecodeContainers(bytes.NewReader(file.Data), func(c *storedContainer) {
+			if !text.IsContainerID(c.ID) || c.Names[0] == "" {
+				return
+			}
+			if t := c.target(); limits.NamesFit(t, t.ID) {
+				targets[t.ID] = t
+			} else {
+				refuse()
+			}
+		}, refuse)
+	}
 }
 
-// isInfra knows the container that holds a pod's namespaces by the name that Podman gives it.
-func isInfra(name string) bool {
-	return strings.HasSuffix(name, "-infra")
+func (c *storedContainer) target() *workload.Target {
+	var metadata struct {
+		Image string `json:"image-name"`
+	}
+	_ = json.Unmarshal([]byte(c.Metadata), &metadata) // The name is worth having without the image.
+	t := adapter.Unnamed(orchestrator, c.ID)
+	t.Appname, t.Name, t.Image = c.Names[0], c.Names[0], metadata.Image
+	nameHelper(&t)
+	return &t
 }
