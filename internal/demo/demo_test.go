@@ -114,16 +114,18 @@ func TestWorkloadsPlayTheirRoles(t *testing.T) {
 	watch(t, 2*time.Second, every(2*time.Second, 30), func(s *workload.Snapshot) {
 		for _, w := range s.Workloads {
 			for what, holds := range map[string]bool{
-				"runs":                     true,
-				"is throttled":             w.CPU.Rates.Throttled.Value > 0.5,
-				"stalls on io":             math.Abs(w.Pressure.Rates.IO.Value-0.27) < 0.01,
-				"stalls on memory":         w.Pressure.Rates.Memory.Value > 0.2,
-				"is idle":                  w.CPU.Rates.Cores == procfs.Some(0.0),
-				"is " + w.Health:           true,
-				"has a stacked device":     len(w.Devices) == 2 && w.Devices[0].Stacked && !w.Devices[1].Stacked,
-				"has its slice's limits":   w.CPU.LimitCores.Value == 2 && w.Memory.Limit.Value == 3*gib && w.PIDs.Limit.Value == 512,
-				"shares another's network": len(w.Network) == 64,
-				"sends through a tap":      len(w.NICs) == 1 && w.NICs[0].Total.Sent.Bytes > w.NICs[0].Total.Received.Bytes,
+				"runs":                       true,
+				"is throttled":               w.CPU.Rates.Throttled.Value > 0.5,
+				"stalls on io":               math.Abs(w.Pressure.Rates.IO.Value-0.27) < 0.01,
+				"stalls on memory":           w.Pressure.Rates.Memory.Value > 0.2,
+				"is idle":                    w.CPU.Rates.Cores == procfs.Some(0.0),
+				"is " + w.Health:             true,
+				"has a stacked device":       len(w.Devices) == 2 && w.Devices[0].Stacked && !w.Devices[1].Stacked,
+				"has its slice's limits":     w.CPU.LimitCores.Value == 2 && w.Memory.Limit.Value == 3*gib && w.PIDs.Limit.Value == 512,
+				"is full of cache, and fine": w.Memory.WorkingSet.Value > w.Memory.Limit.Value/10*9 && w.Memory.Headroom.Value > w.Memory.Limit.Value/2,
+				"is near a shared limit":     w.Memory.HeadroomGroup == queueSlice && w.Memory.Headroom.Value < w.Memory.HeadroomLimit.Value/10,
+				"shares another's network":   len(w.Network) == 64,
+				"sends through a tap":        len(w.NICs) == 1 && w.NICs[0].Total.Sent.Bytes > w.NICs[0].Total.Received.Bytes,
 			} {
 				seen[w.Name+" "+what] = seen[w.Name+" "+what] || holds
 			}
@@ -133,6 +135,7 @@ func TestWorkloadsPlayTheirRoles(t *testing.T) {
 		"transcoder is throttled", "shop-db-1 stalls on io", "shop-db-1 has a stacked device", "ssh.service is idle",
 		"thumbnailer stalls on memory", "thumbnailer is starting", "thumbnailer is healthy", "thumbnailer is unhealthy",
 		"backup.service has its slice's limits", "shop-cache-metrics-1 shares another's network", "billing sends through a tap",
+		"shop-db-1 is full of cache, and fine", "orders.service is near a shared limit",
 		"ci-build-4810 runs", "ci-build-4811 runs",
 	} {
 		if !seen[want] {
@@ -177,6 +180,20 @@ func TestEveryStateAndCauseShows(t *testing.T) {
 		"oom, oom_daemon, oom_node, oom_own_limit, oom_parent_limit, signal, stopped, timeout, unknown"
 	if got := strings.Join(slices.Sorted(maps.Keys(seen)), ", "); got != want {
 		t.Errorf("saw %s, want %s", got, want)
+	}
+}
+
+func TestTheLoginSessionIsTheRest(t *testing.T) {
+	var last *workload.Snapshot
+	watch(t, 15*time.Second, every(15*time.Second, 8), func(s *workload.Snapshot) { last = s })
+	about := map[string]float64{"/": unaccountedCores, userSlice: 0.6}
+	for _, rest := range last.Rest {
+		if cores := rest.CPUTime.Value.Seconds() / 120; !rest.CPUTime.OK || math.Abs(cores-about[rest.Cgroup]) > 0.04 {
+			t.Errorf("the rest of %s is %g cores, want about %g", rest.Cgroup, cores, about[rest.Cgroup])
+		}
+	}
+	if largest := last.Node.LargestInRest; len(largest) != 1 || !strings.HasSuffix(largest[0].Cgroup, "/session-7.scope") {
+		t.Errorf("the largest in the rest are %+v", largest)
 	}
 }
 

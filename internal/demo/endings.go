@@ -66,6 +66,7 @@ func leftovers(began time.Time) []*workload.Inactive {
 func (m *machine) end(in *instance) *workload.Inactive {
 	m.files.RemoveProcess(in.pid)
 	m.files.RemoveCgroup(in.target.Cgroup)
+	m.endedCPU[path.Dir(in.target.Cgroup)] += in.totals.cpu
 	how := ending{cause: workload.CompletedCause}
 	if endings := in.role.endings; len(endings) > 0 {
 		how = endings[in.run%len(endings)]

@@ -48,7 +48,7 @@ func newInstance(r *role, run, pid int, born float64) *instance {
 func (in *instance) work(now, elapsed float64) float64 {
 	l := in.role.load(now, now-in.born)
 	in.load = l
-	in.peak = max(in.peak, l.heap+l.cache)
+	in.peak = max(in.peak, l.heap+l.cache+l.hugePages)
 	in.target.Health = l.health
 
 	t := &in.totals
@@ -102,6 +102,8 @@ func (in *instance) cgroup() simnode.Cgroup {
 		Shmem:            uint64(l.cache * 0.1),
 		Peak:             uint64(in.peak),
 		MemoryMax:        r.memoryMax,
+		MemoryHigh:       r.memoryHigh,
+		HugeTLB:          uint64(l.hugePages),
 		MaxEvents:        uint64(t.memoryStall * 40),
 		MajorFaults:      uint64(t.memoryStall*900 + t.read/(64*mib)),
 		Tasks:            r.tasks,
@@ -109,6 +111,9 @@ func (in *instance) cgroup() simnode.Cgroup {
 		CPUStall:         stall(t.cpuStall),
 		MemoryStall:      stall(t.memoryStall),
 		IOStall:          stall(t.ioStall),
+	}
+	if l.hot {
+		c.InactiveFile = c.File / 25
 	}
 	for _, d := range r.devices {
 		c.Disks = append(c.Disks, simnode.Disk{Major: d.major, Minor: d.minor, Cost: microseconds(t.ioStall), IO: procfs.IO[uint64]{

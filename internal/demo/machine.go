@@ -2,6 +2,7 @@ package demo
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -32,14 +33,18 @@ type machine struct {
 	// inactive is the same for what the runtime lists between runs.
 	inactive, leftovers []*workload.Inactive
 	slices              map[string]simnode.Cgroup
-	lastPID             int
+	// endedCPU is the cpu seconds of the runs that have ended, by their slice.
+	endedCPU map[string]float64
+	session  *instance
+	lastPID  int
 	// user and system are the node's cpu seconds since began.
 	user, system float64
 	events       []adapter.Event
 }
 
 func newMachine(files *simnode.Node, began time.Time) *machine {
-	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), lastPID: 1000}
+	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), endedCPU: map[string]float64{}, session: loginSession(), lastPID: 1000}
+	m.session.work(0, 0)
 	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
 	files.WriteTopology(cpus)
@@ -87,13 +92,16 @@ func (m *machine) advance(until float64) {
 	m.now = until
 	m.system += unaccountedCores * elapsed
 	m.followSchedules()
-	for _, in := range m.running {
-		if in != nil {
-			cpuSeconds := in.work(m.now, elapsed)
-			m.user += cpuSeconds * userShare
-			m.system += cpuSeconds * (1 - userShare)
-		}
+	for _, in := range m.instances() {
+		cpuSeconds := in.work(m.now, elapsed)
+		m.user += cpuSeconds * userShare
+		m.system += cpuSeconds * (1 - userShare)
 	}
+}
+
+// instances are all that runs, workload or not.
+func (m *machine) instances() []*instance {
+	return slices.DeleteFunc(append([]*instance{m.session}, m.running...), func(in *instance) bool { return in == nil })
 }
 
 // followSchedules ends the runs that are over and starts those that are due.
@@ -123,13 +131,9 @@ func (m *machine) start(r *role, run int, age float64) *instance {
 }
 
 func (m *machine) write() {
-	for dir, slice := range m.slices {
-		m.files.WriteCgroup(dir, slice)
-	}
-	for _, in := range m.running {
-		if in != nil {
-			in.write(m.files)
-		}
+	m.writeSlices()
+	for _, in := range m.instances() {
+		in.write(m.files)
 	}
 	m.files.WriteStat(simnode.Stat{
 		CPUs:     cpus,

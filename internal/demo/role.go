@@ -29,10 +29,10 @@ type role struct {
 	paused  bool
 
 	// quota is in cores. A limit of zero means none.
-	quota           float64
-	memoryMax       uint64
-	tasks, tasksMax uint64
-	devices         []device
+	quota                 float64
+	memoryMax, memoryHigh uint64
+	tasks, tasksMax       uint64
+	devices               []device
 	// network names the namespace. A sidecar joins that of an earlier role, and a VM has a tap on the host.
 	network string
 	sidecar bool
@@ -42,8 +42,10 @@ type role struct {
 // load is a workload's demand at one moment.
 type load struct {
 	cores float64
-	// heap and cache are in bytes.
-	heap, cache float64
+	// heap, cache and hugePages are in bytes.
+	heap, cache, hugePages float64
+	// hot says that nearly all of the cache is in use, and so counts towards the working set.
+	hot bool
 	// These are in bytes a second.
 	received, sent, read, written float64
 	// These are the shares of time spent stalled.

@@ -32,13 +32,15 @@ func parentSlices() map[string]simnode.Cgroup {
 		systemSlice:  {},
 		machineSlice: {},
 		batchSlice:   {Quota: 200_000, MemoryMax: 3 * gib, TasksMax: 512},
+		queueSlice:   {Quota: 30_000, MemoryMax: 512 * mib},
+		userSlice:    {},
 	}
 }
 
 func roles() []role {
 	return append([]role{
 		web(1), web(2), database(), cache(), cacheSidecar(), transcoder(), thumbnailer(), buildJob(),
-		proxy(), sshd(), backup(), indexer(), virtualMachine(),
+		proxy(), sshd(), backup(), indexer(), virtualMachine(), queueWorker("orders"), queueWorker("invoices"),
 	}, troubledRoles()...)
 }
 
@@ -63,6 +65,7 @@ func web(replica int) role {
 	}
 }
 
+// database fills its limit with cache, which the kernel can take back at any time.
 func database() role {
 	return role{
 		target:   container("shop-db-1", "shop", "db", "postgres:17", shopLabels...),
@@ -71,7 +74,7 @@ func database() role {
 		load: func(now, _ float64) load {
 			busy := visits(now)
 			l := load{
-				cores: 0.62 * busy, heap: 1.1 * gib * wave(now, 97, 0.04), cache: 2.4 * gib,
+				cores: 0.62 * busy, heap: 1.1 * gib * wave(now, 97, 0.04), cache: 2.8 * gib, hot: true,
 				received: 310 * kib * busy, sent: 1.2 * mib * busy, read: 3 * mib * wave(now, 17, 0.6), written: 7 * mib * busy,
 				ioWait: 0.012 * busy, health: "healthy",
 			}
@@ -207,9 +210,9 @@ func backup() role {
 // indexer grows for two minutes, and then writes out what it has gathered.
 func indexer() role {
 	return role{
-		target:   unit(batchSlice, "search-indexer"),
-		schedule: schedule{elapsed: 2 * day},
-		tasks:    52, network: simnode.HostNamespace, devices: []device{disk},
+		target:     unit(batchSlice, "search-indexer"),
+		schedule:   schedule{elapsed: 2 * day},
+		memoryHigh: 2 * gib, tasks: 52, network: simnode.HostNamespace, devices: []device{disk},
 		load: func(now, _ float64) load {
 			phase := math.Mod(now+45, 130)
 			l := load{cores: 0.24 * wave(now, 23, 0.5), heap: (500 + 7*phase) * mib, cache: 220 * mib, read: 900 * kib}
@@ -229,7 +232,7 @@ func virtualMachine() role {
 		load: func(now, _ float64) load {
 			busy := wave(now, 67, 0.7)
 			return load{
-				cores: 0.3 * busy, heap: 2.6 * gib, cache: 40 * mib,
+				cores: 0.3 * busy, heap: 0.6 * gib, hugePages: 2 * gib, cache: 40 * mib,
 				received: 64 * kib * busy, sent: 210 * kib * busy, read: 120 * kib, written: 1.4 * mib * busy,
 			}
 		},
