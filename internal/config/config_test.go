@@ -138,6 +138,11 @@ func TestNoServerAndNoOutput(t *testing.T) {
 	}
 }
 
+func TestParentsNeedTheCAdvisorCollector(t *testing.T) {
+	expectError(t, start{args: "--collector.cadvisor.parents"}, "needs --collector.cadvisor")
+	expect(t, "parents", start{args: "--collector.cadvisor --collector.cadvisor.parents"}.config(t).Sampler.Parents, true)
+}
+
 func TestRootFSPrefixesOnlyDefaults(t *testing.T) {
 	c := start{args: "--path.rootfs=/host --docker.socket=unix:///run/docker.sock --podman.socket=", file: "api: {addr: ':1'}\nmeta_dir: /meta"}.config(t)
 	expect(t, "paths", runtimePaths(c), []string{"/run/docker.sock", "", "/host/run/containerd/containerd.sock", "/host/run/cocoond.sock", "/meta"})

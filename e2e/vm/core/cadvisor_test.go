@@ -3,95 +3,87 @@
 package core
 
 import (
-	"errors"
-	"fmt"
-	"maps"
 	"net"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 	"github.com/workloadexporter/workload_exporter/e2e/inguest"
+	"github.com/workloadexporter/workload_exporter/e2e/sidebyside"
 )
 
-// cadvisorMargins is how far a value may be from cAdvisor's. The containers are paused, so the rest are equal.
-var cadvisorMargins = map[string]float64{
-	"container_last_seen":          30,
-	"container_start_time_seconds": 10,
-	// The kernel moves charges between its per-CPU caches even for the frozen.
-	"container_memory_usage_bytes":       mib / 2,
-	"container_memory_working_set_bytes": mib / 2,
-}
+// In shopStack, db and cache work once and then rest, and worker is throttled for good.
+const shopStack = `name: shop
+x-common: &common
+  image: busybox
+  stop_grace_period: 0s
+  command:
+    - sh
+    - -c
+    - dd if=/dev/zero of=/direct bs=256k count=16 oflag=direct; dd if=/direct of=/dev/null bs=256k count=8 iflag=direct;
+      dd if=/dev/zero of=/cached bs=1M count=40 conv=fsync; cat /cached >/dev/null; ping -c 3 -i 0.1 db; touch /done; exec httpd -f
+services:
+  db:
+    <<: *common
+    labels: {team: pay}
+    cpus: 0.5
+    cpu_shares: 512
+    mem_limit: 24m
+    memswap_limit: 48m
+    pids_limit: 50
+    ulimits: {nofile: 2048}
+    healthcheck: {test: [CMD, test, -e, /done], interval: 1h, start_period: 1h, start_interval: 2s}
+  cache:
+    <<: *common
+    labels: {team: pay}
+  worker:
+    <<: *common
+    labels: {team: mail}
+    cpus: 0.1
+    command: [sh, -c, "while :; do :; done"]
+`
 
-// agrees returns an error unless cAdvisor has a series with the same labels and value. Its machine_ series have
-// more labels, which identify the machine.
-func agrees(theirs harness.Samples, ours harness.Sample) error {
-	var labels []string
-	for name, value := range ours.Labels {
-		labels = append(labels, name, value)
-	}
-	match, err := theirs.Find(ours.Name, labels...)
-	if err != nil {
-		return err
-	}
-	for name, value := range match.Labels {
-		if ours.Labels[name] != value && !strings.HasPrefix(ours.Name, "machine_") {
-			return fmt.Errorf("%v lacks %s=%q", ours, name, value)
-		}
-	}
-	margin := cadvisorMargins[ours.Name] + 1e-6
-	return harness.Between(ours.Series(), ours.Value, match.Value-margin, match.Value+margin)
-}
+func TestDashboardsGetTheSameAnswersAsFromCAdvisor(t *testing.T) {
+	inguest.SkipOnDebian12(t, "Compose")
+	inguest.StartDocker(t)
+	file := filepath.Join(t.TempDir(), "compose.yaml")
+	inguest.WriteFile(t, file, shopStack)
+	inguest.Undo(t, "docker", "compose", "--file="+file, "down")
+	inguest.Docker(t, "compose", "--file="+file, "up", "--detach", "--wait")
+	containers := strings.Fields(inguest.Docker(t, "compose", "--file="+file, "ps", "--quiet"))
+	unit := inguest.RunService(t, "plain", append([]string{"--slice=shop.slice", "--property=MemoryMin=1M", "--property=CPUWeight=200"}, sleepForever...)...)
+	inguest.Undo(t, "systemctl", "stop", "shop.slice")
 
-func TestValuesAgreeWithCAdvisor(t *testing.T) {
-	const work = `dd if=/dev/zero of=/direct bs=256k count=16 oflag=direct
-		dd if=/direct of=/dev/null bs=256k count=8 iflag=direct; dd if=/dev/zero of=/cached bs=1M count=6 conv=fsync
-		ping -c 3 -i 0.1 "$(ip route | awk '/default/ {print $3}')"; touch /done; while :; do :; done`
-	containers := []string{
-		inguest.RunContainer(t, "limited", "--cpus=0.3", "--memory=64m", "--label=team=pay", "--label=com.docker.compose.project=shop",
-			"--label=com.docker.compose.service=db", inguest.Busybox, "sh", "-c", work),
-		inguest.RunContainer(t, "unlimited", inguest.Busybox, "sh", "-c", work),
+	peer := sidebyside.Peer{
+		Address: harness.FreeAddress(t), Path: "/metrics",
+		IDs: "/|/system.slice|/shop.slice|/shop.slice/" + unit + "|.*(" + strings.Join(containers, "|") + ").scope",
 	}
-	for _, container := range containers {
-		inguest.Docker(t, "exec", container, "sh", "-c", "until [ -e /done ]; do sleep 0.2; done")
-		inguest.Docker(t, "pause", container)
-	}
-	service := newService(t, "plain")
-
-	peer := harness.Endpoint{Address: harness.FreeAddress(t)}
 	host, port, err := net.SplitHostPort(peer.Address)
 	harness.Must(t, err)
-	harness.Start(t, exec.Command("cadvisor", "-listen_ip="+host, "-port="+port, "-housekeeping_interval=2s",
-		"-allow_dynamic_housekeeping=false")).AwaitListening(t, peer.Address)
-	e := watch(t, "docker-|plain", "--collector.cadvisor")
+	// These are its default metrics, and those of processes and TCP.
+	harness.Start(t, exec.Command("cadvisor", "-listen_ip="+host, "-port="+port, "-housekeeping_interval=5s", "-allow_dynamic_housekeeping=false",
+		"-disable_metrics=advtcp,cpu_topology,cpuset,hugetlb,memory_numa,referenced_memory,resctrl,sched,udp")).AwaitListening(t, peer.Address)
+	e := harness.StartExporter(t, append([]string{"--workload.label-exclude=^$"}, sidebyside.Flags...)...)
 
-	var ours, theirs harness.Samples
-	e.until(t, func(s snapshot) error {
-		ours, theirs = nil, peer.Scrape(t)
-		var errs []error
-		for _, sample := range s.Samples {
-			if strings.HasPrefix(sample.Name, "container_") || strings.HasPrefix(sample.Name, "machine_") {
-				ours = append(ours, sample)
-				errs = append(errs, agrees(theirs, sample))
-			}
-		}
-		return errors.Join(errs...)
-	})
+	comparison := sidebyside.Start(t, peer, e.Address)
+	comparison.ExpectSameSeries(t, 75)
+	comparison.ExpectSameAnswers(t, []sidebyside.Query{
+		{Text: `sum by (name) (container_memory_rss{$job,name=~".+"})`},
+		{Text: `sum by (name) (rate(container_cpu_usage_seconds_total{$job,name="shop-worker-1"}[1m]))`, Within: 0.1},
+		{Text: `sum by (name) (container_network_transmit_bytes_total{$job,image!=""})`},
+		{Text: `sum by (container_label_com_docker_compose_service) (container_fs_writes_bytes_total{$job,container_label_team="pay"})`},
+		{Text: `count by (image) (container_last_seen{$job,image!=""})`},
+		{Text: `sum(rate(container_cpu_usage_seconds_total{$job,id="/"}[1m])) / sum(machine_cpu_cores{$job})`, Within: 0.15},
+		{Text: `sum(container_memory_working_set_bytes{$job,id="/"}) / sum(machine_memory_bytes{$job})`, Within: 0.05},
+		{Text: `sum by (name) (container_memory_working_set_bytes{$job,name!=""}) / sum by (name) (container_spec_memory_limit_bytes{$job} > 0)`, Within: 0.05},
+		{Text: `sum by (name) (container_spec_cpu_quota{$job}) / sum by (name) (container_spec_cpu_period{$job})`},
+		{Text: `sum by (name) (increase(container_cpu_cfs_throttled_periods_total{$job}[1m])) / sum by (name) (increase(container_cpu_cfs_periods_total{$job}[1m])) > 0.25`, Within: 0.15},
+		{Text: `sum by (name) (container_health_state{$job} == 1)`},
+		{Text: `absent(container_last_seen{$job,name="shop-mail-1"}) unless on () absent(container_last_seen{$job,name="shop-db-1"})`},
+	}...)
 
-	// The other way round: of the names that both have, cAdvisor has no series for these workloads that we lack.
-	names := map[string]bool{}
-	for _, sample := range ours {
-		names[sample.Name] = true
-	}
-	check(t, harness.Near("metric names", float64(len(names)), 32, 0))
-	for _, selector := range [][]string{{"name", "limited"}, {"name", "unlimited"}, {"id", strings.TrimPrefix(string(service), inguest.CgroupRoot)}} {
-		for _, name := range slices.Sorted(maps.Keys(names)) {
-			if want, got := theirs.Select(name, selector...), ours.Select(name, selector...); len(want) != len(got) {
-				t.Errorf("cAdvisor has %v, and we have %v", want, got)
-			}
-		}
-	}
-	t.Logf("%d series of %d names agree", len(ours), len(names))
+	inguest.Docker(t, "rm", "--force", "shop-cache-1")
+	comparison.ExpectSameAnswers(t, sidebyside.Query{Text: `count by (name) (time() - container_last_seen{$job,name!=""} > 30)`})
 }
