@@ -24,7 +24,7 @@ func NewV1Node(tb testing.TB) Node {
 	tb.Cleanup(func() { Must(tb, os.RemoveAll(root)) })
 	n := Node{tb, root}
 	n.Write("proc/stat", "cpu  10 0 10 80 0 0 0 0 0 0\ncpu0 5 0 5 40 0 0 0 0 0 0\ncpu1 5 0 5 40 0 0 0 0 0 0\nbtime 1700000000\n")
-	n.Write("proc/meminfo", "MemTotal: 8388608 kB\n")
+	n.Write("proc/meminfo", "MemTotal: 8388608 kB\nMemFree: 5242880 kB\nMemAvailable: 5242880 kB\nInactive(file): 0 kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n")
 	n.Write(CgroupDir+"memory/tasks", "")
 	n.Write("dev/null", "")
 	return n
@@ -67,7 +67,7 @@ func (n Node) AddCgroup(cgroup string, usedMiB, limitMiB int) {
 	if usedMiB > 0 {
 		n.Write(dir+"memory.current", fmt.Sprintln(usedMiB<<20))
 		n.Write(dir+"memory.max", fmt.Sprintln(limitMiB<<20))
-		n.Write(dir+"memory.stat", fmt.Sprintf("anon %d\nfile 0\nkernel 0\nshmem 0\ninactive_file 0\npgmajfault 0\n", usedMiB<<20))
+		n.Write(dir+"memory.stat", fmt.Sprintf("anon %d\nfile 0\nkernel 0\nshmem 0\nactive_file 0\ninactive_file 0\npgmajfault 0\n", usedMiB<<20))
 	}
 }
 

@@ -1,4 +1,6 @@
-// Package page serves the live page. Its files hold no data: the page asks /state for that.
+// Package page serves the live page. Its files hold no data: the page asks /state, /incidents and /history.
+//
+// The scripts in static are modules that need no build. Begin with main.js.
 package page
 
 import (
@@ -12,14 +14,12 @@ import (
 	"path"
 	"slices"
 	"time"
-
-	"github.com/workloadexporter/workload_exporter/internal/trouble/threshold"
 )
 
 //go:embed index.html static
 var embedded embed.FS
 
-// policy allows the page its own files and /state, and makes the browser refuse to parse a string as HTML.
+// policy allows the page its own files and the exporter's routes, and makes the browser refuse to parse a string as HTML.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
@@ -32,7 +32,7 @@ func Handler() http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		body, err := read(name)
+		body, err := embedded.ReadFile(name)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -57,21 +57,10 @@ func Paths() []string {
 func files() map[string]string {
 	routes := map[string]string{"/": "index.html"}
 	names, _ := fs.Glob(embedded, "static/*") // Only a malformed pattern fails.
-	for _, name := range append(names, thresholdsFile) {
+	for _, name := range names {
 		routes["/"+name] = name
 	}
 	return routes
-}
-
-// thresholdsFile is made from Go's constants, so that the page and the metrics cannot disagree.
-const thresholdsFile = "static/thresholds.js"
-
-func read(name string) ([]byte, error) {
-	if name != thresholdsFile {
-		return embedded.ReadFile(name)
-	}
-	return fmt.Appendf(nil, "export const NEAR_MEMORY_LIMIT = %v, THROTTLED = %v, STALLED = %v;\n",
-		threshold.NearMemoryLimit, threshold.Throttled, threshold.Stalled), nil
 }
 
 // contentType does not ask package mime, whose answers vary with the host's /etc/mime.types.

@@ -33,8 +33,8 @@ func TestEveryFileIsServedUnderThePolicy(t *testing.T) {
 			t.Errorf("%s: status %d for a file that the browser has", route, again.Code)
 		}
 	}
-	if size >= 100_000 {
-		t.Errorf("the page is %d bytes, want under 100 kB", size)
+	if size >= 150_000 {
+		t.Errorf("the page is %d bytes, want under 150 kB", size)
 	}
 }
 

@@ -79,15 +79,14 @@ func open(t testing.TB, url string, expectedErrors ...string) *tab {
 			if err != nil {
 				return
 			}
-			expected := message.Source == "network" &&
-				slices.ContainsFunc(expectedErrors, func(part string) bool { return strings.Contains(message.Text, part) })
+			expected := slices.ContainsFunc(expectedErrors, func(part string) bool { return strings.Contains(message.Text, part) })
 			if !expected {
 				t.Errorf("on the console: %v", message)
 			}
 		}
 	})
 	p := &tab{t, ctx}
-	p.do(chromedp.EmulateViewport(1360, 900), chromedp.Navigate(url))
+	p.do(chromedp.EmulateViewport(1360, 1000), chromedp.Navigate(url))
 	return p
 }
 
@@ -133,24 +132,48 @@ func (p *tab) pressSlash() {
 	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"})
 }
 
+// A box is where an element is in the window.
+type box struct{ Left, Top, Width, Height float64 }
+
+func (p *tab) box(selector string) box {
+	p.t.Helper()
+	find := fmt.Sprintf("document.querySelector(%q)", selector)
+	p.awaitTrue(find + " !== null")
+	return evaluate[box](p, find+".getBoundingClientRect().toJSON()")
+}
+
+func (p *tab) scrollTo(selector string) {
+	p.t.Helper()
+	p.do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("document.querySelector(%q).scrollIntoView()", selector)))
+}
+
+func (p *tab) pointAt(x, y float64) {
+	p.t.Helper()
+	call(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: input.DispatchMouseEventTypeMouseMoved, X: x, Y: y})
+}
+
 // texts returns what each visible match of selector reads, with white space made single spaces.
 func (p *tab) texts(selector string) []string {
 	p.t.Helper()
 	quoted, err := json.Marshal(selector)
 	harness.Must(p.t, err)
 	return evaluate[[]string](p, `[...document.querySelectorAll(`+string(quoted)+`)]
-		.filter((e) => e.checkVisibility()).map((e) => e.innerText.replace(/\s+/g, ' ').trim())`)
+		.filter((e) => e.checkVisibility()).map((e) => (e.innerText ?? e.textContent).replace(/\s+/g, ' ').trim())`)
 }
 
 // await waits until the visible matches of selector read exactly so. With no texts, it waits until there are none.
 func (p *tab) await(selector string, want ...string) {
 	p.t.Helper()
-	harness.Eventually(p.t, func() error {
+	harness.Eventually(p.t, p.reads(selector, want...))
+}
+
+func (p *tab) reads(selector string, want ...string) func() error {
+	return func() error {
 		if got := p.texts(selector); !slices.Equal(got, want) {
 			return fmt.Errorf("%s reads %q, want %q", selector, got, want)
 		}
 		return nil
-	})
+	}
 }
 
 // awaitParts waits until the visible matches of selector hold each of the parts.

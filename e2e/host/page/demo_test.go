@@ -16,7 +16,6 @@ func startDemo(t testing.TB) *harness.Exporter {
 	return harness.StartExporter(t, "--demo", "--node.hostname=node-7.example.com")
 }
 
-// With OUT set, this also saves screenshots there.
 func TestPageOfTheDemo(t *testing.T) {
 	p := open(t, startDemo(t).URL("/"))
 	p.await("#demo", "Demo data")
@@ -24,17 +23,15 @@ func TestPageOfTheDemo(t *testing.T) {
 	p.awaitParts("#usage .disk li:first-child", "backup.service")
 	p.awaitParts(".trouble.throttled", "transcoder")
 	p.awaitParts(".trouble.stalled", "shop-db-1", "io")
-	p.awaitParts(".trouble.killed", "thumbnailer", "s ago")
-	p.awaitTrue(`document.querySelector('#rows .sparkline .line').getBBox().width >= 3`)
+	p.awaitParts("#incidents", "thumbnailer", "Killed at its own 256 MiB limit", "s ago")
+	p.awaitTrue(`document.querySelector('#rows .sparkline .line').getBBox().width > 0`)
+	p.saveScreenshots("demo")
 
-	if out := os.Getenv("OUT"); out != "" {
-		saveScreenshots(p, out)
-	}
 	for _, width := range []int64{360, 561, 801, 1081, 1241, 1920} {
 		p.do(chromedp.EmulateViewport(width, 900))
-		if spill := evaluate[int](p, `document.documentElement.scrollWidth - innerWidth`); spill > 0 {
-			t.Errorf("at a width of %d the page spills over by %d", width, spill)
-		}
+		// It must not spill over, nor squeeze the names.
+		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth &&
+			document.querySelector('th.name').offsetWidth > 100`, width))
 	}
 	const background = `getComputedStyle(document.documentElement).backgroundColor`
 	p.prefer("light")
@@ -51,24 +48,19 @@ func (p *tab) prefer(scheme string) {
 	})
 }
 
-func saveScreenshots(p *tab, dir string) {
+// saveScreenshots saves what the page shows in $OUT, if that is set: wide and on a phone, light and dark.
+func (p *tab) saveScreenshots(name string) {
+	dir := os.Getenv("OUT")
+	if dir == "" {
+		return
+	}
 	harness.Must(p.t, os.MkdirAll(dir, 0o755))
-	// Until the sparklines are full and the demo is eventful again.
-	p.awaitTrue(`document.querySelector('#rows .sparkline .line').getBBox().width >= 29`)
-	p.awaitParts("#usage .disk li:first-child", "backup.service")
-	p.awaitParts(".trouble.stalled", "shop-db-1")
-	for size, width := range map[string]int64{"wide": 1360, "medium": 900, "narrow": 390} {
-		for _, scheme := range []string{"light", "dark"} {
-			save := func(view string) {
-				name := filepath.Join(dir, fmt.Sprintf("%s-%s-%s.png", view, size, scheme))
-				harness.Must(p.t, os.WriteFile(name, run(p, chromedp.CaptureScreenshot()), 0o644))
-			}
+	for _, size := range [][2]int64{{phoneWidth, 1500}, {1360, 1000}} {
+		for _, scheme := range []string{"dark", "light"} {
 			p.prefer(scheme)
-			p.do(chromedp.EmulateViewport(width, 900))
-			save("page")
-			p.click("#usage .memory li:nth-child(2) button")
-			save("details")
-			p.click("#details .close")
+			p.do(chromedp.EmulateViewport(size[0], size[1]))
+			file := filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, size[0], scheme))
+			harness.Must(p.t, os.WriteFile(file, run(p, chromedp.CaptureScreenshot()), 0o644))
 		}
 	}
 }

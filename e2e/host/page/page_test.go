@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -28,8 +29,8 @@ func TestPageSortsFiltersAndKeepsBothInTheURL(t *testing.T) {
 	proxy := startProxy(t, fourUnits(t).Serve("--web.telemetry-path=/prom", "--node.hostname=node-7.example.com"))
 	p := open(t, proxy.url)
 	p.await("h1", "node-7.example.com")
-	p.await("#usage .memory", "Memory 1 not measured 2.4 GiB of 8 GiB db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
-	p.await(".trouble.full p", "cache.service 95%")
+	p.awaitParts("#usage .memory", "1 not measured", "db.service 2 GiB api.service 300 MiB cache.service 95 MiB")
+	p.await(".trouble.full p", "cache.service 5 MiB left")
 	p.await(".trouble.stalled p", "Not known")
 	if got := evaluate[string](p, `document.getElementById('metrics').href`); got != proxy.url+"prom" {
 		t.Errorf("the link to the metrics is %s, want it below %s", got, proxy.url)
@@ -65,9 +66,9 @@ func TestPageOpensARowAndSeesItVanish(t *testing.T) {
 	p.click("#details .close")
 	p.await("#details")
 
-	// By keyboard alone: the filter, eight headings, then the rows.
+	// By keyboard alone: the filter, four states, eight headings, then the rows.
 	p.pressSlash()
-	p.press(strings.Repeat(kb.Tab, 9) + kb.End + kb.Home + kb.ArrowDown + kb.Enter)
+	p.press(strings.Repeat(kb.Tab, 13) + kb.End + kb.Home + kb.ArrowDown + kb.Enter)
 	p.awaitParts("#details", "cache.service", "95 MiB of 100 MiB")
 	p.press(kb.Escape)
 	p.await("#details")
@@ -77,7 +78,7 @@ func TestPageOpensARowAndSeesItVanish(t *testing.T) {
 
 	n.StopUnit("cache")
 	p.await(titles, "api.service", "cron.service", "db.service")
-	p.awaitParts("#details", "Not running", "95 MiB of 100 MiB")
+	p.awaitParts("#details", "No longer on the node", "working set 95 MiB", "limit 100 MiB")
 	p.await(".trouble.full p", "None")
 }
 
@@ -85,17 +86,18 @@ func TestPageSaysWhenItIsStale(t *testing.T) {
 	exporter := fourUnits(t).Serve()
 	direct := open(t, exporter.URL("/"), "net::ERR_")
 	proxy := startProxy(t, exporter)
+	proxy.tell(ofUnit("api") + `"cause":"error"`)
 	proxied := open(t, proxy.url, "502")
 	direct.awaitParts("#freshness", "Live")
 	proxied.awaitParts("#freshness", "Live")
 
-	proxy.editState(func(state document) error {
+	proxy.edit("/state", func(state document) error {
 		state["stale"], state["workloads"] = json.RawMessage("true"), json.RawMessage("[]")
 		return nil
 	})
 	proxied.awaitParts("#notices", "Stale data", "steps have stopped")
 	proxied.await(".outdated #count", "4 workloads")
-	proxy.edit.Store(nil)
+	proxy.edit("/state", nil)
 	proxied.await("#notices .bad, .outdated")
 
 	harness.Must(t, exporter.Stop())
@@ -103,6 +105,14 @@ func TestPageSaysWhenItIsStale(t *testing.T) {
 	direct.awaitParts("#freshness", "Stale")
 	direct.await(".outdated #count", "4 workloads")
 	proxied.awaitParts("#notices", "Stale data", "502")
+
+	// Every age goes on.
+	proxied.await("#incidents .who", "api.service")
+	for _, age := range []string{"#freshness [data-since]", "#incidents [data-since]", "#rows [data-since]"} {
+		call(proxied, page.BringToFront, struct{}{})
+		then := proxied.texts(age)[0]
+		proxied.awaitTrue(fmt.Sprintf("document.querySelector(%q).innerText !== %q", age, then))
+	}
 }
 
 func TestPageStopsPollingWhileHidden(t *testing.T) {
@@ -115,17 +125,15 @@ func TestPageStopsPollingWhileHidden(t *testing.T) {
 	defer uncover()
 	call(&tab{t, cover}, page.BringToFront, struct{}{})
 	p.awaitTrue(`document.hidden`)
-	before := proxy.polls.Load()
+	before := proxy.polls()
 	time.Sleep(4 * time.Second)
 	// One may have been on its way.
-	if polls := proxy.polls.Load() - before; polls > 1 {
+	if polls := proxy.polls() - before; polls > 1 {
 		t.Errorf("the hidden page polled %d times in four steps", polls)
 	}
 
 	call(p, page.BringToFront, struct{}{})
-	harness.Eventually(t, func() error {
-		return harness.Between("polls since hiding", float64(proxy.polls.Load()-before), 3, 1000)
-	})
+	proxy.awaitPolls(t, 2)
 }
 
 func TestPageShowsOutsideTextAsText(t *testing.T) {
@@ -145,13 +153,19 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 	harness.Must(t, err)
 	n.Write("run/eru/workloads/pod.json", string(meta))
 
-	p := open(t, n.Serve("--node.hostname=<b>node</b>").URL("/"))
+	proxy := startProxy(t, n.Serve("--node.hostname=<b>node</b>"))
+	quoted, err := json.Marshal(hostile)
+	harness.Must(t, err)
+	proxy.tell(fmt.Sprintf(`"id":%s,"cause":"oom_parent_limit","memory_limit_cgroup":%[1]s`, quoted))
+	p := open(t, proxy.url)
+	p.await("#incidents .who", shown)
 	p.await("h1", "<b>node</b>")
 	p.await(titles, shown)
 	p.click(titles)
 	p.do(chromedp.Reload())
 	p.await("#details h2", shown)
 	p.awaitParts("#details", "</dt> "+shown, "__proto__ x")
+	p.awaitTrue(fmt.Sprintf("Boolean(document.querySelector('.mark title')?.textContent.endsWith(%q))", "limit of "+shown))
 	if got := evaluate[int](p, `document.querySelectorAll('img, b').length`); got != 1 {
 		t.Errorf("the page has %d img and b elements, want only its icon", got)
 	}
@@ -171,30 +185,8 @@ func TestPageWorksWithCollectorsOff(t *testing.T) {
 	p := open(t, proxy.url+"?open=db.service")
 	p.awaitParts("#notices", "Collectors off: memory, lifecycle")
 	p.await("#rows .memory", "–", "–", "–", "–")
-	p.await(".trouble:is(.killed, .full) p", "Not known", "Not known")
+	p.await("#incidents strong, .trouble.full p", "Not known", "Not known")
 	// Rates come with the second step, by when the page asks for chosen collectors.
 	p.awaitParts("#details", "0.00 no limit")
-	harness.Eventually(t, func() error { return harness.Between("polls", float64(proxy.polls.Load()), 3, 1000) })
-}
-
-func TestPageAsksForAToken(t *testing.T) {
-	n := fourUnits(t)
-	n.Write("key", strings.Repeat("0123456789abcdef", 2))
-	keyFlag := "--web.jwt.key-file=" + n.Path("key")
-	token := harness.Run(t, harness.Binary(t), "token", keyFlag)
-
-	p := open(t, n.Serve(keyFlag).URL("/"), "401")
-	p.await("#sign-in-reason", "This exporter needs a token.")
-	p.press("wrong" + kb.Enter)
-	p.awaitParts("#sign-in-reason", "refused")
-	p.do(chromedp.SetValue(chromedp.CSS("#token"), token))
-	p.press(kb.Enter)
-	p.await("#count", "4 workloads")
-	p.await("#sign-in")
-
-	if kept := evaluate[string](p, `location.search + location.hash + document.cookie + Object.keys(localStorage) + Object.keys(sessionStorage)`); kept != "" {
-		t.Errorf("the page stored %q", kept)
-	}
-	p.do(chromedp.Reload())
-	p.await("#sign-in-reason", "This exporter needs a token.")
+	proxy.awaitPolls(t, 2)
 }

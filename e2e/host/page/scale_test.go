@@ -10,6 +10,8 @@ import (
 	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
 // multiply makes so many workloads out of copies of the demo's.
@@ -25,16 +27,16 @@ func multiply(count int) func(document) error {
 			copies[i] = maps.Clone(originals[i%len(originals)])
 			copies[i]["id"], copies[i]["name"], copies[i]["appname"] = name, name, name
 		}
-		var err error
-		state["workloads"], err = json.Marshal(copies)
-		return err
+		state.set("workloads", copies)
+		state.set("inactive", []document{})
+		return nil
 	}
 }
 
 // What keeps the page smooth is that its size does not grow with the workloads.
 func TestPageDrawsOnlyWhatIsInView(t *testing.T) {
 	proxy := startProxy(t, startDemo(t))
-	proxy.editState(multiply(2000))
+	proxy.edit("/state", multiply(2000))
 	p := open(t, proxy.url+"?sort=name")
 	p.await("#count", "2,000 workloads")
 	if elements := evaluate[int](p, `document.querySelectorAll('*').length`); elements > 2500 {
@@ -52,17 +54,35 @@ func TestPageDrawsOnlyWhatIsInView(t *testing.T) {
 	p.await(":focus", "copy-1")
 }
 
+func TestATableOf1000WithSparklinesTakesThreeRequests(t *testing.T) {
+	n := harness.NewNode(t)
+	for i := range 1000 {
+		n.AddUnit(fmt.Sprint("unit-", i), 10, 100)
+	}
+	proxy := startProxy(t, harness.StartExporter(t, append(n.Flags(), "--metrics.step=1h")...))
+	p := open(t, proxy.url)
+	p.await("#count", "1,000 workloads")
+	p.scrollTo("footer")
+	p.awaitShapes(`tr[data-open="unit-999.service"] .memory .sparkline`, 0, 1)
+	// On a slow machine the page may have polled again.
+	requests := proxy.dataRequests()
+	if len(requests) > 3 || slices.Max(slices.Collect(maps.Values(requests))) > requests["/state"] {
+		t.Errorf("the requests are %v, want three for each snapshot", requests)
+	}
+}
+
 // BenchmarkPage reports the cpu time of the page's main thread for one action and the frame after it.
 func BenchmarkPage(b *testing.B) {
 	for _, count := range []int{200, 2000} {
 		proxy := startProxy(b, startDemo(b))
-		proxy.editState(multiply(count))
+		proxy.edit("/state", multiply(count))
 		p := open(b, proxy.url)
 		p.awaitParts("#usage .cpu", "copy-")
 		// From here on a poll ends only when the benchmark says so.
 		p.do(chromedp.Evaluate[chromedp.Void](`{
 			const fetchNow = fetch;
 			window.fetch = async (url) => {
+				if (!url.pathname.endsWith('/state')) return fetchNow(url);
 				await new Promise((resolve) => { window.release = resolve; });
 				window.release = null;
 				return fetchNow(url);

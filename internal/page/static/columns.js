@@ -1,44 +1,69 @@
 // The table's columns: what each shows, and what it sorts by.
 
-import {html, legible} from './dom.js';
-import {UNKNOWN, byteRate, duration, percent} from './format.js';
+import {ago} from './clock.js';
+import {html} from './dom.js';
+import {UNKNOWN, byteRate, bytes, capital, percent} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
+import {toneOfIncident} from './incidents.js';
+import {lastExit, spaceOf} from './model.js';
+import {opener} from './names.js';
 import {toneOf} from './troubles.js';
+import {label, why} from './words.js';
 
+// A column with live has figures only for a workload that runs. One with collector is there only while that is on.
 export const COLUMNS = [
   {key: 'name', label: 'Workload', value: (row) => row.title, ascending: true, cell: nameCell},
-  {key: 'cpu', label: 'CPU', hint: 'Cores in use, against the limit', value: (row) => row.cpu, cell: cpuGauge},
-  {key: 'memory', label: 'Memory', hint: 'Working set, against the limit', value: (row) => row.memory, cell: memoryGauge},
+  {key: 'cpu', label: 'CPU', hint: 'Cores in use, against the limit', live: true, value: (row) => row.cpu, cell: cpuGauge},
+  {key: 'memory', label: 'Memory', hint: 'Working set, against the limit', live: true, value: (row) => row.memory, cell: memoryGauge},
   {
-    key: 'throttled', label: 'Throttled', hint: 'Share of periods in which it ran out of its own cpu quota',
+    key: 'throttled', label: 'Throttled', hint: 'Share of periods in which its cpu quota, or its group’s, ran out', live: true,
     value: (row) => row.throttled,
     cell: (row) => figure(percent(row.throttled), toneOf(row, 'throttled'), !row.throttled),
   },
   {
-    key: 'pressure', label: 'Pressure', hint: 'Share of time in which a task waited, for the worst of cpu, memory and io',
+    key: 'pressure', label: 'Stalled', hint: 'Share of time in which a task waited, for the worst of cpu, memory and io', live: true,
     value: (row) => row.stall,
     cell: (row) => figure(percent(row.stall), toneOf(row, 'stalled'), !(row.stall >= 0.005), row.stalledOn),
   },
-  {key: 'network', label: 'Network', value: (row) => row.network, cell: networkCell},
+  {key: 'network', label: 'Network', live: true, value: (row) => row.network, cell: networkCell},
   {
-    key: 'disk', label: 'Disk', value: (row) => row.disk,
+    key: 'disk', label: 'Disk', live: true, value: (row) => row.disk,
     cell: ({workload: {rates}}) => pair(['read', rates.io_read_bytes], ['write', rates.io_written_bytes]),
   },
   {
-    key: 'oom', label: 'OOM kills', hint: 'Kills in this app, its earlier workloads included',
-    value: (row) => row.app?.kills,
-    cell: (row) => figure(row.app?.killsText ?? UNKNOWN, toneOf(row, 'killed'), !row.app?.kills,
-      row.app?.killAge != null && `${duration(row.app.killAge)} ago`),
+    key: 'space', label: 'Space', hint: 'Writable layer and logs', collector: 'disk', value: spaceOf,
+    cell: (row) => figure(bytes(spaceOf(row)), null, !spaceOf(row)),
+  },
+  {
+    key: 'incident', label: 'Incident', hint: 'The latest incident of this very workload',
+    value: (row) => row.incidents[0]?.time,
+    cell: ({incidents: [latest]}) => latest && figure(label(latest), toneOfIncident(latest), false, ago(latest.time)),
   },
 ];
 
-function nameCell({id, title, workload}) {
-  const {kind, orchestrator, namespace, image, health} = workload;
+export function badges(row) {
+  const {health} = row.workload;
   return [
-    html('div', {class: 'title'},
-      html('button', {'data-open': id, title: legible(title), 'aria-haspopup': 'dialog'}, title),
-      health && health !== 'healthy' && html('span', {class: health === 'unhealthy' ? 'badge bad' : 'badge'}, health)),
-    html('div', {class: 'note'}, [kind, orchestrator, namespace, image.split('/').at(-1)].filter(Boolean).join(' · ')),
+    row.state !== 'running' && html('span', {class: `badge ${toneOf(row, 'down') ?? 'plain'}`}, row.state),
+    row.live && health && health !== 'healthy' && html('span', {class: `badge ${toneOf(row, 'unhealthy') ?? ''}`}, health),
+  ];
+}
+
+// Why a workload that is not running ended, and when. Its incident knows more than its runtime's record does.
+export function ending(row) {
+  const {workload, state, ended} = row;
+  if (state === 'created') return 'Never started';
+  const exit = lastExit(row);
+  if (state === 'gone' && !exit) return 'No longer on the node';
+  const time = ended ?? exit?.time;
+  return [capital(why(exit ?? {cause: workload.cause})), time != null && [', ', ago(time)]];
+}
+
+function nameCell(row) {
+  const {kind, orchestrator, namespace, image} = row.workload;
+  return [
+    html('div', {class: 'title'}, opener(row), badges(row)),
+    html('div', {class: 'note'}, [namespace, kind, orchestrator, image?.split('/').at(-1)].filter(Boolean).join(' · ')),
   ];
 }
 

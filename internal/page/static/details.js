@@ -1,96 +1,120 @@
-// Everything about one workload, in a dialog that follows it while it is open.
+// Everything about one workload, living or gone.
 
-import {byId, html, patch} from './dom.js';
-import {UNKNOWN, byteRate, bytes, count, duration, percent, roughCount} from './format.js';
+import {age, ago, clockTime} from './clock.js';
+import {ending} from './columns.js';
+import {html} from './dom.js';
+import {byteRate, bytes, bytesOf, capital, coreLimit, cores, count, duration, percent, roughCount} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
-import {gapNotice, notice} from './notices.js';
+import {howOften, toneOfIncident} from './incidents.js';
+import {appKey, lastExit, share} from './model.js';
+import {appTitle} from './names.js';
+import {gapNotice} from './notices.js';
+import {facts, names, section, table} from './sections.js';
+import {spaceSection} from './space.js';
+import {FIRST_READING, ownerOf, why} from './words.js';
 
-export class Details {
-  #dialog = byId('details');
-  // The row as last seen, which stays on show if its workload stops.
-  #row;
-
-  constructor(onClose) {
-    // The close event alone comes late enough for a new snapshot to open the dialog again.
-    this.#dialog.addEventListener('cancel', onClose);
-    this.#dialog.addEventListener('close', () => this.#dialog.open || onClose());
-    this.#dialog.addEventListener('click', ({target}) => {
-      // The content fills the dialog, so only a click on the backdrop has the dialog as its target.
-      if (target === this.#dialog || target.closest('.close')) onClose();
-    });
-  }
-
-  show(id, picture, stale) {
-    if (!id) {
-      this.#dialog.close();
-      return;
-    }
-    const row = picture.rows.find((candidate) => candidate.id === id);
-    if (row || this.#row?.id !== id) this.#row = row;
-    patch(this.#dialog, html('article', {},
-      html('header', {},
-        html('h2', {id: 'details-title'}, this.#row?.title ?? id),
-        html('button', {class: 'close', 'aria-label': 'Close'}, '×')),
-      html('div', {},
-        stale && notice('bad', 'Stale data', 'These figures are no longer updated'),
-        !row && notice('warn', 'Not running', this.#row ? 'These are its last figures' : 'The node has no such workload now')),
-      this.#row && html('div', {class: row && !stale ? null : 'outdated'}, sections(this.#row, picture))));
-    if (!this.#dialog.open) this.#dialog.showModal();
-  }
-}
-
-function sections(row, {state: {node}, rows}) {
-  const {workload, app} = row;
-  const {rates, values} = workload;
-  const networkOwner = rows.find(({id}) => id === workload.network)?.title;
+// past is the section with its charts.
+export function workloadDetails(row, picture, past) {
+  const {workload} = row;
+  const labels = Object.entries(workload.labels ?? {});
+  const started = row.live ? workload.values.workload_start_time_seconds : null;
   return [
-    section('CPU', cpuGauge(row, node), facts(
-      ['Throttled periods', percent(row.throttled)],
-      ['Time stalled', percent(row.stalls.cpu)],
-      ['Tasks', count(values.workload_pids) + (values.workload_pids_limit ? ` of ${count(values.workload_pids_limit)}` : '')])),
-    section('Memory', memoryGauge(row, node), facts(
-      ...(values.workload_memory_bytes ?? []).map(({type, value}) => [type, bytes(value)]),
-      ['Time stalled', percent(row.stalls.memory)],
-      ['OOM kills here', count(values.workload_memory_events_total?.find(({event}) => event === 'oom_kill')?.value)])),
-    workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
-    section('Network',
-      facts(['In', byteRate(rates.network_receive_bytes)], ['Out', byteRate(rates.network_transmit_bytes)],
-        ['Reported by', networkOwner]),
-      totals(values, (series) => series.nic, [
-        ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
-        ['Drops in', 'workload_network_receive_drops_total', roughCount], ['Drops out', 'workload_network_transmit_drops_total', roughCount]])),
-    section('Disk',
-      facts(['Read', byteRate(rates.io_read_bytes)], ['Write', byteRate(rates.io_written_bytes)], ['Time stalled', percent(row.stalls.io)]),
-      totals(values, (series) => series.dev + (series.stacked === 'true' ? ' (stacked)' : ''), [
-        ['Read', 'workload_io_read_bytes_total', bytes], ['Written', 'workload_io_written_bytes_total', bytes],
-        ['Reads', 'workload_io_reads_total', roughCount], ['Writes', 'workload_io_writes_total', roughCount]])),
-    app && section(`App ${app.title}`, facts(
-      ['Starts', count(app.starts)], ['Exits', count(app.exits)], ['Last exit code', count(app.exitCode)],
-      ['OOM kills', app.killsText], ['Last OOM kill', app.killAge == null ? UNKNOWN : `${duration(app.killAge)} ago`])),
+    html('div', {class: 'story'},
+      !row.live && !lastExit(row) && html('p', {class: 'notice'}, ending(row), '.'),
+      row.incidents.map(incidentNotice)),
+    row.live && html('div', {class: 'pair'}, cpuSection(row, picture), memorySection(row, picture)),
+    past,
+    row.live && workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
+    row.live && [networkSection(row, picture), diskSection(row)],
+    spaceSection(row, picture.state),
+    appSection(workload, picture.state.apps),
     section('Identity', names(
-      ['Kind', `${workload.kind} (${workload.orchestrator})`], ['Running for', row.age != null && duration(row.age)],
-      ['Health', workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
+      ['Kind', workload.kind ? `${workload.kind} (${workload.orchestrator})` : workload.orchestrator],
+      ['Running for', started != null && age(started)],
+      ['Restarts', workload.values?.workload_restarts_total != null && count(workload.values.workload_restarts_total)],
+      ['Health', row.live && workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
       ['Id', workload.id], ['Cgroup', workload.cgroup])),
-    Object.keys(workload.labels).length > 0 &&
-      section('Labels', names(...Object.entries(workload.labels).map(([key, value]) => [key, value || '""']))),
+    labels.length > 0 && section('Labels', names(...labels.map(([key, value]) => [key, value || '""']))),
   ];
 }
 
-const section = (title, ...content) => html('section', {}, html('h3', {}, title), content);
+function incidentNotice(incident) {
+  const known = (value, format) => value != null && format(value);
+  const often = howOften(incident);
+  return html('div', {class: `notice ${toneOfIncident(incident) ?? ''}`},
+    html('p', {}, html('strong', {}, capital(why(incident)))),
+    facts(
+      ['When', [clockTime(incident.time, true), ', ', ago(incident.time)]],
+      ['In this app', often],
+      ['Ran for', known(incident.ran_seconds, duration)],
+      ['Peak memory', known(incident.memory_peak_bytes, bytes)],
+      ['CPU time', known(incident.cpu_seconds, duration)],
+      ['Exit status', known(incident.exit_code, String)],
+      ['Limit of', incident.cause === 'oom_parent_limit' && incident.memory_limit_cgroup]));
+}
 
-const list = (className, entries) =>
-  html('dl', {class: className}, entries.filter(([, value]) => value).map(([term, value]) =>
-    html('div', {}, html('dt', {}, term), html('dd', {}, value))));
+function cpuSection(row, {state}) {
+  const {values} = row.workload;
+  const group = row.cpuGroup;
+  return section('CPU',
+    row.firstReading ? html('p', {class: 'muted'}, `${FIRST_READING}.`) : cpuGauge(row, state.node),
+    group && shared(group, `${cores(group.rates.cpu_cores)} of ${coreLimit(group.values.workload_group_cpu_limit_cores)}`,
+      share(group.rates.cpu_cores, group.values.workload_group_cpu_limit_cores)),
+    facts(
+      ['Throttled periods', percent(row.throttled)],
+      ['Time stalled', percent(row.stalls.cpu)],
+      ['Tasks', count(values.workload_pids) + (values.workload_pids_limit ? ` of ${count(values.workload_pids_limit)}` : '')]));
+}
 
-const facts = (...entries) => list('facts', entries);
+function memorySection(row, {state}) {
+  const {values} = row.workload;
+  const groups = new Set([row.memoryGroup, row.headroomGroup].filter(Boolean));
+  return section('Memory',
+    memoryGauge(row, state.node),
+    [...groups].map((group) => {
+      const {workload_group_memory_working_set_bytes: used, workload_group_memory_limit_bytes: limit} = group.values;
+      return shared(group, bytesOf(used, limit), share(used, limit));
+    }),
+    facts(
+      ['Headroom', row.headroom != null && bytes(row.headroom)],
+      ['Slowed above', values.workload_memory_high_bytes != null && bytes(values.workload_memory_high_bytes)],
+      ['Time stalled', percent(row.stalls.memory)],
+      ...(values.workload_memory_bytes ?? []).map(({type, value}) => [type, bytes(value)])));
+}
 
-const names = (...entries) => list('names', entries);
+const shared = ({cgroup}, use, full) =>
+  html('p', {class: 'shared muted', title: cgroup}, `It shares the limit of ${ownerOf(cgroup)}, which is ${percent(full)} full: ${use}.`);
+
+function networkSection({workload: {rates, values, network}}, {byId}) {
+  return section('Network',
+    facts(['In', byteRate(rates.network_receive_bytes)], ['Out', byteRate(rates.network_transmit_bytes)],
+      ['Reported by', network === 'host' ? 'nobody: it is on the host’s network' : byId.get(network)?.title]),
+    totals(values, (series) => series.nic, [
+      ['Received', 'workload_network_receive_bytes_total', bytes], ['Sent', 'workload_network_transmit_bytes_total', bytes],
+      ['Drops in', 'workload_network_receive_drops_total', roughCount], ['Drops out', 'workload_network_transmit_drops_total', roughCount]]));
+}
+
+function diskSection({stalls, workload: {rates, values}}) {
+  return section('Disk',
+    facts(['Read', byteRate(rates.io_read_bytes)], ['Write', byteRate(rates.io_written_bytes)], ['Time stalled', percent(stalls.io)]),
+    totals(values, (series) => series.dev + (series.stacked === 'true' ? ' (stacked)' : ''), [
+      ['Read', 'workload_io_read_bytes_total', bytes], ['Written', 'workload_io_written_bytes_total', bytes],
+      ['Reads', 'workload_io_reads_total', roughCount], ['Writes', 'workload_io_writes_total', roughCount]]));
+}
 
 // A table with a line for each interface or device, and a column for each [heading, metric, format].
 function totals(values, nameOf, columns) {
-  const lines = (values[columns[0][1]] ?? []).map(nameOf);
   const cell = (name, [, metric, format]) => format(values[metric]?.find((series) => nameOf(series) === name)?.value);
-  return lines.length > 0 && html('table', {},
-    html('tr', {}, html('th', {scope: 'col'}, 'In total'), columns.map(([heading]) => html('th', {scope: 'col'}, heading))),
-    lines.map((name) => html('tr', {}, html('th', {scope: 'row'}, name), columns.map((column) => html('td', {}, cell(name, column))))));
+  return table(['In total', ...columns.map(([heading]) => heading)],
+    (values[columns[0][1]] ?? []).map(nameOf).map((name) => [name, ...columns.map((column) => cell(name, column))]));
+}
+
+function appSection(workload, apps) {
+  const app = apps.find((candidate) => appKey(candidate) === appKey(workload));
+  if (!app) return null;
+  const {workload_starts_total: starts, workload_exits_total: exits, workload_oom_kills_total: kills, workload_last_exit_code: status} = app.values;
+  // A new app's counters are held at zero for a while, whatever has happened.
+  if (!starts && !exits && !kills) return null;
+  return section(`All workloads of the app ${appTitle(app)}`,
+    facts(['Starts', count(starts)], ['Exits', count(exits)], ['Last exit status', count(status)], ['Processes OOM-killed', count(kills)]));
 }

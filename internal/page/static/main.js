@@ -1,88 +1,115 @@
 // Connects the feed and the reader's choices to the parts of the page.
 
-import {Details} from './details.js';
+import {dropAim, keepInPlace, watchAim} from './aim.js';
+import {parseTime, setClock, tickAges} from './clock.js';
+import {Dialog} from './dialog.js';
 import {byId, patch} from './dom.js';
 import {Feed} from './feed.js';
+import {select, showFilter} from './filter.js';
 import {count, plural} from './format.js';
-import {History} from './history.js';
+import {showIncidents} from './incidents.js';
 import {showFreshness, showMasthead} from './masthead.js';
 import {toPicture} from './model.js';
 import {showNotices} from './notices.js';
-import {showSummary} from './summary.js';
 import {Table} from './table.js';
+import {showPrompt, useToken} from './token.js';
+import {showTroubles} from './troubles.js';
+import {showUsage} from './usage.js';
 import {View} from './view.js';
 
-const view = new View();
-const trails = new History();
-const table = new Table();
-const details = new Details(() => choose({open: null}));
-
-// The last snapshot that had figures. It stays on show, dimmed, while there is no newer one.
+// The last picture that had figures. It stays on show, dimmed, while there is no newer one.
 let picture;
-let stale = false;
-// When the latest snapshot was taken, by performance.now(). The exporter's clock may differ from the browser's.
-let takenAt;
+// The last incidents that the exporter gave, and why it has given none since.
+let log;
+let logFailure;
+// What the last poll gave: {state}, {failure, cure} or {refusal}.
+let status = {};
+let stepTime;
+
+const view = new View(showChoice);
+const table = new Table();
+const dialog = new Dialog({onClose: () => choose({open: null, node: false}), fetchHistory: (id) => feed.history(id)});
 
 const feed = new Feed({
-  onState(state) {
-    takenAt = performance.now() - 1000 * state.age_seconds;
+  onReplies({state, incidents, sparklines}) {
+    setClock(state);
+    stepTime = parseTime(state.time);
     if (!state.stale) {
-      picture = toPicture(state);
-      trails.record(picture);
-      showSummary(picture);
+      logFailure = incidents.failure;
+      if (!logFailure) log = incidents.body;
+      picture = toPicture(state, log, sparklines.body);
     }
     showMasthead(picture?.state ?? state);
     showStatus({state});
   },
-  onFailure: (failure) => showStatus({failure}),
+  onFailure: showStatus,
   onLocked: (refusal) => showStatus({refusal}),
 });
 
-function showStatus({state, failure, refusal}) {
-  stale = !state || state.stale;
-  showNotices({state, failure, shownTime: picture && new Date(picture.state.time)});
-  byId('sign-in').hidden = !refusal;
-  byId('picture').hidden = !picture?.rows.length;
-  byId('picture').classList.toggle('outdated', stale);
-  if (refusal) {
-    patch(byId('sign-in-reason'), refusal);
-    byId('token').focus();
-  }
-  showAge();
-  showWorkloads();
+const isStale = () => !status.state || status.state.stale;
+
+function showStatus(latest) {
+  status = latest;
+  keepInPlace(() => {
+    showNotices(status, picture);
+    if (stepTime != null) showFreshness(isStale(), stepTime);
+    showPicture();
+  });
+  showPrompt(status.refusal);
 }
 
-function showAge() {
-  if (takenAt != null && !document.hidden) showFreshness(stale, (performance.now() - takenAt) / 1000);
-}
-
-function showWorkloads() {
+function showPicture() {
   if (!picture) return;
-  const rows = view.select(picture.rows);
-  const all = plural(picture.rows.length, 'workload');
-  patch(byId('count'), rows.length === picture.rows.length ? all : `${count(rows.length)} of ${all}`);
+  byId('picture').hidden = picture.empty;
+  byId('picture').classList.toggle('outdated', isStale());
+  showIncidents(picture, {all: view.allIncidents, failure: logFailure});
+  showTroubles(picture);
+  showUsage(picture);
+  showListing();
+  // The dialog makes way for the prompt, and is back once there is a token.
+  if (view.hasDialog && !status.refusal) dialog.show(view.open, picture, isStale());
+  else dialog.hide();
+}
+
+function showListing() {
+  const rows = view.sort(select(picture.rows, view.filter));
+  const filtered = Boolean(view.filter.trim());
+  patch(byId('count'), filtered ? `${count(rows.length)} of ${plural(picture.rows.length, 'workload')}` : plural(rows.length, 'workload'));
+  patch(byId('no-match'), filtered ? 'No workload matches the filter.' : 'The node has no workload now.');
   byId('no-match').hidden = rows.length > 0;
-  table.show(rows, picture.state.node, view);
-  details.show(view.open, picture, stale);
+  showFilter(picture.rows, view.filter);
+  table.show(rows, picture, view);
+}
+
+function showChoice() {
+  dropAim();
+  showPicture();
 }
 
 function choose(choices) {
-  Object.assign(view, choices);
-  showWorkloads();
-  view.save();
+  view.choose(choices);
+  showChoice();
 }
 
+// For a choice that is made above the table, whose result may be out of sight.
+function chooseAndReveal(choices) {
+  choose(choices);
+  if (byId('listing').getBoundingClientRect().top > 0.7 * innerHeight) byId('listing').scrollIntoView();
+}
+
+// What a click does, by the data attribute of what was clicked.
+const ACTIONS = {
+  open: (id) => choose({open: id}),
+  node: () => choose({node: true}),
+  sort: (key) => choose(view.sorting(key, true)),
+  order: (key) => chooseAndReveal({...view.sorting(key), filter: ''}),
+  filter: (filter) => chooseAndReveal({filter}),
+  incidents: (which) => choose({allIncidents: which === 'all'}),
+};
+
 document.addEventListener('click', ({target}) => {
-  const {open, sort, filter} = target.closest('[data-open], [data-sort], [data-filter]')?.dataset ?? {};
-  if (open) {
-    choose({open});
-  } else if (sort) {
-    view.sortBy(sort);
-    choose({});
-  } else if (filter) {
-    byId('filter').value = filter;
-    choose({filter});
-  }
+  const {dataset} = target.closest(Object.keys(ACTIONS).map((name) => `[data-${name}]`).join()) ?? {dataset: {}};
+  for (const [name, value] of Object.entries(dataset)) ACTIONS[name]?.(value);
 });
 
 document.addEventListener('keydown', (event) => {
@@ -92,13 +119,8 @@ document.addEventListener('keydown', (event) => {
   }
 });
 
-byId('filter').value = view.filter;
 byId('filter').addEventListener('input', ({target}) => choose({filter: target.value}));
-
-byId('sign-in').addEventListener('submit', (event) => {
-  event.preventDefault();
-  feed.unlock(byId('token').value.trim());
-  byId('token').value = '';
-});
-
-setInterval(showAge, 1000);
+byId('sort').addEventListener('change', ({target}) => choose(view.sorting(target.value)));
+useToken(feed);
+watchAim(() => keepInPlace(showPicture));
+setInterval(() => document.hidden || tickAges(), 1000);

@@ -1,65 +1,83 @@
-// Turns a /state document into what the page shows. Unknown stays null throughout.
+// Turns the exporter's replies into the picture that the page shows. Unknown stays null throughout.
 
-import {count} from './format.js';
-
-const RECENT_KILL_SECONDS = 15 * 60;
+import {parseTime} from './clock.js';
+import {tellApart, titleOf} from './names.js';
 
 // The sum of the figures that are known, or null if none is.
 export const total = (figures) => figures.reduce((sum, n) => (n == null ? sum : (sum ?? 0) + n), null);
 
 export const share = (part, whole) => (part == null || !whole ? null : part / whole);
 
-export function toPicture(state) {
-  const now = Date.parse(state.time) / 1000;
-  const apps = new Map(state.apps.map((app) => [appKey(app), toApp(app, now)]));
-  const rows = state.workloads.map((workload) => toRow(workload, apps.get(appKey(workload)), state.node, now));
-  return {state, now, apps: [...apps.values()], rows};
-}
+export const appKey = (app) => JSON.stringify([app.appname, app.entrypoint, app.orchestrator, app.namespace ?? '']);
 
-const appKey = (app) => JSON.stringify([app.appname, app.entrypoint, app.orchestrator]);
+// A row is a workload that runs, one that its runtime lists as not running, or one that is gone but had an incident.
+// log is the reply of /incidents, if there is one, and sparklines that of /history/sparklines.
+export function toPicture(state, log, sparklines) {
+  const groups = new Map(state.groups.map((group) => [group.cgroup, group]));
+  const byId = new Map([
+    ...state.workloads.map((workload) => toRunningRow(workload, groups)),
+    ...state.inactive.map(toInactiveRow),
+  ].map((row) => [row.id, row]));
 
-const appTitle = (app) => [app.appname, app.entrypoint].filter(Boolean).join('/');
+  const incidents = (log?.incidents ?? []).map((incident) => {
+    if (incident.id && !byId.has(incident.id)) byId.set(incident.id, toGoneRow(incident));
+    return toIncident(incident, byId.get(incident.id));
+  });
+  for (const incident of incidents) incident.row?.incidents.push(incident);
+  const withHistory = new Set(sparklines?.workloads.map(({id}) => id));
+  for (const line of sparklines?.workloads ?? []) {
+    if (byId.has(line.id)) byId.get(line.id).sparkline = {...line, top: sparklines.height};
+  }
 
-// A unit's id is its name. A name that lacks the app's, such as that of a container in a pod, says too little.
-function titleOf(workload) {
-  const name = workload.name || (workload.kind === 'process' ? workload.id : '');
-  return name && name.includes(workload.appname) ? name : appTitle(workload) || workload.id;
-}
-
-function toApp(app, now) {
-  const killAge = app.last_oom_kill && now - Date.parse(app.last_oom_kill) / 1000;
-  const kills = app.values.workload_oom_kills_total;
-  // A new app's counters are held at zero for a while, but a kill that has a time did happen.
-  const held = kills === 0 && killAge != null;
+  const rows = [...byId.values()];
+  tellApart(rows);
   return {
-    title: appTitle(app) || 'an unnamed workload',
-    starts: held ? null : app.values.workload_starts_total,
-    exits: held ? null : app.values.workload_exits_total,
-    exitCode: app.values.workload_last_exit_code,
-    kills: held ? 1 : kills,
-    killsText: held ? '1+' : count(kills),
-    killAge,
-    recentlyKilled: killAge != null && killAge < RECENT_KILL_SECONDS,
+    state, rows, byId, incidents,
+    time: parseTime(state.time),
+    empty: rows.length === 0 && incidents.length === 0,
+    running: rows.filter((row) => row.live),
+    incidentsSince: parseTime(log?.since),
+    lacksHistory: (id) => Boolean(sparklines) && !withHistory.has(id) && !byId.get(id)?.live,
+    // The row as it is now, for one of an earlier picture.
+    refresh: (row) => byId.get(row.id) ?? {...toGoneRow(row.workload), title: row.title, cutAt: row.cutAt},
   };
 }
 
-function toRow(workload, app, node, now) {
+const toRow = (workload, state) =>
+  ({id: workload.id, workload, state, title: titleOf(workload), troubles: workload.troubles ?? [], incidents: []});
+
+export const toGoneRow = (workload) => ({...toRow(workload, 'gone'), troubles: []});
+
+const toInactiveRow = (workload) => ({...toRow(workload, workload.state), ended: parseTime(workload.ended)});
+
+function toIncident(incident, row) {
+  const firstTime = parseTime(incident.first_time);
+  const id = JSON.stringify([appKey(incident), incident.kind, incident.cause, firstTime]);
+  return {...incident, id, row, firstTime, time: parseTime(incident.time)};
+}
+
+function toRunningRow(workload, groups) {
   const {rates, values} = workload;
   const stalls = {cpu: rates.cpu_stall_share, memory: rates.memory_stall_share, io: rates.io_stall_share};
   const [stalledOn, stall] = Object.entries(stalls).filter(([, n]) => n != null).sort((a, b) => b[1] - a[1])[0] ?? [];
-  const started = values.workload_start_time_seconds;
+  const groupOf = (resource) => groups.get(values.workload_limit_info?.find((info) => info.resource === resource)?.cgroup);
+  const [binding] = values.workload_memory_headroom_limit_bytes ?? [];
+  const throttled = [rates.throttled_share, rates.group_throttled_share].filter((n) => n != null);
   return {
-    id: workload.id,
-    workload,
-    app,
-    title: titleOf(workload),
-    age: started == null ? null : now - started,
+    ...toRow(workload, workload.state),
+    live: true,
+    // It has been read just once, and so has no rates.
+    firstReading: rates.cpu_cores == null && values.workload_cpu_seconds_total != null,
     cpu: rates.cpu_cores,
-    // No limit is Infinity. The cpu limit of a workload that has none is the node's size.
-    cpuLimit: values.workload_cpu_limit_cores === (node.cpus ?? NaN) ? Infinity : values.workload_cpu_limit_cores,
+    cpuLimit: workload.cpu_limited === false ? Infinity : values.workload_cpu_limit_cores,
+    cpuGroup: groupOf('cpu'),
     memory: values.workload_memory_working_set_bytes,
-    memoryLimit: values.workload_memory_limit_bytes ?? (workload.gaps.some(({reason}) => reason.includes('memory.max')) ? null : Infinity),
-    throttled: rates.throttled_share,
+    memoryLimit: workload.memory_limited === false ? Infinity : values.workload_memory_limit_bytes,
+    memoryGroup: groupOf('memory'),
+    headroom: values.workload_memory_headroom_bytes,
+    headroomLimit: binding?.value,
+    headroomGroup: groups.get(binding?.cgroup),
+    throttled: throttled.length > 0 ? Math.max(...throttled) : null,
     stalls,
     stall,
     stalledOn,
@@ -67,3 +85,9 @@ function toRow(workload, app, node, now) {
     disk: total([rates.io_read_bytes, rates.io_written_bytes]),
   };
 }
+
+export const spaceOf = ({workload}) => total((workload.values?.workload_disk_bytes ?? []).map(({value}) => value));
+
+// The incident in which a workload that is not running ended, if it did.
+export const lastExit = ({state, workload, incidents}) =>
+  incidents.find(({kind, cause}) => kind === 'exit' && (state === 'gone' || cause === workload.cause));

@@ -1,0 +1,3 @@
+export const fullestStorage = () => null;
+export const storageSections = () => null;
+export const spaceSection = () => null;
