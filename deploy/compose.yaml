@@ -16,6 +16,8 @@ services:
     volumes:
       - /proc:/hostProc:ro
       - /sys/fs/cgroup:/sys/fs/cgroup:ro
+      # The system bus adds units that have failed, their restarts and why they ended.
+      # - /run/dbus:/run/dbus:ro
     ports: ["127.0.0.1:9753:9753"]
 
   prometheus:

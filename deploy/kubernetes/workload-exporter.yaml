@@ -74,6 +74,8 @@ spec:
             - {name: proc, mountPath: /hostProc, readOnly: true}
             - {name: cgroup, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: container-names, mountPath: /var/log/containers, readOnly: true}
+            # The system bus adds the node's failed units, their restarts and why they ended. Its volume is below.
+            # - {name: system-bus, mountPath: /run/dbus, readOnly: true}
       volumes:
         - name: proc
           hostPath: {path: /proc, type: Directory}
@@ -82,3 +84,5 @@ spec:
         # The names of its links tell each container's pod. The logs that they point to are not mounted.
         - name: container-names
           hostPath: {path: /var/log/containers, type: Directory}
+        # - name: system-bus
+        #   hostPath: {path: /run/dbus, type: Directory}

@@ -42,6 +42,11 @@ func show(t *testing.T, property string) string {
 	return harness.Run(t, "systemctl", "show", "--value", "-p", property, unit)
 }
 
+// hasSystemBus looks for a series that only systemd can tell.
+func hasSystemBus(s harness.Samples) error {
+	return s.Equal(0, "workload_restarts_total", "containerID", "dbus.service")
+}
+
 func await(t *testing.T, check func(harness.Samples) error) {
 	t.Helper()
 	exporter.AwaitScrape(t, harness.Patience, check)
