@@ -12,7 +12,7 @@ import (
 func cadvisorRows() []row {
 	return slices.Concat(
 		cadvisorMachineRows(), cadvisorCPURows(), cadvisorMemoryRows(), cadvisorPressureRows(), cadvisorIORows(),
-		cadvisorDiskRows(), cadvisorNetworkRows(), cadvisorProcessRows(), cadvisorLimitRows(), cadvisorLifeRows())
+		cadvisorDiskRows(), cadvisorSpaceRows(), cadvisorNetworkRows(), cadvisorProcessRows(), cadvisorLimitRows(), cadvisorLifeRows())
 }
 
 // cadvisorCgroups feeds a row with all that cAdvisor would call a container.

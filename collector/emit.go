@@ -73,3 +73,7 @@ func (e *emitter) flag(set bool, labelValues ...string) {
 		e.number(0, labelValues...)
 	}
 }
+
+func epochSeconds(t time.Time) float64 {
+	return float64(t.UnixMilli()) / 1e3
+}

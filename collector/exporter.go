@@ -9,7 +9,7 @@ import (
 func exporterRows() []row {
 	return []row{
 		{name: "workload_exporter_last_step_timestamp_seconds", kind: gauge, help: "When the last step ended, since the Unix epoch.",
-			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.number(float64(s.Time.UnixMilli()) / 1e3) })},
+			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.number(epochSeconds(s.Time)) })},
 		{name: "workload_exporter_last_step_duration_seconds", kind: gauge, help: "How long the last step took.",
 			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.number(s.Duration.Seconds()) })},
 		{name: "workload_exporter_step_overruns_total", kind: counter, help: "Steps that took longer than their interval.",

@@ -32,7 +32,7 @@ func lifecycleRows() []row {
 			help: "When the app's last workload ended, since the Unix epoch, and why.",
 			from: apps.each(func(e *emitter, a *workload.Lifecycle) {
 				if !a.LastExit.IsZero() {
-					e.number(float64(a.LastExit.UnixMilli())/1e3, string(a.LastCause))
+					e.number(epochSeconds(a.LastExit), string(a.LastCause))
 				}
 			})},
 		{name: "workload_last_exit_memory_peak_bytes", kind: gauge, help: "The most memory that the app's last workload to end ever used.",

@@ -17,6 +17,9 @@ var inactive = labelledBy(
 		return series.NewLabels(names, t.Appname, t.ID, t.Entrypoint, t.Name, t.Namespace, t.Orchestrator)
 	})
 
+// inactiveWorkloads has the labels of workloads.
+var inactiveWorkloads = inactive.only(workloads.identity.names...)
+
 func stateRows() []row {
 	return []row{
 		{name: "workload_state", kind: gauge, by: []string{"state"},
@@ -27,6 +30,6 @@ func stateRows() []row {
 		{name: "workload_restarts_total", kind: counter, help: "The runtime's own count of the workload's automatic restarts.",
 			from: slices.Concat(
 				workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Restarts) }),
-				inactive.only(workloads.identity.names...).each(func(e *emitter, w *workload.Inactive) { e.count(w.Restarts) }))},
+				inactiveWorkloads.each(func(e *emitter, w *workload.Inactive) { e.count(w.Restarts) }))},
 	}
 }

@@ -56,6 +56,7 @@ var collectors = []struct {
 	{Group{workload.GroupsSignal, "Pods, and other cgroups whose limit several workloads can share.", true}, groupRows},
 	{Group{workload.RestSignal, "What the node uses beyond its workloads.", true}, restRows},
 	{Group{workload.HistogramsSignal, "A histogram of CPU use for each workload.", false}, histogramRows},
+	{Group{workload.DiskSignal, "Disk space of containers, volumes and the runtimes' storage.", false}, diskRows},
 	{Group{workload.DescriptorsSignal, "Processes and their open files.", false}, descriptorRows},
 	{Group{workload.TCPSignal, "TCP connections, retransmits and drops.", false}, tcpRows},
 	{Group{workload.CAdvisorSignal, "cAdvisor's names and labels.", false}, cadvisorRows},

@@ -15,6 +15,11 @@ type Mount struct {
 	Point, Type, Source string
 }
 
+// IsOfBlockDevice goes by the source. It does not believe that of a FUSE mount, which any user may choose.
+func (m Mount) IsOfBlockDevice() bool {
+	return strings.HasPrefix(m.Source, "/dev/") && m.Type != "fuse" && !strings.HasPrefix(m.Type, "fuse.")
+}
+
 // Mounts calls visit for each mount that the node's PID 1 sees, the oldest first. visit must not use f.
 func (f *FS) Mounts(visit func(Mount)) error {
 	return f.scanLines(f.processFile(1, "mountinfo"), func(line []byte) error {

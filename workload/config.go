@@ -35,6 +35,7 @@ const (
 	GroupsSignal      Signal = "groups"
 	RestSignal        Signal = "rest"
 	DescriptorsSignal Signal = "descriptors"
+	DiskSignal        Signal = "disk"
 	TCPSignal         Signal = "tcp"
 	// ExporterSignal is the sampler's account of itself.
 	ExporterSignal Signal = "exporter"

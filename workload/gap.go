@@ -17,6 +17,7 @@ const (
 	PIDsSubject     Subject = "pids"
 	PressureSubject Subject = "pressure"
 	NodeSubject     Subject = "node"
+	DiskSubject     Subject = "disk"
 	HealthSubject   Subject = "health"
 	// RatesSubject is for what holds back every rate of a workload.
 	RatesSubject Subject = "rates"

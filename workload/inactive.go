@@ -29,6 +29,8 @@ type Inactive struct {
 	// Cause is that of its last exit, and Ended the time. Both are zero for one that has not run.
 	Cause Cause
 	Ended time.Time
+	// Footprint is filled in by the sampler. Nil: unknown.
+	Footprint *Footprint
 }
 
 // inactiveList makes Snapshot.Inactive, and makes it again only when something that it depends on has changed.

@@ -198,6 +198,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	if r.On.Any(need.State) {
 		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, snapshot.Incidents, s.config.InactiveLimit)
 	}
+	if r.On.Any(need.Disk) {
+		s.addSpace(snapshot)
+	}
 	if r.On.Any(need.Rest) {
 		s.finishRest(snapshot)
 	}

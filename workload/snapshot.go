@@ -34,6 +34,7 @@ type Snapshot struct {
 	Incidents      []Incident
 	IncidentsSince time.Time
 	Sources        []SourceStatus
+	Space          Space
 
 	// Overruns, ReadErrors and Refusals are totals since the start.
 	Overruns   uint64

@@ -2,7 +2,6 @@ package workload
 
 import (
 	"slices"
-
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -32,9 +31,10 @@ type Workload struct {
 	// NICs and Devices are in the order of their names.
 	NICs    []NIC
 	Devices []Device
-	// Descriptors and TCP are nil while they are unknown.
+	// Descriptors, TCP and Footprint are nil while they are unknown.
 	Descriptors *Descriptors
 	TCP         *TCP
+	Footprint   *Footprint
 
 	// Gaps are the reasons for what is unknown.
 	Gaps []Gap

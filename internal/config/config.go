@@ -177,6 +177,10 @@ func (f *flagSet) chooseSignals() {
 			c.Collectors = append(c.Collectors, group.Signal)
 		}
 	}
+	if !slices.Contains(c.Collectors, workload.DiskSignal) {
+		c.Source.DiskBudget = 0
+	}
+	c.Source.NodeFileSystems = c.Sampler.Parents
 	needed := web.SnapshotSignals(c.Collectors)
 	if len(c.Transfers) > 0 {
 		needed = append(needed, workload.EruSignal)

@@ -145,6 +145,8 @@ func (f *flagSet) addCollectorFlags() {
 		PlaceHolder("DURATION"), &c.WatermarkInterval, between(100*time.Millisecond, day))
 	scalar(f, app.Flag("collector.histograms.buckets", "The bounds of each workload's cpu histogram, in cores: a list, or MIN..MAX/COUNT for even ones.").
 		Default(defaultBuckets), &c.HistogramBounds, buckets)
+	scalar(f, app.Flag("collector.disk.budget", "The share of time in which a runtime may be measuring disk space, as 1% or 0.01.").
+		Default("1%"), &f.config.Source.DiskBudget, share)
 	app.Flag("collector.cadvisor.parents", `Also serve cAdvisor's series of id="/", of slices and of pods. A sum over all series then counts twice.`).BoolVar(&c.Parents)
 	labels := web.BreakdownLabels()
 	list(f, app.Flag("collector.http.breakdown", "The labels of the http collector. Repeatable or comma-separated. Empty: none.").

@@ -50,6 +50,19 @@ func atLeast(least int) parser[int] {
 	}
 }
 
+// share parses a percentage or a fraction.
+func share(s string) (float64, error) {
+	number, isPercentage := strings.CutSuffix(strings.TrimSpace(s), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if isPercentage {
+		value /= 100
+	}
+	if err == nil && value >= 0.0001 && value <= 1 {
+		return value, nil
+	}
+	return 0, errors.New("must be from 0.01% to 100%, or from 0.0001 to 1")
+}
+
 var (
 	bareNumber = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 	octal      = regexp.MustCompile(`^0[0-9]+$`)

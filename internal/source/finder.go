@@ -3,7 +3,7 @@
 //
 // runtimes.go lists the runtimes, and runtime.go holds one. identify.go asks them what a cgroup is, selection.go decides
 // which workloads are reported, and events.go and inactive.go do the same for events and for what is not running.
-// finder.go makes a step of it all, and namer.go names the cgroups that no step saw.
+// finder.go makes a step of it all, namer.go names the cgroups that no step saw, and sizes.go adds disk space.
 package source
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/space"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -26,6 +27,8 @@ type Finder struct {
 	inactive   inactiveList
 	departed   departed
 	found      workload.Discovery
+	// meter is nil unless disk space is measured.
+	meter *space.Meter
 
 	// startClient is nil before Start.
 	startClient func(adapter.Client) context.CancelFunc
@@ -38,9 +41,12 @@ func New(e *adapter.Env, runtimes ...adapter.Runtime) *Finder {
 	f := &Finder{env: e, selection: selection{env: e}, stop: func() {}}
 	for _, r := range runtimes {
 		f.runtimes = append(f.runtimes, &runtime{
-			Adapter: r.New(e), env: e, name: r.Name, wanted: slices.ContainsFunc(r.Orchestrators, e.Wants),
+			Adapter: r.New(e), env: e, name: r.Name, orchestrators: r.Orchestrators, wanted: slices.ContainsFunc(r.Orchestrators, e.Wants),
 			running: map[adapter.Client]context.CancelFunc{},
 		})
+	}
+	if e.DiskBudget > 0 {
+		f.meter = space.NewMeter(e)
 	}
 	f.identifier = newIdentifier(e, f.runtimes)
 	f.tree = cgrouptree.New(e.Paths.Cgroup, e.Refusals, e.Logger, f.identifier.identify)
@@ -54,6 +60,9 @@ func (f *Finder) Start(ctx context.Context) {
 		ctx, stop := context.WithCancel(ctx)
 		f.clients.Go(func() { client.Run(ctx) })
 		return stop
+	}
+	if f.meter != nil {
+		f.clients.Go(func() { f.meter.Run(ctx) })
 	}
 	f.env.PatienceLeft = f.env.StartPatience
 	for _, r := range f.runtimes {

@@ -17,8 +17,9 @@ const quietPeriod = 5 * time.Minute
 // A runtime is a Finder's hold on one adapter. It runs the adapter's clients, contains its panics and logs its state.
 type runtime struct {
 	adapter.Adapter
-	env  *adapter.Env
-	name string
+	env           *adapter.Env
+	name          string
+	orchestrators []string
 	// wanted is false when no orchestrator of the runtime is reported. It still claims, but looks up no names.
 	wanted bool
 	// running has the function that stops each client.

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
@@ -191,4 +192,9 @@ func withSuffix(id, cgroupPath string) string {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(cgroupPath))
 	return fmt.Sprintf("%s-%08x", id, hash.Sum32())
+}
+
+// withoutSuffix returns the id that a target's runtime gave it.
+func withoutSuffix(t *workload.Target) string {
+	return strings.TrimSuffix(t.ID, withSuffix("", t.Cgroup))
 }

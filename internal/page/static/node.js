@@ -5,8 +5,8 @@ import {UNKNOWN, bytes, bytesOf, coreLimit, cores, percent} from './format.js';
 import {facts, section, table} from './sections.js';
 import {storageSections} from './space.js';
 
-export function nodeDetails({state}) {
-  const {node, rest, groups} = state;
+export function nodeDetails(picture) {
+  const {node, rest, groups} = picture.state;
   return [
     section('Capacity', facts(
       ['CPU', coreLimit(node.cpus)], ['Memory', bytes(node.memory_bytes)],
@@ -17,7 +17,7 @@ export function nodeDetails({state}) {
         [cgroup === '/' ? '/ (the kernel and all else)' : cgroup, cores(rates.cpu_cores), bytes(values.workload_rest_memory_working_set_bytes)])),
       table(['The largest in it, and the flag that would report each', 'Cores', 'Memory'], node.largest_in_rest.map((largest) =>
         [html('code', {}, largest.flag), cores(largest.cpu_cores), bytes(largest.working_set_bytes)]))),
-    storageSections(state),
+    storageSections(picture),
     groups.length > 0 && section('Pods, and groups with a shared limit', table(['Group', 'Cores', 'Throttled', 'Memory'], groups.map(groupLine))),
   ];
 }

@@ -27,6 +27,10 @@ type Config struct {
 	Include, Exclude, LabelExclude *regexp.Regexp
 	// Limit caps the workloads, and LabelBytes the labels of each. Zero: no cap.
 	Limit, LabelBytes int
+	// DiskBudget is the share of time in which a measurement of disk space may be running. Zero: none is made.
+	DiskBudget float64
+	// NodeFileSystems also has those measured that hold no runtime's storage.
+	NodeFileSystems bool
 	// Logger may be nil.
 	Logger log.Logger
 }

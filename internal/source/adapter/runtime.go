@@ -45,6 +45,8 @@ type Adapter struct {
 	Inactive func() []*workload.Inactive
 	// Status says whether the source of names works. A runtime that needs only paths has none.
 	Status func() workload.SourceStatus
+	// Stores lists the daemons that are up and can tell disk space.
+	Stores func() []Store
 
 	// NamesByCgroup gives its events and inactive workloads the names of their cgroups, which another runtime may claim,
 	// as nspawn does a service's.

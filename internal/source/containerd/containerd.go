@@ -1,6 +1,6 @@
 // Package containerd finds and names containerd's containers. containerd.go describes one, places.go works out where its
 // cgroup is, and state.go whether it runs. sockets.go finds the daemons, session.go lists the containers of one, and
-// events.go keeps the list up to date.
+// events.go keeps the list up to date. store.go asks for disk space, and cri.go does so for pods.
 package containerd
 
 import (

@@ -58,10 +58,16 @@ type session struct {
 func (d *containerd) follow(socket string) *daemon.Containers {
 	f := &follower{containerd: d, records: map[string]*record{}}
 	f.known = daemon.NewContainers(d.env, daemon.New(d.env, orchestrator, socket, f.connect))
+	f.known.Store = &store{follower: f}
 	return f.known
 }
 
 func (f *follower) connect(ctx context.Context) error {
+	return f.withConnection(ctx, func(conn grpc.ClientConnInterface) error { return session{follower: f, conn: conn}.run(ctx) })
+}
+
+// withConnection is safe for concurrent use.
+func (f *follower) withConnection(ctx context.Context, use func(grpc.ClientConnInterface) error) error {
 	// Dialling here keeps the errno, which gRPC would hide, and builds no client for a socket that refuses.
 	socket, err := f.known.Daemon.Dial(ctx)
 	if err != nil {
@@ -87,11 +93,14 @@ func (f *follower) connect(ctx context.Context) error {
 	}
 	defer conn.Close()
 
-	err = session{follower: f, conn: conn}.run(ctx)
+	err = use(conn)
 	if status.Code(err) == codes.ResourceExhausted {
 		return fmt.Errorf("a message is %w: %w", limits.ErrTooLarge, daemon.Clip(err))
 	}
-	return daemon.Clip(err)
+	if err != nil {
+		return daemon.Clip(err)
+	}
+	return nil
 }
 
 func (s session) run(ctx context.Context) error {

@@ -32,7 +32,9 @@ type Containers struct {
 	env *adapter.Env
 	// Daemon is nil if its socket is not used.
 	Daemon *Daemon
-	asked  chan struct{}
+	// Store tells the sizes of the containers. It may be nil.
+	Store adapter.Store
+	asked chan struct{}
 	// lastMissed is the latest step in which a workload went without the daemon's name for it.
 	lastMissed uint64
 

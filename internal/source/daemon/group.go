@@ -63,7 +63,7 @@ func (g *Group) Search() {
 
 // Adapter returns the parts of an Adapter that are the same for every runtime with such daemons.
 func (g *Group) Adapter() adapter.Adapter {
-	return adapter.Adapter{Clients: g.listClients, Events: g.takeEvents, Inactive: g.listInactive, Status: g.status}
+	return adapter.Adapter{Clients: g.listClients, Events: g.takeEvents, Inactive: g.listInactive, Status: g.status, Stores: g.listStores}
 }
 
 func (g *Group) listClients() []adapter.Client {
@@ -86,6 +86,15 @@ func (g *Group) listInactive() []*workload.Inactive {
 		g.inactive = append(g.inactive, member.Inactive()...)
 	}
 	return g.inactive
+}
+
+func (g *Group) listStores() (stores []adapter.Store) {
+	for _, member := range g.members {
+		if member.Store != nil && member.Daemon.IsUp() {
+			stores = append(stores, member.Store)
+		}
+	}
+	return stores
 }
 
 // status is that of a daemon that fails, if there is one. The flag's socket is not missed while another is up.

@@ -7,10 +7,29 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"time"
 )
 
 // Get sends a request to the daemon's socket and waits for the head of a good reply. It follows no redirect.
 func (d *Daemon) Get(ctx context.Context, target string) (*http.Response, error) {
+	return d.get(ctx, target, d.env.RequestTimeout)
+}
+
+// GetSlow is Get for a question that may take minutes. Only ctx ends the wait.
+func (d *Daemon) GetSlow(ctx context.Context, target string) (*http.Response, error) {
+	return d.get(ctx, target, 0)
+}
+
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprint("status ", int(s)) }
+
+// IsNotFound reports whether the daemon has answered that it has no such thing.
+func IsNotFound(err error) bool {
+	return errors.Is(err, statusError(http.StatusNotFound))
+}
+
+func (d *Daemon) get(ctx context.Context, target string, patience time.Duration) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+target, nil)
 	if err != nil {
 		return nil, err
@@ -19,7 +38,7 @@ func (d *Daemon) Get(ctx context.Context, target string) (*http.Response, error)
 		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return d.Dial(ctx) },
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
-		ResponseHeaderTimeout:  d.env.RequestTimeout,
+		ResponseHeaderTimeout:  patience,
 		MaxResponseHeaderBytes: 64 << 10,
 	}
 	reply, err := transport.RoundTrip(request)
@@ -28,7 +47,7 @@ func (d *Daemon) Get(ctx context.Context, target string) (*http.Response, error)
 	}
 	if reply.StatusCode != http.StatusOK {
 		_ = reply.Body.Close()
-		return nil, fmt.Errorf("GET %s: status %d", request.URL.Path, reply.StatusCode)
+		return nil, fmt.Errorf("GET %s: %w", request.URL.Path, statusError(reply.StatusCode))
 	}
 	return reply, nil
 }

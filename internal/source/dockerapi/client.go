@@ -2,7 +2,8 @@
 // client.go is what is kept of one, and session.go is one connection to it.
 // A session lists containers through calls.go, takes in events.go and has
 // inspections.go run beside them. All three fill in a record.go for each container: names.go says what it is called, run.go
-// why it ended, and held.go when that is announced. objects.go bounds what a reply may cost.
+// why it ended, and held.go when that is announced. objects.go bounds what a reply may cost. store.go and volumes.go
+// ask for disk space, apart from the sessions.
 package dockerapi
 
 import (
@@ -68,6 +69,7 @@ func newClient(e *adapter.Env, socket, manager string, dialect Dialect) *client 
 		session = func(ctx context.Context) error { return dialect.Around(ctx, cl.follow) }
 	}
 	cl.known = daemon.NewContainers(e, daemon.New(e, dialect.Orchestrator, socket, session))
+	cl.known.Store = newStore(cl, socket)
 	return cl
 }
 

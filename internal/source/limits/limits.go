@@ -66,6 +66,7 @@ const (
 	FileSize
 	ReplySize
 	Events
+	Volumes
 	limitCount
 )
 
@@ -77,6 +78,7 @@ var descriptions = [limitCount]struct{ name, effect string }{
 	FileSize:   {"state_file_size", "A runtime's state file or directory is too large to read"},
 	ReplySize:  {"daemon_reply_size", "A daemon's reply is too large to read"},
 	Events:     {"daemon_events", "A daemon sent too many events in one step; the rest are dropped"},
+	Volumes:    {"volumes", "A daemon has too many volumes; the smallest are left out"},
 }
 
 // Refusals counts what each limit has turned away. It is safe for concurrent use.

@@ -38,6 +38,8 @@ func (s State) Encode(w *bufio.Writer) error {
 		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
 		s.list(collector.GroupScope, func(i int) any { return describeGroup(&s.Snapshot.Groups[i]) }),
 		s.list(collector.RestScope, func(i int) any { return describeRest(&s.Snapshot.Rest[i]) }),
+		s.list(collector.StorageScope, func(i int) any { return describeStorage(&s.Snapshot.Space.Storages[i]) }),
+		s.list(collector.VolumeScope, func(i int) any { return describeVolume(&s.Snapshot.Space.Volumes[i]) }),
 		s.list(collector.InactiveScope, func(i int) any { return describeInactive(&s.Snapshot.Inactive[i], judge) }),
 		s.list(collector.WorkloadScope, func(i int) any { return describeWorkload(&s.Snapshot.Workloads[i], s.Snapshot, judge) }),
 	}

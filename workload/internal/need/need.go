@@ -27,6 +27,7 @@ const (
 	Rest
 	Descriptors
 	TCP
+	Disk
 	// Parents is a part of CAdvisor that has a switch of its own, and no name.
 	Parents
 )
@@ -35,7 +36,7 @@ const (
 var ByName = map[string]Collectors{
 	"eru": Eru, "info": Info, "cpu": CPU, "memory": Memory, "pressure": Pressure, "pids": PIDs, "network": Network, "io": IO,
 	"lifecycle": Lifecycle, "watermarks": Watermarks, "node": Node, "histograms": Histograms, "cadvisor": CAdvisor, "exporter": Exporter,
-	"state": State, "groups": Groups, "rest": Rest, "descriptors": Descriptors, "tcp": TCP,
+	"state": State, "groups": Groups, "rest": Rest, "descriptors": Descriptors, "tcp": TCP, "disk": Disk,
 }
 
 // Who needs the things that more than one phase deals with.

@@ -55,9 +55,7 @@ func (r *Reader) ReadDisks() ([]Disk, error) {
 func readBlockMounts(files *procfs.FS) (mounts []procfs.Mount, err error) {
 	seen := map[string]bool{}
 	err = files.Mounts(func(mount procfs.Mount) {
-		// Whoever mounts with FUSE may choose any source.
-		if strings.HasPrefix(mount.Source, "/dev/") && !strings.HasPrefix(mount.Type, "fuse.") && mount.Type != "fuse" &&
-			!seen[mount.Source] && len(mounts) <= maxDisks {
+		if mount.IsOfBlockDevice() && !seen[mount.Source] && len(mounts) <= maxDisks {
 			seen[mount.Source], mounts = true, append(mounts, mount)
 		}
 	})
