@@ -16,6 +16,7 @@ func named(pattern string) func(harness.Sample) bool {
 var (
 	neverMeasured = named(`cpu_load_.*|tasks_state|cpu_books|cpu_drawers|nvm_.*`)
 	diskSpace     = named(`fs_(usage|limit)_bytes|fs_inodes_.*`)
+	inodes        = named(`fs_inodes_.*`)
 	ofDevice      = named(`fs_(reads|writes|sector_.*|.*_merged|(read|write|io_time.*)_seconds)_total|fs_io_current`)
 	ioTime        = named(`fs_(read|write|io_time.*)_seconds_total`)
 	ofProcesses   = named(`processes|file_descriptors|sockets|ulimits_soft`)
@@ -38,8 +39,10 @@ func mayLack(s harness.Sample) bool {
 	switch {
 	case neverMeasured(s):
 		return s.Value == 0
+	case inodes(s) && isContainer(s):
+		return true // The peer has 0 free ones, and those in use as the total.
 	case diskSpace(s):
-		return true
+		return !strings.HasPrefix(s.Labels["device"], "/dev/vd") || s.Labels["pod"] != "" && s.Labels["container"] == ""
 	case ofDevice(s):
 		// The peer gives a container the whole device's counts, and a file system without a device zeros.
 		return isContainer(s) || s.Value == 0
@@ -71,6 +74,10 @@ func compare(their harness.Sample, low, high float64) error {
 		value *= 1e6 // The peer takes milliseconds for nanoseconds.
 	case memoryBytes(their):
 		margin = 512 << 10 // The kernel moves charges between its per-CPU caches, even for the idle.
+	case diskSpace(their) && isRoot(their):
+		margin = 0.02 * value // The guest writes to its disk between two measurements.
+	case diskSpace(their):
+		margin = 256 << 10 // The peer counts blocks, and the runtime's own files for the container.
 	case age(their) && isRoot(their):
 		margin = 60 // The peer cuts the boot time to a minute.
 	case age(their), their.Name == "container_last_seen":

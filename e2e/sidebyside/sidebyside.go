@@ -15,7 +15,10 @@ import (
 )
 
 // Flags turn on all that the exporter can serve in cAdvisor's place.
-var Flags = []string{"--collector.cadvisor", "--collector.cadvisor.parents", "--collector.descriptors", "--collector.tcp", "--metrics.step=5s"}
+var Flags = []string{
+	"--collector.cadvisor", "--collector.cadvisor.parents", "--collector.descriptors", "--collector.tcp",
+	"--collector.disk", "--collector.disk.budget=100%", "--metrics.step=5s",
+}
 
 const (
 	patience = 4 * time.Minute

@@ -41,8 +41,6 @@ var node struct {
 // TestMain shows what the node has logged if a test fails.
 func TestMain(m *testing.M) {
 	status := m.Run()
-	cpu, _ := harness.Output("sh", "-c", `cd /sys/fs/cgroup; grep usage_usec cpu.stat init.scope/cpu.stat system.slice/*/cpu.stat kubepods.slice/cpu.stat kubepods.slice/*burst*/*/cpu.stat # PROBE`)
-	fmt.Println(cpu) // PROBE
 	if status != 0 {
 		logs, _ := harness.Output("sh", "-c", `{
 			journalctl -o cat -u containerd | grep level=error | tail -n 10
