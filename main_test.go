@@ -103,7 +103,7 @@ func TestNoServedKillIsLostInACrash(t *testing.T) {
 	node, flags := plainNode(t)
 	stateFile := t.TempDir() + "/state.json"
 	flags = append(flags, "--metrics.step=1s", "--collector.lifecycle.hold=0", "--state.file="+stateFile)
-	const twoKills = `workload_oom_kills_total{appname="db",entrypoint="",orchestrator="systemd"} 2`
+	const twoKills = `workload_oom_kills_total{appname="db",entrypoint="",namespace="",orchestrator="systemd"} 2`
 
 	p := serve(t, flags...)
 	node.WriteCgroupFile("/system.slice/db.service", "memory.events", "high 0\nmax 0\noom 2\noom_kill 2\n")

@@ -103,6 +103,9 @@ func fullSnapshot() *workload.Snapshot {
 	full := fullWorkload("4f6c")
 	full.CPU.LimitGroup, full.Memory.LimitGroup, full.Memory.HeadroomGroup = "/a", "/b", "/c"
 	full.Memory.High, full.Memory.Headroom, full.Memory.HeadroomLimit, full.Memory.Stat.HugeTLB = n(101), n(102), n(103), n(104)
+	storage := workload.FileSystem{Device: "/dev/sdb1", Size: 9000, Free: 301, Available: 302, Inodes: n(303), FreeInodes: n(304)}
+	full.Footprint = &workload.Footprint{Layer: n(305), Log: n(306), Time: time.Unix(307, 0), Volumes: []string{"db"}, Storage: &storage}
+	unit.Footprint = &workload.Footprint{}
 	groups := []workload.Group{{Cgroup: "/a", MemoryMax: n(procfs.Unlimited)}, {
 		Cgroup: "/kubepods/pod1", Namespace: "prod", Pod: "api-0", QuotaCores: f(1.5), WorkingSet: n(110), MemoryMax: n(111),
 		CPU: procfs.CPUStat{Usage: n(112e6), Periods: n(113), ThrottledPeriods: n(114), ThrottledTime: n(115e6)},
@@ -138,9 +141,13 @@ func fullSnapshot() *workload.Snapshot {
 			{App: pod.App, Namespace: "staging", Cause: workload.ErrorCause, Count: 97},
 			{App: full.App, Cause: workload.CompletedCause, Count: 90}, {App: full.App, Cause: workload.OOMNodeCause, Count: 2},
 		},
-		Inactive: []workload.Inactive{{State: workload.FailedState, Target: &workload.Target{
+		Inactive: []workload.Inactive{{State: workload.FailedState, Footprint: &workload.Footprint{Layer: n(310), Time: time.Unix(311, 0)}, Target: &workload.Target{
 			App: workload.App{Appname: "backup", Orchestrator: "systemd"}, ID: "backup.service", Restarts: n(98),
 		}}},
+		Space: workload.Space{
+			Volumes:  []workload.Volume{{Orchestrator: "docker", Name: "db", Bytes: 308, Time: time.Unix(309, 0)}},
+			Storages: []workload.Storage{{Orchestrator: "docker", FileSystem: storage}}, FileSystems: []workload.FileSystem{storage},
+		},
 		Groups:     groups,
 		Rest:       []workload.Rest{{Cgroup: "/"}, {Cgroup: "/user.slice", CPUTime: procfs.Some(120 * time.Second), WorkingSet: n(121)}},
 		Sources:    []workload.SourceStatus{{Name: "docker", State: workload.SourceUp}, {Name: "podman", State: workload.SourceDown}},

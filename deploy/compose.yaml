@@ -6,6 +6,7 @@ services:
     image: workload_exporter
     build: ..
     pull_policy: never
+    command: [--collector.disk] # It has series once compose.docker-names.yaml adds the socket.
     restart: unless-stopped
     uts: host # For the node's name.
     read_only: true

@@ -76,6 +76,21 @@ groups:
           summary: 'A process of {{ $labels.appname }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its descriptors in use'
           action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
 
+      # This one needs --collector.disk.
+      - alert: WorkloadStorageFillingUp
+        expr: |
+          workload_storage_available_bytes / workload_storage_size_bytes < 0.05
+            or workload_storage_available_bytes / workload_storage_size_bytes < 0.25
+              and predict_linear(workload_storage_available_bytes[1h], 6 * 3600) < 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.device }} on {{ $labels.instance }}, which holds the storage of {{ $labels.orchestrator }}, has {{ $value | humanizePercentage }} left.
+            The largest:{{ range printf "sort_desc(topk(3, sum by (appname) (workload_disk_bytes{instance=%q}) or workload_volume_bytes{instance=%q}))" $labels.instance $labels.instance | query }}
+            {{ with .Labels.volume }}volume {{ . }}{{ else }}{{ .Labels.appname }}{{ end }} ({{ .Value | humanize1024 }}B){{ end }}
+          action: Limit the logs, or move what a container writes to a volume. If all of these are small, prune the images and the build cache.
+
       # A pod or slice counts the throttling by its quota. Its workloads do not.
       - alert: WorkloadThrottled
         expr: |

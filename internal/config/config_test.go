@@ -89,8 +89,8 @@ func TestDefaults(t *testing.T) {
 	expect(t, "sampler", c.Sampler, workload.Config{
 		Paths:    procfs.Paths{Proc: "/proc", Sys: "/sys", Cgroup: "/sys/fs/cgroup", Dev: "/dev"},
 		Hostname: "node-1.example.org", Step: 15 * time.Second, HeldFiles: 65536,
-		Signals:       []workload.Signal{"cpu", "eru", "exporter", "groups", "info", "io", "lifecycle", "memory", "network", "node", "pids", "pressure", "rest", "watermarks"},
-		LifecycleHold: 65 * time.Second, LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second,
+		Signals:       []workload.Signal{"cpu", "eru", "exporter", "groups", "info", "io", "lifecycle", "memory", "network", "node", "pids", "pressure", "rest", "state", "watermarks"},
+		LifecycleHold: 65 * time.Second, LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, InactiveLimit: 1000,
 		HistogramBounds: []float64{0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32},
 	})
 	expect(t, "paths", runtimePaths(c), []string{
@@ -216,7 +216,7 @@ func TestABadFlagIsNamedWithWhatIsAllowed(t *testing.T) {
 			"0..8": "MIN..MAX/COUNT", "0..8/65": "2 to 64", "0..8/1": "2 to 64", "8..0/4": "MIN < MAX", "0...8/4": "MIN..MAX", strings.Repeat("1,", 65): "64",
 		},
 		"--config.file":    {"/no/such/file": "no such file", "/dev/zero": "larger than"},
-		"--collector.disk": {"x": "unknown"},
+		"--collector.nosuch": {"x": "unknown"},
 	} {
 		for value, want := range allowed {
 			expectError(t, start{args: flag + "=" + value}, flag, want)

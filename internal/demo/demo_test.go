@@ -186,10 +186,14 @@ func TestEveryStateAndCauseShows(t *testing.T) {
 func TestTheLoginSessionIsTheRest(t *testing.T) {
 	var last *workload.Snapshot
 	watch(t, 15*time.Second, every(15*time.Second, 8), func(s *workload.Snapshot) { last = s })
-	about := map[string]float64{"/": unaccountedCores, userSlice: 0.6}
+	cores := map[string]float64{}
 	for _, rest := range last.Rest {
-		if cores := rest.CPUTime.Value.Seconds() / 120; !rest.CPUTime.OK || math.Abs(cores-about[rest.Cgroup]) > 0.04 {
-			t.Errorf("the rest of %s is %g cores, want about %g", rest.Cgroup, cores, about[rest.Cgroup])
+		cores[rest.Cgroup] = rest.CPUTime.Value.Seconds() / 120
+	}
+	// The other slices also have the last seconds of the workloads that have ended.
+	for cgroup, want := range map[string]float64{"/": unaccountedCores, userSlice: 0.6, queueSlice: 0} {
+		if got, ok := cores[cgroup]; !ok || math.Abs(got-want) > 0.04 {
+			t.Errorf("the rest of %s is %g cores, want about %g", cgroup, got, want)
 		}
 	}
 	if largest := last.Node.LargestInRest; len(largest) != 1 || !strings.HasSuffix(largest[0].Cgroup, "/session-7.scope") {

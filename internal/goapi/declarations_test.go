@@ -5,10 +5,14 @@ import (
 	"go/format"
 	"go/types"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
+
+// madeUpName is what the compiler calls a result of a function that ranges over an iterator.
+var madeUpName = regexp.MustCompile(`#rv\d+ `)
 
 // declarations spells what pkg exports as Go source.
 func declarations(t *testing.T, pkg *types.Package) string {
@@ -26,7 +30,8 @@ func declarations(t *testing.T, pkg *types.Package) string {
 			fmt.Fprintln(&body, declaration(object, qualify))
 		}
 	}
-	source, err := format.Source(fmt.Appendf(nil, "package %s\nimport (\n%s)\n%s", pkg.Name(), strings.Join(slices.Sorted(maps.Keys(imports)), ""), &body))
+	source, err := format.Source(fmt.Appendf(nil, "package %s\nimport (\n%s)\n%s", pkg.Name(), strings.Join(slices.Sorted(maps.Keys(imports)), ""),
+		madeUpName.ReplaceAllString(body.String(), "")))
 	must(t, err)
 	return string(source)
 }

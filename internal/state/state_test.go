@@ -117,11 +117,11 @@ func TestDamagedFilesAreAllKept(t *testing.T) {
 
 func TestANewerFileIsLeftUntouched(t *testing.T) {
 	path := t.TempDir() + "/state.json"
-	must(t, os.WriteFile(path, []byte(`{"version":2}`), 0o600))
+	must(t, os.WriteFile(path, []byte(`{"version":999}`), 0o600))
 	f, logged := open(t, path, 0)
 	f.Save()
-	holds(t, path, `{"version":2}`)
-	warnedOnce(t, logged, "version 2")
+	holds(t, path, `{"version":999}`)
+	warnedOnce(t, logged, "version 999")
 }
 
 func TestWhatIsNoFileIsLeftUntouched(t *testing.T) {

@@ -32,7 +32,7 @@ func replyBytes(snapshot *workload.Snapshot) uint64 {
 			labels += len(label.Key) + len(label.Value)
 		}
 		// The largest family has a series for each direction of an interface or a device, or for each resource.
-		series := max(3, 2*len(w.NICs), 2*len(w.Devices))
+		series := max(4, 2*len(w.NICs), 2*len(w.Devices))
 		total += rowBytes + series*(seriesBytes+labels)
 	}
 	// An app that still has a workload is covered by it.

@@ -108,6 +108,9 @@ func expectStateHas(t *testing.T, state object, all series) {
 			return is(m["appname"], app["appname"]) && is(m["entrypoint"], app["entrypoint"]) && is(m["orchestrator"], app["orchestrator"])
 		})
 	}
+	for _, item := range slices.Concat(objects(state["groups"]), objects(state["rest"])) {
+		claim(item["values"], func(m model.Metric) bool { return is(m["cgroup"], item["cgroup"]) })
+	}
 	claim(state["node"].(object)["values"], func(model.Metric) bool { return true })
 	for key := range unmatched {
 		t.Fatalf("/state lacks %s", key)

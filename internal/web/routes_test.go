@@ -76,7 +76,7 @@ func TestAStaleSnapshotServesNoWorkloadOrNodeValue(t *testing.T) {
 		t.Error("the exporter's own series are gone")
 	}
 	for key := range left {
-		if !strings.HasPrefix(key, "workload_exporter_") {
+		if !strings.HasPrefix(key, "workload_exporter_") && !strings.Contains(key, "_scrape_error") {
 			t.Errorf("%s is served", key)
 		}
 	}

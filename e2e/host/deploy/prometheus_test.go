@@ -61,7 +61,7 @@ func TestDashboardAndRulesFindData(t *testing.T) {
 		"workload-exporter:9753", address, "15s", "1s", "alerts.yml", deployPath(t, "prometheus/alerts.yml"),
 	).Replace(readDeployed(t, "prometheus/prometheus.yml")))
 	prometheus.AwaitQuery(t, "up")
-	harness.StartExporterWith(t, harness.Options{Address: address, Args: []string{"--demo", "--collector.descriptors", "--metrics.step=1s", "--collector.lifecycle.hold=5s"}})
+	harness.StartExporterWith(t, harness.Options{Address: address, Args: []string{"--demo", "--collector.descriptors", "--collector.disk", "--metrics.step=1s", "--collector.lifecycle.hold=5s"}})
 
 	// Each choice is one way to set all the variables.
 	choices := [][]string{{"$__rate_interval", "1m", "$__range", "1h"}}

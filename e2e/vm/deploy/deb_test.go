@@ -37,7 +37,6 @@ func TestDebInstallsMeasuresAndUninstalls(t *testing.T) {
 	if uid := harness.Run(t, "id", "--user", "workload-exporter"); !strings.Contains(status, "Uid:\t"+uid+"\t") {
 		t.Errorf("the process is not the package's user's, %s:\n%s", uid, status)
 	}
-	t.Log(inguest.Sh(t, `for u in nosuch workload-exporter; do echo PROBE $u; systemd-run -q --wait --pipe -p DynamicUser=yes -p User=$u busctl get-property org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager Version 2>&1 || true; done`))
 	t.Log(inguest.Sh(t, "systemd-analyze security "+unit+" | tail -n 1"))
 
 	// An upgrade keeps the administrator's flags, and restarts the unit with them. One names a file of root's.

@@ -104,6 +104,8 @@ func testCompose(t *testing.T, running containers) {
 	inguest.Sh(t, compose+"--file=compose.docker-names.yaml up --detach workload-exporter")
 	await(t, func(s harness.Samples) error {
 		return errors.Join(running.onlyDockersIsNamed(s), hasSystemBus(s),
+			s.Between(0, 1<<20, "workload_disk_bytes", "containerID", running.docker.id, "type", "layer"),
+			s.Between(1<<30, 1<<34, "workload_storage_size_bytes", "orchestrator", "docker"),
 			s.Equal(1, "workload_info", "appname", "workload-exporter", "entrypoint", "workload-exporter", "orchestrator", "compose"))
 	})
 }

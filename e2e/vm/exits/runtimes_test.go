@@ -105,8 +105,8 @@ var containerd = runtime{
 	},
 	start: func(t *testing.T, j job) {
 		t.Helper()
-		harness.Run(t, "ctr", slices.Concat([]string{"run", "--detach", "--null-io", "--cgroup=/" + cmp.Or(j.slice, "default") + "/" + j.name},
-			option("--memory-limit", j.memoryLimit), []string{"--rootfs", taskRoot, j.name, "sh", "-c", j.script})...)
+		harness.Run(t, "ctr", slices.Concat([]string{"run", "--detach", "--null-io", "--env=PATH=/bin", "--cgroup=/" + cmp.Or(j.slice, "default") + "/" + j.name},
+			option("--memory-limit", j.memoryLimit), []string{"--rootfs", taskRoot, j.name, "/bin/sh", "-c", j.script})...)
 	},
 	stop: func(t *testing.T, name string) { harness.Run(t, "ctr", "task", "kill", "--signal=KILL", name) },
 }

@@ -49,6 +49,7 @@ func TestStorageIsWherePodmanIsToldToPutIt(t *testing.T) {
 			n := nodeWith(t, test.cgroup)
 			n.WriteFile(test.configFile, "\uFEFF# Saved on Windows.\r\n[storage]\r\ndriver = \"overlay\"\r\n"+test.config+"\r\n")
 			n.WriteFile(test.list, storage(sourcetest.IDA, "wiki"))
+			n.Start()
 			sourcetest.Equal(t, "state", n.Want(wiki).Status("podman").State, workload.SourceUp)
 		})
 	}

@@ -17,6 +17,7 @@ import (
 func TestStateHasAKeyForEveryMetric(t *testing.T) {
 	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
 	snapshot.Groups, snapshot.Rest = []workload.Group{{}}, []workload.Rest{{}}
+	snapshot.Space = workload.Space{Volumes: []workload.Volume{{}}, Storages: []workload.Storage{{}}}
 	var options collector.Options
 	for _, group := range collector.Groups() {
 		options.Signals = append(options.Signals, group.Signal)
@@ -28,6 +29,9 @@ func TestStateHasAKeyForEveryMetric(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, metric := range collector.Metrics() {
+		if strings.Contains(metric.Help, `Only for id="/"`) {
+			continue // /state has no parents.
+		}
 		if key := metric.Name + string(partsOf(metric.Type)[0]); !strings.Contains(document.String(), `"`+key+`":`) {
 			t.Errorf("/state lacks %s: add its scope to the lists of State.Encode, and an item to this test's snapshot", key)
 		}

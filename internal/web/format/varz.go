@@ -46,16 +46,22 @@ type varzEntry struct {
 // varzLine holds the memory that one family after another is sorted in.
 type varzLine struct {
 	keys    []byte
+	ends    []int
 	entries []varzEntry
 }
 
 func (l *varzLine) entriesOf(family *dto.MetricFamily) []varzEntry {
-	l.keys, l.entries = l.keys[:0], l.entries[:0]
+	l.keys, l.entries, l.ends = l.keys[:0], l.entries[:0], l.ends[:0]
 	for _, metric := range family.GetMetric() {
-		start := len(l.keys)
 		l.keys = appendVarzKey(l.keys, metric, false)
-		l.entries = append(l.entries, varzEntry{l.keys[start:], metric})
+		l.ends = append(l.ends, len(l.keys))
 	}
+	// Keys that were cut while the buffer grew would hold on to each of its earlier copies.
+	start := 0
+	for i, metric := range family.GetMetric() {
+		l.entries, start = append(l.entries, varzEntry{l.keys[start:l.ends[i]], metric}), l.ends[i]
+	}
+	clear(l.entries[len(l.entries):cap(l.entries)])
 	byKey := func(a, b varzEntry) int { return bytes.Compare(a.key, b.key) }
 	slices.SortFunc(l.entries, byKey)
 
