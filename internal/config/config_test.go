@@ -215,7 +215,7 @@ func TestABadFlagIsNamedWithWhatIsAllowed(t *testing.T) {
 			"": "from 1 to 64", "2,1": "rise", "1,1": "rise", "1,x": "number", "-1": "0 or more", "1,Inf": "finite", "NaN": "finite",
 			"0..8": "MIN..MAX/COUNT", "0..8/65": "2 to 64", "0..8/1": "2 to 64", "8..0/4": "MIN < MAX", "0...8/4": "MIN..MAX", strings.Repeat("1,", 65): "64",
 		},
-		"--config.file":    {"/no/such/file": "no such file", "/dev/zero": "larger than"},
+		"--config.file":      {"/no/such/file": "no such file", "/dev/zero": "larger than"},
 		"--collector.nosuch": {"x": "unknown"},
 	} {
 		for value, want := range allowed {
