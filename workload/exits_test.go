@@ -72,6 +72,12 @@ func TestEachExitHasOneCause(t *testing.T) {
 			r.hasCounts("old=0/1/3")
 		}, "old:oom_own_limit=1", "old:exit:oom_own_limit*1"},
 		"a kill that it survives": {func(r *rig) { r.killAtOwnLimit(1, simnode.Cgroup{}) }, "", "old:oom_kill:oom_own_limit*1"},
+		"a unit that goes on after kills loses its main process, which takes a step to die": {func(r *rig) {
+			r.killAtOwnLimit(1, simnode.Cgroup{})
+			r.step()
+			r.remove("old")
+			r.exit("old", 137, SignalCause)
+		}, "old:oom_own_limit=1", "old:exit:oom_own_limit*1"},
 		"a kill at the slice's limit": {func(r *rig) {
 			r.set("old", simnode.Cgroup{Empty: true, OOMKills: 4})
 			r.WriteCgroup("/s.slice", simnode.Cgroup{OOMs: 1, OOMKills: 41, OOMKillsBelow: 41, MemoryMax: 100})

@@ -117,7 +117,7 @@ func (t *trial) verdict() (cause Cause, by *kill, sure bool) {
 		}
 	case bySIGKILL && (cause == signalled || cause == failed):
 		// With OOMPolicy=continue, systemd knows only the signal.
-		if by = t.find(func(k *kill) bool { return k.Shown && k.precedes(t.ending, quickestDeath, 0) }); by == nil {
+		if by = t.find(func(k *kill) bool { return k.Shown && t.wasFatal(k, bySIGKILL) }); by == nil {
 			return cause, nil, true
 		}
 	case cause != "":
