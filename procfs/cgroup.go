@@ -16,14 +16,18 @@ type cgroupFile struct {
 	name string
 	// controller is zero for a file that every cgroup has.
 	controller controllers
+	steady     steadiness
 }
 
-var eventsFile = &cgroupFile{name: "cgroup.events"}
+var eventsFile = &cgroupFile{name: "cgroup.events", steady: notified}
 
 // fileState is what a Cgroup keeps of a file that it has tried to read.
 type fileState struct {
 	*cgroupFile
 	fd int
+	// text, unless it is empty, is remembered in place of fd. steady.go has it and pin.
+	text []byte
+	pin  int
 	// absent keeps the error of a file that is not offered, since it comes again at every step.
 	absent *fs.PathError
 }
@@ -41,8 +45,9 @@ type Cgroup struct {
 	dir     int
 	dirHeld bool
 	// files is a pointer because a release promised that Cgroups can be compared with ==.
-	files *[]fileState
-	off   Disabled
+	files  *[]fileState
+	off    Disabled
+	steady steadyState
 }
 
 // Cgroup opens the cgroup at path, below the cgroup root. The error is ErrGone if there is none.
@@ -89,19 +94,20 @@ func (c *Cgroup) Inode() uint64 {
 
 // Rest ends a round of reads, closing what may not be held until the next.
 func (c *Cgroup) Rest() {
-	if c.dir == noFD || c.dirHeld {
-		return
+	if c.dir != noFD && !c.dirHeld {
+		if c.dirHeld = c.mayHold(); !c.dirHeld {
+			closeFD(c.dir)
+			c.dir = noFD
+		}
 	}
-	if c.dirHeld = c.mayHold(); !c.dirHeld {
-		closeFD(c.dir)
-		c.dir = noFD
-	}
+	c.endRound()
 }
 
 // Close closes every descriptor. A later read opens them again.
 func (c *Cgroup) Close() {
+	c.unwatch()
 	for i := range *c.files {
-		c.drop(&(*c.files)[i])
+		c.release(&(*c.files)[i].fd)
 	}
 	if c.dir != noFD {
 		closeFD(c.dir)
@@ -124,7 +130,17 @@ type CgroupEvents struct {
 // Events reads cgroup.events. Once the cgroup is removed the error is ErrGone, so a caller that asks last knows that
 // what it read before is whole.
 func (c *Cgroup) Events() (CgroupEvents, error) {
+	// A removal sends no event, so a remembered text holds only for a cgroup that has processes and has just been read.
+	file := c.state(eventsFile)
+	if len(file.text) > 0 && c.steady.alive && c.watched() {
+		c.fs.changes.take()
+	} else {
+		file.text = file.text[:0]
+	}
 	events, err := parseCgroupFile(c, eventsFile, parseCgroupEvents)
+	if !events.Populated {
+		file.text = file.text[:0]
+	}
 	if errors.Is(err, fs.ErrNotExist) && (c.kernel || c.replaced()) {
 		return CgroupEvents{}, ErrGone
 	}
@@ -168,7 +184,7 @@ func (c *Cgroup) state(file *cgroupFile) *fileState {
 			return &(*c.files)[i]
 		}
 	}
-	*c.files = append(*c.files, fileState{cgroupFile: file, fd: noFD})
+	*c.files = append(*c.files, fileState{cgroupFile: file, fd: noFD, pin: noFD})
 	return &(*c.files)[len(*c.files)-1]
 }
 
@@ -177,22 +193,36 @@ func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
 	if c.off.controllers&file.controller != 0 && file.fd == noFD {
 		return nil, c.fileError(file, unix.ENOENT)
 	}
+	steady := c.mayRemember(which)
+	if steady && c.watched() && len(file.text) > 0 {
+		return file.text, nil
+	}
+	if file.text = file.text[:0]; steady {
+		c.release(&file.fd)
+	}
 	if file.fd != noFD {
 		if text, err := c.fs.readFD(file.fd, smallFile); err == nil {
+			c.steady.alive = true
 			return text, nil
 		}
-		// A controller that was switched off and on again has new files.
-		c.drop(file)
+		// The cgroup is gone, or a controller was switched off and on again and has new files.
+		c.release(&file.fd)
+		c.forget()
 	}
 	if err := c.openDir(); err != nil {
 		return nil, err
+	}
+	if steady {
+		c.pin(file)
 	}
 	fd, err := openAt(c.dir, file.name, 0)
 	if err != nil {
 		return nil, c.fileError(file, err)
 	}
 	text, err := c.fs.readFD(fd, smallFile)
-	if err == nil && c.mayHold() {
+	if err == nil && steady {
+		c.remember(file, text)
+	} else if err == nil && c.mayHold() {
 		file.fd = fd
 		return text, nil
 	}
@@ -225,10 +255,11 @@ func (c *Cgroup) mayHold() bool {
 	return true
 }
 
-func (c *Cgroup) drop(file *fileState) {
-	if file.fd != noFD {
-		closeFD(file.fd)
-		file.fd = noFD
+// release closes a held descriptor, if it is one.
+func (c *Cgroup) release(fd *int) {
+	if *fd != noFD {
+		closeFD(*fd)
+		*fd = noFD
 		c.fs.spare++
 	}
 }

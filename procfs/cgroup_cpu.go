@@ -7,8 +7,8 @@ import (
 
 var (
 	cpuStatFile   = &cgroupFile{name: "cpu.stat"}
-	cpuMaxFile    = &cgroupFile{name: "cpu.max", controller: cpuController}
-	cpuWeightFile = &cgroupFile{name: "cpu.weight", controller: cpuController}
+	cpuMaxFile    = &cgroupFile{name: "cpu.max", controller: cpuController, steady: written}
+	cpuWeightFile = &cgroupFile{name: "cpu.weight", controller: cpuController, steady: written}
 	cpusetFile    = &cgroupFile{name: "cpuset.cpus.effective", controller: cpusetController}
 )
 

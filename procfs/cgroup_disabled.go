@@ -43,5 +43,8 @@ func (c *Cgroup) DisabledBelow() Disabled {
 // Skip takes the parent's word that some files are not there. An open that fails costs as much as several reads
 // of a held file, and most units lack two or three files.
 func (c *Cgroup) Skip(disabled Disabled) {
+	if disabled != c.off {
+		c.forget()
+	}
 	c.off = disabled
 }

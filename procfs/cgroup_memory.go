@@ -3,13 +3,13 @@ package procfs
 var (
 	memoryCurrentFile = &cgroupFile{name: "memory.current", controller: memoryController}
 	memoryPeakFile    = &cgroupFile{name: "memory.peak", controller: memoryController}
-	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController}
-	memoryMinFile     = &cgroupFile{name: "memory.min", controller: memoryController}
-	memoryHighFile    = &cgroupFile{name: "memory.high", controller: memoryController}
+	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController, steady: written}
+	memoryMinFile     = &cgroupFile{name: "memory.min", controller: memoryController, steady: written}
+	memoryHighFile    = &cgroupFile{name: "memory.high", controller: memoryController, steady: written}
 	memoryStatFile    = &cgroupFile{name: "memory.stat", controller: memoryController}
-	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController}
-	swapCurrentFile   = &cgroupFile{name: "memory.swap.current", controller: memoryController}
-	swapMaxFile       = &cgroupFile{name: "memory.swap.max", controller: memoryController}
+	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController, steady: notified}
+	swapCurrentFile   = &cgroupFile{name: "memory.swap.current", controller: memoryController, steady: zeroWithoutSwap}
+	swapMaxFile       = &cgroupFile{name: "memory.swap.max", controller: memoryController, steady: written}
 )
 
 // MemoryCurrent reads memory.current, in bytes.

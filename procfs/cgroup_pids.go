@@ -2,7 +2,7 @@ package procfs
 
 var (
 	pidsCurrentFile = &cgroupFile{name: "pids.current", controller: pidsController}
-	pidsMaxFile     = &cgroupFile{name: "pids.max", controller: pidsController}
+	pidsMaxFile     = &cgroupFile{name: "pids.max", controller: pidsController, steady: written}
 )
 
 // PIDsCurrent reads pids.current, which counts threads.

@@ -36,6 +36,9 @@ type FS struct {
 	buf   []byte
 	// spare is how many more descriptors may be held.
 	spare int
+	// changes is nil until BeginRound. swapless says that the last MemInfo had no swap.
+	changes  *changes
+	swapless bool
 
 	view       Maybe[processView]
 	cgroupBase Maybe[string]

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"math"
+
+	"golang.org/x/sys/unix"
 )
 
 // MemInfo is a part of /proc/meminfo, in bytes. Only Total must be there.
@@ -19,7 +21,11 @@ var errMemTotal = errors.New("no number for MemTotal")
 
 // MemInfo reads /proc/meminfo.
 func (f *FS) MemInfo() (MemInfo, error) {
-	return parseFile(f, f.proc("meminfo"), smallFile, parseMemInfo)
+	path := f.proc("meminfo")
+	m, err := parseFile(f, path, smallFile, parseMemInfo)
+	// In a container, lxcfs may show no swap where the kernel has some.
+	f.swapless = m.SwapTotal == Some[uint64](0) && isFileSystem(path, unix.PROC_SUPER_MAGIC)
+	return m, err
 }
 
 // MemoryTotal reads MemTotal from /proc/meminfo, in bytes.

@@ -155,6 +155,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 		r.Node.Gaps.Add(gaps.Node, s.lifecycle.Begin(r.Step, r.FS))
 	}
 	discovery := s.discover()
+	r.FS.BeginRound()
 	r.ReadNode() // After the walk, so that its cpu times are read with the workloads'.
 	snapshot.Node, snapshot.Sources, snapshot.Refusals = s.node(), slices.Clone(discovery.Statuses), slices.Clone(discovery.Refusals)
 	s.cpu.Begin(r.Step, r.Node.Stat.CPUs)
@@ -219,5 +220,6 @@ func (s *Sampler) Close() {
 		t.closeFiles()
 	}
 	s.tree.Close()
+	s.reader.FS.Close()
 	s.surveys.stop()
 }

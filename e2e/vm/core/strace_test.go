@@ -59,15 +59,16 @@ func TestScrapeReadsNoCgroupFile(t *testing.T) {
 
 func TestStepMakesOneSystemCallForEachFile(t *testing.T) {
 	t.Parallel()
-	const services, files = 10, 15
+	const services, files = 10, 9
 	// Without cpuset, whose missing file must cost nothing.
 	slice := newSlice(t, "counted", "+cpu +memory +io +pids")
 	for i := range services {
 		slice.child(t, fmt.Sprintf("counted%d.service", i)).sleep(t)
 	}
 	e := watch(t, "counted", "--metrics.step=3s")
-	e.next(t)
-	e.next(t)
+	for range 3 { // The second step starts the watches.
+		e.next(t)
+	}
 
 	var calls, reads, steps float64
 	for call := range strings.Lines(trace(t, e, func() { e.next(t); e.next(t) })) {
@@ -79,13 +80,13 @@ func TestStepMakesOneSystemCallForEachFile(t *testing.T) {
 		if strings.Contains(call, " pread64(") {
 			reads++
 		}
-		if strings.Contains(call, "/cgroup.events>") {
+		if strings.Contains(call, "/memory.stat>") {
 			steps++
 		}
 	}
 	// The trace begins and ends in the middle of steps, and a read that was too slow to time is made again.
 	check(t,
 		harness.Between("calls that are not reads of a held file", calls-reads, 0, 0),
-		harness.Between("reads for each workload and step", reads/steps, files-2, files+12),
+		harness.Between("reads for each workload and step", reads/steps, files-1, files+5),
 	)
 }

@@ -92,7 +92,7 @@ func timerSucceeds(t *testing.T) func(report) error {
 const shortJobs = 20
 
 // spin uses the CPU for 2 s, and then prints how many microseconds its cgroup has used.
-const spin = `busybox timeout 2 busybox yes >/dev/null
+const spin = `exec 2>/dev/null; busybox timeout 2 busybox yes >/dev/null
 	read -r own </proc/self/cgroup; read -r key used <"/sys/fs/cgroup${own#0::}/cpu.stat"; echo "$used"`
 
 func shortUnitsUseCPU(t *testing.T) func(report) error {

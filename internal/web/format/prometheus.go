@@ -6,6 +6,7 @@ package format
 import (
 	"bufio"
 	"encoding/binary"
+	"io"
 	"iter"
 	"strings"
 	"time"
@@ -21,11 +22,18 @@ type Families = iter.Seq2[*dto.MetricFamily, time.Time]
 // An Encoder writes a whole reply.
 type Encoder func(*bufio.Writer, Families) error
 
+var (
+	textDialect        = dialect{expfmt: expfmt.MetricFamilyToText}
+	openMetricsDialect = dialect{openMetrics: true, expfmt: func(w io.Writer, family *dto.MetricFamily) (int, error) {
+		return expfmt.MetricFamilyToOpenMetrics(w, family)
+	}}
+)
+
 // Text writes Prometheus' text format. It does without expfmt.NewEncoder, whose extra pass over every label
 // looks for names to escape, and ours need none.
 func Text(w *bufio.Writer, families Families) error {
 	for family := range families {
-		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+		if err := textDialect.write(w, family); err != nil {
 			return err
 		}
 	}
@@ -42,7 +50,7 @@ func OpenMetrics(w *bufio.Writer, families Families) error {
 			family = untyped(family)
 		}
 		written[family.GetName()] = true
-		if _, err := expfmt.MetricFamilyToOpenMetrics(w, family); err != nil {
+		if err := openMetricsDialect.write(w, family); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,208 @@
+package procfs
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Limits and counts of events seldom change, and the kernel tells when they do. A Cgroup that is kept from round to round
+// therefore remembers their text under one inotify watch on its directory. That spares a read, and the page of buffer
+// that each held file pins. Without a watch, they are held like any other file.
+
+// A steadiness says what it takes to learn of a file's changes.
+type steadiness uint8
+
+const (
+	// moving files change without a word.
+	moving steadiness = iota
+	// written files change only when somebody writes to them.
+	written
+	// notified files are changed by the kernel, which tells of it if their inode is in memory.
+	notified
+	// zeroWithoutSwap is steady on a node that has no swap.
+	zeroWithoutSwap
+)
+
+const (
+	// rereadAfter is the longest that a text is believed without a look at its file.
+	rereadAfter = 5 * time.Minute
+	// A change costs as much as changeCost rounds of held files. A cgroup whose changes have cost restlessDebt more than
+	// they saved, as one that lives at its memory limit, gets held files for restlessRounds.
+	changeCost, restlessDebt, restlessRounds = 6, 18, 60
+)
+
+// changes is the inotify instance of an FS.
+type changes struct {
+	fd      int
+	watches map[int]*dirWatch
+	round   time.Time
+	buf     [4096]byte
+}
+
+// A dirWatch ends with the first change in its directory, so that a busy cgroup cannot fill the queue.
+type dirWatch struct {
+	descriptor int
+	// users are the Cgroups that share it.
+	users int
+	ended bool
+}
+
+// steadyState is a Cgroup's part.
+type steadyState struct {
+	watch *dirWatch
+	// until is when its texts must be read again.
+	until time.Time
+	// debt is in rounds, and heldRounds are those that are left without a watch.
+	debt, heldRounds int
+	// alive says that a held file has been read in this round, and would have shown the cgroup's removal.
+	alive bool
+}
+
+// BeginRound is for a caller that keeps Cgroups and reads them in rounds, each ended by Rest. Files that seldom change
+// are then read only when they have. The FS must be closed.
+func (f *FS) BeginRound() {
+	if f.changes == nil && f.spare > 0 {
+		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
+			f.changes = &changes{fd: fd, watches: map[int]*dirWatch{}}
+		}
+	}
+	if f.changes != nil {
+		f.changes.round = time.Now()
+		f.changes.take()
+	}
+}
+
+// Close releases what BeginRound has taken.
+func (f *FS) Close() {
+	if f.changes != nil {
+		f.changes.endAll()
+		closeFD(f.changes.fd)
+		f.changes = nil
+	}
+}
+
+// take ends the watches whose directories have changed.
+func (ch *changes) take() {
+	for {
+		n, err := unix.Read(ch.fd, ch.buf[:])
+		if errors.Is(err, unix.EAGAIN) {
+			return
+		} else if err != nil {
+			ch.endAll()
+			return
+		}
+		for events := ch.buf[:n]; len(events) >= unix.SizeofInotifyEvent; {
+			descriptor, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[4:])
+			events = events[unix.SizeofInotifyEvent+int(binary.NativeEndian.Uint32(events[12:])):]
+			if mask&unix.IN_Q_OVERFLOW != 0 {
+				ch.endAll()
+			} else if w := ch.watches[descriptor]; w != nil {
+				w.ended = true
+				delete(ch.watches, descriptor)
+			}
+		}
+	}
+}
+
+func (ch *changes) endAll() {
+	for _, w := range ch.watches {
+		ch.end(w)
+	}
+}
+
+func (ch *changes) end(w *dirWatch) {
+	_, _ = unix.InotifyRmWatch(ch.fd, uint32(w.descriptor)) // It fails only if the watch has ended already.
+	w.ended = true
+	delete(ch.watches, w.descriptor)
+}
+
+// mayRemember reports whether a file's text can be kept in place of its descriptor, in this round or the next.
+func (c *Cgroup) mayRemember(file *cgroupFile) bool {
+	if file.steady == moving || file.steady == zeroWithoutSwap && !c.fs.swapless {
+		return false
+	}
+	if !c.kernel || c.fs.changes == nil {
+		return false
+	}
+	// A Cgroup that has not rested yet may be closed after this round.
+	if c.dirHeld && c.steady.heldRounds == 0 && !c.watched() {
+		c.watch()
+	}
+	return c.steady.heldRounds == 0
+}
+
+func (c *Cgroup) watched() bool {
+	return c.steady.watch != nil && !c.steady.watch.ended
+}
+
+// remember keeps a text that was read after the watch began.
+func (c *Cgroup) remember(file *fileState, text []byte) {
+	if c.watched() && (file.steady != notified || file.pin != noFD) && (file.steady != zeroWithoutSwap || string(text) == "0\n") {
+		file.text = append(file.text[:0], text...)
+	}
+}
+
+// pin keeps a notified file's inode in memory, through a descriptor that has no buffer.
+func (c *Cgroup) pin(file *fileState) {
+	if file.steady != notified || file.pin != noFD || !c.watched() || !c.mayHold() {
+		return
+	}
+	var err error
+	if file.pin, err = openAt(c.dir, file.name, unix.O_PATH); err != nil {
+		file.pin = noFD
+		c.fs.spare++
+	}
+}
+
+// forget has every file read again.
+func (c *Cgroup) forget() {
+	for i := range *c.files {
+		file := &(*c.files)[i]
+		file.text = file.text[:0]
+		c.release(&file.pin)
+	}
+}
+
+func (c *Cgroup) unwatch() {
+	c.forget()
+	if w := c.steady.watch; w != nil {
+		if w.users--; w.users == 0 && !w.ended {
+			c.fs.changes.end(w)
+		}
+		c.steady.watch = nil
+	}
+}
+
+// watch starts a watch, or else gives the cgroup held files for a while.
+func (c *Cgroup) watch() {
+	s, ch := &c.steady, c.fs.changes
+	c.unwatch()
+	descriptor := -1
+	if s.debt += changeCost; s.debt <= restlessDebt {
+		descriptor, _ = unix.InotifyAddWatch(ch.fd, c.path, unix.IN_MODIFY|unix.IN_ONESHOT|unix.IN_ONLYDIR)
+	}
+	if descriptor >= 0 {
+		if ch.watches[descriptor] == nil {
+			ch.watches[descriptor] = &dirWatch{descriptor: descriptor}
+		}
+		// Cgroups that were found together are not all read again in the same round.
+		s.watch, s.until = ch.watches[descriptor], ch.round.Add(rereadAfter-time.Duration(c.inode%61)*rereadAfter/122)
+		s.watch.users++
+	}
+	if descriptor < 0 || c.replaced() {
+		c.unwatch()
+		s.debt, s.heldRounds = 0, restlessRounds
+	}
+}
+
+func (c *Cgroup) endRound() {
+	s := &c.steady
+	s.alive, s.debt, s.heldRounds = false, max(0, s.debt-1), max(0, s.heldRounds-1)
+	if c.watched() && c.fs.changes.round.After(s.until) {
+		s.until = c.fs.changes.round.Add(rereadAfter)
+		c.forget()
+	}
+}
