@@ -151,6 +151,7 @@ func TestVersion2Opens(t *testing.T) {
 	equal(t, "the app", fmt.Sprint(old.CPUTime.Value, " ", old.LastCause, " ", old.LastExit.Unix(), old.LastMemoryPeak.Value), "5s oom_own_limit 1800000020 64")
 	equal(t, "the kill", fmt.Sprint(kill.ExitCode.Value, kill.CPUTime.Value, kill.MemoryLimit.Value, kill.MemoryLimitCgroup), "137 5s 64/s.slice/old")
 	equal(t, "since", s.IncidentsSince.Unix(), 1_800_000_010)
+	equal(t, "the rest", restOf(s, "/").CPUTime, inSeconds(7))
 }
 
 func TestNewerStateIsToldFromDamage(t *testing.T) {
