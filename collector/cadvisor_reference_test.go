@@ -66,7 +66,7 @@ func howToGet(m Metric) string {
 func TestEveryFamilyOfCAdvisorIsServedOrExplained(t *testing.T) {
 	fates := map[string]string{}
 	for reason, families := range leftOut {
-		for _, family := range strings.Fields(families) {
+		for family := range strings.FieldsSeq(families) {
 			fates[family] = "Left out. " + reason
 		}
 	}
@@ -75,7 +75,7 @@ func TestEveryFamilyOfCAdvisorIsServedOrExplained(t *testing.T) {
 			fates[m.Name] = howToGet(m)
 		}
 	}
-	for _, family := range strings.Fields(cadvisorsDefaults) {
+	for family := range strings.FieldsSeq(cadvisorsDefaults) {
 		if fates["container_"+family] == "" {
 			t.Errorf("container_%s has no row, and no reason for that", family)
 		}

@@ -184,9 +184,9 @@ func TestEveryKillCountsWhereEventsAreLocal(t *testing.T) {
 func TestAnAppsCPUTimeOutlivesItsWorkloadsAndTheExporter(t *testing.T) {
 	r := newRig(t)
 	r.add("a", simnode.Cgroup{User: 100 * second})
-	hasTotal := func(seconds time.Duration) {
+	hasTotal := func(seconds int) {
 		t.Helper()
-		equal(t, "CPU time", r.step().Apps[1].CPUTime, procfs.Some(seconds*time.Second))
+		equal(t, "CPU time", r.step().Apps[1].CPUTime, inSeconds(seconds))
 	}
 	hasTotal(0)
 	r.set("a", simnode.Cgroup{User: 103 * second})

@@ -28,8 +28,8 @@ func using(anon, limit uint64) simnode.Cgroup {
 	return simnode.Cgroup{Anon: anon * mebibyte, MemoryMax: limit * mebibyte}
 }
 
-func (r *rig) withSwap(free uint64) {
-	r.WriteMemory(simnode.Memory{Total: 4 * gibibyte, Available: gibibyte, SwapTotal: gibibyte, SwapFree: free * mebibyte})
+func (r *rig) withFreeSwap() {
+	r.WriteMemory(simnode.Memory{Total: 4 * gibibyte, Available: gibibyte, SwapTotal: gibibyte, SwapFree: 300 * mebibyte})
 }
 
 func (r *rig) limitSwap(cgroup string, used, limit uint64) {
@@ -57,22 +57,22 @@ func TestHeadroom(t *testing.T) {
 				"anon 0\nfile %d\nkernel 0\nshmem 0\ninactive_file 0\nactive_file %d\nunevictable %d\nslab_reclaimable %d\npgmajfault 0\n",
 				80*mebibyte, 20*mebibyte, 60*mebibyte, 7*mebibyte))
 		}},
-		"free swap": {own: using(90, 100), want: "310 of 100", then: func(r *rig) { r.withSwap(300) }},
+		"free swap": {own: using(90, 100), want: "310 of 100", then: func(r *rig) { r.withFreeSwap() }},
 		"its swap limit": {own: using(90, 100), want: "40 of 100", then: func(r *rig) {
-			r.withSwap(300)
+			r.withFreeSwap()
 			r.limitSwap(cgroupOf("a"), 20, 50)
 		}},
 		"its slice's swap limit": {own: using(90, 100), want: "15 of 100", then: func(r *rig) {
-			r.withSwap(300)
+			r.withFreeSwap()
 			r.limitSwap(cgroupOf("a"), 20, 50)
 			r.limitSwap("/s.slice", 75, 80)
 		}},
 		"over its swap limit": {own: using(90, 100), want: "10 of 100", then: func(r *rig) {
-			r.withSwap(300)
+			r.withFreeSwap()
 			r.limitSwap(cgroupOf("a"), 60, 50)
 		}},
 		"no swappiness": {own: using(90, 100), want: "10 of 100", then: func(r *rig) {
-			r.withSwap(300)
+			r.withFreeSwap()
 			r.Write("proc/sys/vm/swappiness", "0\n")
 		}},
 	} {
@@ -95,7 +95,7 @@ func TestAFileThatCannotBeReadMakesTheHeadroomAbsentAndSaysWhy(t *testing.T) {
 		r := newRig(t)
 		r.WriteCgroup("/s.slice", using(140, 150))
 		r.add("a", using(70, 100))
-		r.withSwap(300)
+		r.withFreeSwap()
 		r.limitSwap("/s.slice", 0, 20)
 		r.limitSwap(cgroupOf("a"), 0, 30)
 		equal(t, "before", headroomOf(r.stepTo("a")), "30 of 150 /s.slice")
@@ -109,7 +109,7 @@ func TestAFileThatCannotBeReadMakesTheHeadroomAbsentAndSaysWhy(t *testing.T) {
 
 func TestTheNodesHeadroomAndTheLeastMemoryHigh(t *testing.T) {
 	r := newRig(t, only(MemorySignal))
-	r.withSwap(300)
+	r.withFreeSwap()
 	r.add("a", simnode.Cgroup{})
 	equal(t, "node", r.step().Node.MemoryHeadroom, n(gibibyte+300*mebibyte))
 	equal(t, "none", r.get("a").Memory.High, n(procfs.Unlimited))

@@ -21,8 +21,8 @@ func restOf(s *Snapshot, cgroup string) Rest {
 	return Rest{}
 }
 
-func inSeconds(count time.Duration) procfs.Maybe[time.Duration] {
-	return procfs.Some(count * time.Second)
+func inSeconds(count int) procfs.Maybe[time.Duration] {
+	return procfs.Some(time.Duration(count) * time.Second)
 }
 
 func (r *rig) busyFor(seconds uint64) {

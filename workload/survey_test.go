@@ -16,8 +16,8 @@ func (r *rig) survey() {
 	}
 }
 
-func (r *rig) processWith(name string, pid int, namespace string, d simnode.Descriptors) {
-	r.process(name, pid, uint64(pid), namespace)
+func (r *rig) processWith(name string, pid int, d simnode.Descriptors) {
+	r.process(name, pid, uint64(pid), simnode.HostNamespace)
 	r.WriteDescriptors(pid, d)
 }
 
@@ -25,12 +25,12 @@ func TestDescriptorsAddUpOverTheProcesses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, only(DescriptorsSignal, CAdvisorSignal))
 		r.add("a", simnode.Cgroup{Procs: []int{50, 51}})
-		r.processWith("a", 50, simnode.HostNamespace, simnode.Descriptors{Files: 8, Sockets: 2, Limit: 100})
-		r.processWith("a/child", 51, simnode.HostNamespace, simnode.Descriptors{Files: 3, Limit: 4})
-		r.processWith("a", 52, simnode.HostNamespace, simnode.Descriptors{Sockets: 5, Limit: 1}) // A sandbox.
-		r.processWith("a", 53, simnode.HostNamespace, simnode.Descriptors{Limit: 100})
+		r.processWith("a", 50, simnode.Descriptors{Files: 8, Sockets: 2, Limit: 100})
+		r.processWith("a/child", 51, simnode.Descriptors{Files: 3, Limit: 4})
+		r.processWith("a", 52, simnode.Descriptors{Sockets: 5, Limit: 1}) // A sandbox.
+		r.processWith("a", 53, simnode.Descriptors{Limit: 100})
 		r.Remove("proc/53/net") // A zombie.
-		r.processWith("other", 54, simnode.HostNamespace, simnode.Descriptors{Files: 9, Limit: 9})
+		r.processWith("other", 54, simnode.Descriptors{Files: 9, Limit: 9})
 		r.survey()
 		equal(t, "descriptors", r.get("a").Descriptors, &Descriptors{Processes: 3, Open: n(18), Sockets: n(7), Limit: n(100), Ratio: f(0.75)})
 

@@ -47,7 +47,7 @@ func RunAsService(out io.Writer) error {
 	}
 
 	cmd := exec.Command(service.args[0], args...)
-	cmd.Env = append(service.env, asServiceEnv+"=1")
+	cmd.Env = append(slices.Clip(service.env), asServiceEnv+"=1")
 	// The service's user gets a pipe, and no hold of root's terminal.
 	var report bytes.Buffer
 	fmt.Fprintf(&report, "%-12s %s, with %s\n", "checked as", serviceUnit, service)

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -109,10 +110,10 @@ func (m *machine) event(in *instance, kind workload.EventKind) adapter.Event {
 }
 
 func (m *machine) listInactive() []*workload.Inactive {
-	listed := m.leftovers
+	listed := slices.Clip(m.leftovers)
 	for _, w := range m.inactive {
 		if w != nil {
-			listed = append(listed[:len(listed):len(listed)], w)
+			listed = append(listed, w)
 		}
 	}
 	return listed

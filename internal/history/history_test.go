@@ -90,9 +90,9 @@ func TestAGapOrARestartPartsThePoints(t *testing.T) {
 		"it has a new cgroup":    func(_ *rig, w *workload.Workload) { w.Inode++ },
 		"its cpu time goes back": func(_ *rig, w *workload.Workload) { w.CPU.Usage.Value-- },
 	} {
-		for _, stepsPerPoint := range []time.Duration{1, 10} {
+		for _, stepsPerPoint := range []int{1, 10} {
 			t.Run(fmt.Sprintf("%s/%d", name, stepsPerPoint), func(t *testing.T) {
-				r := newRig(stepsPerPoint * MaxPoints * step)
+				r := newRig(time.Duration(stepsPerPoint) * MaxPoints * step)
 				before, after := using("a", 8), using("a", 1)
 				before.CPU.Usage, after.CPU.Usage = procfs.Some[uint64](50), procfs.Some[uint64](50)
 				r.step(before)

@@ -8,12 +8,14 @@ import (
 	"time"
 )
 
+// A sparkline is as fine as a row of the page can show.
 const (
-	// SparklineColumns and SparklineHeight are as fine as a row of the page can show.
 	SparklineColumns = 30
 	SparklineHeight  = 16
+)
 
-	// The top of a sparkline is at least this high, so that noise stays flat.
+// The top of a sparkline is at least this high, so that noise stays flat.
+const (
 	leastTopCores = 0.05
 	leastTopBytes = 1 << 20
 )

@@ -77,9 +77,10 @@ func (l *inactiveList) assignIDs(s *selection) {
 		id, _ := s.idOf(w.ID, w.Cgroup, func(plain *workload.Target) bool {
 			return plain.Cgroup == w.Cgroup || w.Kind == workload.Container && isContainerIn(w.Namespace, plain)
 		})
-		if id == plainTaken {
+		switch id {
+		case plainTaken:
 			id = withSuffix(id, w.Cgroup)
-		} else if id == w.ID {
+		case w.ID:
 			plainTaken = id
 		}
 		if id != e.reported.ID {

@@ -32,8 +32,8 @@ func (s spoiler) spoil(v reflect.Value, invented bool) {
 			s.spoil(v.Elem(), invented)
 		}
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			s.spoil(v.Field(i), invented)
+		for _, field := range v.Fields() {
+			s.spoil(field, invented)
 		}
 	case v.Kind() == reflect.Slice || v.Kind() == reflect.Array:
 		if v.Kind() == reflect.Slice && v.Len() == 0 && v.Type().Elem().Kind() == reflect.Struct {

@@ -71,7 +71,8 @@ func (q *queue) contended() bool {
 }
 
 func (q *queue) admit() {
-	for newest := len(q.waiters) - 1; newest >= 0; newest-- {
+	for len(q.waiters) > 0 {
+		newest := len(q.waiters) - 1
 		cost := q.waiters[newest].cost
 		if q.holders > 0 && q.taken+cost > q.capacity {
 			return

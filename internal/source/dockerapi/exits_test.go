@@ -137,9 +137,9 @@ func TestEventsOfAContainerThatNoStepSaw(t *testing.T) {
 	t.Parallel()
 	n, d := startNode(t, docker.Socket)
 	play(d, idA, "create, start, +2, die 137, die 137, destroy, oom, start, +3, die")
-	event := func(kind workload.EventKind, second time.Duration) workload.Event {
+	event := func(kind workload.EventKind, second int) workload.Event {
 		app := workload.App{Appname: "job", Orchestrator: "docker"}
-		return workload.Event{Kind: kind, Time: epoch.Add(second * time.Second), ID: idA, App: app, Name: "job", Image: "job:1"}
+		return workload.Event{Kind: kind, Time: epoch.Add(time.Duration(second) * time.Second), ID: idA, App: app, Name: "job", Image: "job:1"}
 	}
 	first, second := event(workload.Exited, 2), event(workload.Exited, 5)
 	first.ExitCode, first.Ran, second.Ran = procfs.Some(137), procfs.Some(2*time.Second), procfs.Some(3*time.Second)

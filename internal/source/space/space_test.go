@@ -106,7 +106,7 @@ func TestASlowOrFailingContainerCostsOnlyItsOwnSize(t *testing.T) {
 }
 
 // newHost returns the config of a host with these files, whose /var/lib is a mount with that device number.
-func newHost(t *testing.T, device func(real uint64) uint64, files map[string]string) adapter.Config {
+func newHost(t *testing.T, device func(actual uint64) uint64, files map[string]string) adapter.Config {
 	t.Helper()
 	root := t.TempDir()
 	var stat unix.Stat_t
@@ -127,7 +127,7 @@ func TestLogsAndTheStoragesFileSystem(t *testing.T) {
 	const log = "/var/lib/docker/c/0.log"
 	files := map[string]string{log: "12345", log + ".1.gz": "123", "/var/lib/docker/c/0.logger": "1", "/var/lib/docker/c/1.log": "1"}
 	layer := adapter.Layer{Root: "/var/lib/docker", LogFile: log}
-	sizes := run(t, newHost(t, func(real uint64) uint64 { return real }, files), &fakeStore{layer: layer}, time.Minute, "web 1ms")
+	sizes := run(t, newHost(t, func(actual uint64) uint64 { return actual }, files), &fakeStore{layer: layer}, time.Minute, "web 1ms")
 	if f := sizes.Footprints[0]; f.Log != procfs.Some[uint64](8) || f.Storage == nil || f.Storage.Device != "/dev/data" || f.Storage.Size == 0 {
 		t.Errorf("the footprint is %+v, on %+v", f, f.Storage)
 	}
@@ -137,7 +137,7 @@ func TestLogsAndTheStoragesFileSystem(t *testing.T) {
 
 	// In a container, the folder can be the container's own. And a user's daemon can name anyone's file.
 	layer.LogOwner = procfs.Some(uint32(os.Getuid() + 1))
-	sizes = run(t, newHost(t, func(real uint64) uint64 { return real + 1 }, files), &fakeStore{layer: layer}, time.Minute, "web 1ms")
+	sizes = run(t, newHost(t, func(actual uint64) uint64 { return actual + 1 }, files), &fakeStore{layer: layer}, time.Minute, "web 1ms")
 	if f := sizes.Footprints[0]; f.Log.OK || f.Storage != nil || !f.Layer.OK || len(sizes.Storages)+len(sizes.FileSystems) > 0 {
 		t.Errorf("the footprint is %+v, beside %+v", f, sizes.Space)
 	}

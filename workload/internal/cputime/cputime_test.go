@@ -15,9 +15,9 @@ func TestEachSecondIsTakenOnce(t *testing.T) {
 		phasetest.Step(r)
 		totals.Begin(r.Step, procfs.Some[uint64](2))
 	}
-	takes := func(what string, a *Account, seconds uint64, origin Origin, want time.Duration) {
+	takes := func(what string, a *Account, seconds uint64, origin Origin, want int) {
 		t.Helper()
-		phasetest.Equal(t, what, totals.Take(a, "/s/a", procfs.Some(seconds*1e6), origin), procfs.Some(want*time.Second))
+		phasetest.Equal(t, what, totals.Take(a, "/s/a", procfs.Some(seconds*1e6), origin), procfs.Some(time.Duration(want)*time.Second))
 	}
 	var a Account
 	step()

@@ -32,7 +32,7 @@ func (t *Tracker) Save(to *saved.State) {
 		counts := saved.Counts{Starts: h.starts.take(), Exits: h.exits, Kills: h.killed, CPUTime: saved.Pointer(h.cpuTime)}
 		if counts != (saved.Counts{}) || len(h.outcomes) > 0 {
 			outcomes := saved.Convert(h.outcomes, incident.Incident.Save)
-			to.Unbooked = append(to.Unbooked, saved.Unbooked{Who: h.Who.Save(), Counts: counts, Named: !h.Pending, Outcomes: outcomes})
+			to.Unbooked = append(to.Unbooked, saved.Unbooked{Who: h.Save(), Counts: counts, Named: !h.Pending, Outcomes: outcomes})
 		}
 	}
 	t.kills.Save(to)

@@ -34,8 +34,9 @@ func (w *Workload) InterruptNetwork() {
 // Rates takes a step's counters, and sets the rates since the last. The error is why there are none at all.
 func (w *Workload) Rates(current *Counters, quota procfs.Maybe[procfs.CPUMax], rates *Rates) error {
 	err := rates.between(&w.previous, current, quota)
-	devices, interfaces := append(w.previous.Devices[:0], current.Devices...), append(w.previous.Interfaces[:0], current.Interfaces...)
+	devices, interfaces := w.previous.Devices[:0], w.previous.Interfaces[:0]
 	w.previous = *current
+	devices, interfaces = append(devices, current.Devices...), append(interfaces, current.Interfaces...)
 	w.previous.Devices, w.previous.Interfaces = devices, interfaces
 	return err
 }
