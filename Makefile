@@ -112,7 +112,7 @@ soak:
 	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak
 
 # docs/performance.md has the method.
-compare: build
+compare: build .tools/kubelet
 	PEERS="$(PEERS)" e2e/compare/compare
 
 PACK = NATIVE=$(E2E_BINARY) NFPM=$(NFPM) deploy/packaging/build
