@@ -4,6 +4,7 @@ package kubelet
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,7 +15,8 @@ import (
 func TestLinksNameAPodWithALongNameAndCountItsBriefRuns(t *testing.T) {
 	t.Parallel()
 	const namespace, server = "links", "a-server-with-a-long-name"
-	name := strings.Repeat("long-", 38) + "pod"
+	// With this name, the server's link is cut and the other's is not.
+	name := strings.Repeat("long-", 33) + "pod"
 	startNode(t)
 	e := harness.StartExporter(t, "--containerd.socket=", "--workload.include=kubepods", "--metrics.step=5s", "--collector.lifecycle.hold=5s")
 	runPod(t, namespace, name, `{terminationGracePeriodSeconds: 1, containers: [
@@ -34,11 +36,15 @@ func TestLinksNameAPodWithALongNameAndCountItsBriefRuns(t *testing.T) {
 			restarts += float64(status.RestartCount)
 		}
 		starts := s.Select("workload_starts_total", "appname", p.Metadata.Name)
-		return errors.Join(err,
+		err = errors.Join(err,
 			running.hasNames(s, "network", sandbox.id),
 			sandbox.hasNames(s, "network", "own"),
 			harness.Between("the kubelet's restarts", restarts, 2, 100),
 			starts.Equal(restarts+1, "", "entrypoint", "brief"),
 			harness.Near("the starts of the whole pod", starts.Sum(), restarts+3, 0))
+		if err != nil {
+			return fmt.Errorf("%w; there are %v", err, s.Select("workload_starts_total"))
+		}
+		return nil
 	})
 }

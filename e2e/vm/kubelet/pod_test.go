@@ -19,6 +19,7 @@ import (
 // A pod is what the kubelet says of one.
 type pod struct {
 	Metadata struct{ Name, Namespace, UID string }
+	Spec     struct{ HostNetwork bool }
 	Status   struct {
 		PodIP                                    string
 		InitContainerStatuses, ContainerStatuses []containerStatus
@@ -65,8 +66,10 @@ func awaitRestart(t *testing.T, namespace, podName, name string, restarts int) (
 		if err != nil {
 			return err
 		}
+		// With no API server, the kubelet gives a pod on the host's network no address.
+		hasNetwork := p.Status.PodIP != "" || p.Spec.HostNetwork
 		for _, status := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-			if status.Name == name && status.State.Running != nil && status.RestartCount >= restarts && p.Status.PodIP != "" {
+			if status.Name == name && status.State.Running != nil && status.RestartCount >= restarts && hasNetwork {
 				found = container{pod: p, name: name, id: strings.TrimPrefix(status.ContainerID, "containerd://")}
 				return nil
 			}

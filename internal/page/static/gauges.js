@@ -40,7 +40,7 @@ const trail = ({sparkline: line}, name) => line && sparkline(line[name], line.br
 function gauge({used, limit, capacity, tone, texts: [usedText, limitText], group, groupUse, trail}) {
   if (used == null) return html('span', {class: 'muted'}, UNKNOWN);
   const segments = Number.isFinite(limit)
-    ? [{share: share(used, limit), tone}, {share: share(groupUse - used, limit), tone: `others ${tone ?? ''}`}]
+    ? [{share: share(used, limit), tone}, {share: share(groupUse == null ? null : groupUse - used, limit), tone: `others ${tone ?? ''}`}]
     : [{share: share(used, capacity), tone: 'rest'}];
   return html('div', {class: 'gauge'},
     html('div', {class: 'reading'},
