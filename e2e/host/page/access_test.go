@@ -61,7 +61,7 @@ func TestThePromptCanBeUsedWhileAWorkloadIsOpen(t *testing.T) {
 	p.signIn(keyFile)
 	p.await("#details h2", "db.service")
 
-	n.Write("key", strings.Repeat("another key ", 4))
+	n.Write("key", strings.Repeat("another-key.", 4))
 	p.awaitParts("#sign-in-reason", "refused")
 	p.await("#details")
 	p.signIn(keyFile)

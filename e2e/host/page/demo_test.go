@@ -32,6 +32,10 @@ func TestPageOfTheDemo(t *testing.T) {
 		// It must not spill over, nor squeeze the names.
 		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth &&
 			document.querySelector('th.name').offsetWidth > 100`, width))
+		reading, bar := p.box("#rows .reading"), p.box("#rows .bar")
+		harness.Must(t, harness.Between("the gap above a bar", bar.Top-reading.Top-reading.Height, 0, 10))
+		heading, head := p.box("th:last-child"), p.box("#workloads thead")
+		harness.Must(t, harness.Between("the gap after the last heading", head.Left+head.Width-heading.Left-heading.Width, -1, 1))
 	}
 	const background = `getComputedStyle(document.documentElement).backgroundColor`
 	p.prefer("light")

@@ -56,8 +56,9 @@ func TestTheSummaryAddsUpToTheNode(t *testing.T) {
 	n.AddCgroup("user.slice", 1024, 8192)
 	p := open(t, n.Serve().URL("/"))
 	p.await("#usage .memory", "Memory 3 GiB of 8 GiB a.service 500 MiB b.service 400 MiB c.service 300 MiB 2 others 300 MiB Rest of the node 1.5 GiB")
+	p.saveScreenshots("quiet")
 	p.click("#usage .memory [data-node]")
-	p.awaitParts("#details", "Memory headroom 5 GiB", "/user.slice", "1 GiB", "--workload.cgroup=user.slice")
+	p.awaitParts("#details", "Memory headroom 5 GiB", "/user.slice", "1 GiB", "--workload.cgroup=/user.slice")
 	p.press(kb.Escape)
 	p.await("#details")
 }

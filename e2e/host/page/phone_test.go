@@ -51,6 +51,8 @@ func TestLongNamesShowWhereTheyDiffer(t *testing.T) {
 	proxy.tell(ofUnit(start+"x2x4z") + `"cause":"error"`)
 	p := openOnAPhone(t, proxy.url)
 	p.await("#incidents .why", "Exited with an error")
+	p.saveScreenshots("long-names")
+	p.do(chromedp.EmulateViewport(phoneWidth, 800))
 	// In the incidents, the troubles, the summary and the table, the first letter that differs is in view.
 	p.awaitTrue(`{
 		const names = [...document.querySelectorAll('.who')];

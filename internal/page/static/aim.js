@@ -55,5 +55,8 @@ export function keepInPlace(change) {
   const region = aimed;
   const before = region?.getBoundingClientRect().top;
   change();
-  if (region?.checkVisibility()) scrollBy(0, region.getBoundingClientRect().top - before);
+  const moved = region?.checkVisibility() ? region.getBoundingClientRect().top - before : 0;
+  // A page that fits the window has no room to scroll.
+  if (moved > 0 || scrollY === 0) document.body.style.minHeight = moved > 0 ? `${scrollY + innerHeight + moved}px` : '';
+  if (moved) scrollBy(0, moved);
 }

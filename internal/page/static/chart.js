@@ -24,7 +24,7 @@ const SHORTEST_SPAN_SECONDS = 30;
 // {time, label}. The readout is of the point nearest to the time cursor, or else of the last.
 export function chart({title, unit, times, series, limit, marks, cursor}) {
   const to = Math.max(times.at(-1), ...marks.map(({time}) => time));
-  const from = Math.min(times[0], to - SHORTEST_SPAN_SECONDS);
+  const from = Math.min(times[0], to - SHORTEST_SPAN_SECONDS, ...marks.map(({time}) => time));
   const top = 1.12 * Math.max(unit.least, limit ?? 0, ...series.flatMap(({values}) => values));
   const x = (time) => (100 * (time - from)) / (to - from);
   const y = (value) => 100 - (100 * value) / top;

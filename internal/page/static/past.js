@@ -33,7 +33,7 @@ export function pastSection(reply, row, state, cursor) {
   const past = reply.body;
   const {times, workload} = past;
   const marks = row.incidents
-    .filter(({time}) => time >= times[0] && time <= times.at(-1) + MARK_STEPS * state.step_seconds)
+    .filter(({time}) => time >= times.at(-1) - state.history_seconds && time <= times.at(-1) + MARK_STEPS * state.step_seconds)
     .map((incident) => ({time: incident.time, label: `${clockTime(incident.time, true)}: ${capital(why(incident))}`}));
   const charts = CHARTS
     .map(({title, unit, limit, series}) => ({

@@ -55,7 +55,7 @@ function line(name, picture) {
     worst
       ? html('p', {}, opener(worst), html('span', {}, toneOf(worst, name) ? describe(worst) : 'no longer'))
       : html('p', {class: 'muted'}, verdict(name, picture)),
-    others > 0 && html('button', {class: 'link', 'data-filter': `is:${word}`}, `+${count(others)} more`));
+    others > 0 && html('button', {class: 'link', 'data-filter': `is:${word}`}, `+${count(others)}`, html('span', {}, ' more')));
 }
 
 function verdict(name, {running, state}) {
