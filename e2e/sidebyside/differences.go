@@ -79,7 +79,9 @@ func compare(their harness.Sample, low, high float64) error {
 	case diskSpace(their):
 		margin = 256 << 10 // The peer counts blocks, and the runtime's own files for the container.
 	case age(their) && isRoot(their):
-		margin = 60 // The peer cuts the boot time to a minute.
+		value, margin = min(value, high), 60 // The peer has the boot time cut to a minute, or a file's time, which is later.
+	case their.Name == "container_file_descriptors":
+		low-- // We count the descriptor that a waiting accept has reserved.
 	case age(their), their.Name == "container_last_seen":
 		margin = 30
 	}

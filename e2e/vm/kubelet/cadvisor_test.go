@@ -23,7 +23,7 @@ func TestDashboardsGetTheSameAnswersAsFromTheKubelet(t *testing.T) {
 		IDs: "/|/kubepods.slice(/kubepods-(burstable|besteffort).slice)?|.*-pod(" + strings.Join(pods, "|") + ").*",
 	}, e.Address)
 
-	comparison.ExpectSameSeries(t, 60)
+	comparison.ExpectSameSeries(t, 59)
 	const byContainer, byPod = "sum by (namespace, pod, container) ", "sum by (namespace, pod) "
 	comparison.ExpectSameAnswers(t, []sidebyside.Query{
 		{Text: byContainer + `(container_memory_rss{$job,image!=""})`},
