@@ -22,3 +22,4 @@ tests:
             exp_annotations:
               summary: '/dev/sda on a, which holds the storage of docker, has 20% left. The largest: web (4kiB) volume db (2kiB) cache (1kiB)'
               action: Limit the logs, or move what a container writes to a volume. If all of these are small, prune the images and the build cache.
+      - {alertname: WorkloadStorageFillingUp, eval_time: 5m}

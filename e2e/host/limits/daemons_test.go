@@ -128,7 +128,7 @@ func TestChurnOfOneApp(t *testing.T) {
 		}
 		return fmt.Sprintf(exit, i)
 	}))
-	s := startCapped(t, n, usualMiB).refusing(t, "kept_apps")
+	s := startCapped(t, n, 256).refusing(t, "kept_apps")
 	check(t, unnamed(s), harness.Near("apps", float64(len(s.Select("workload_exits_total"))), 3, 0))
 }
 

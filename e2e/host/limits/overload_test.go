@@ -109,7 +109,7 @@ func TestAWebConfigThatStopsProtectingIsReported(t *testing.T) {
 
 		report, err := harness.Command(t, append(n.Flags(), "check", flag)...).Output()
 		harness.Must(t, err)
-		for _, want := range []string{"anyone can read every route, over plain HTTP", "with access: " + n.Path("web.yml")} {
+		for _, want := range []string{"anyone can read every route, over plain HTTP", "Gap in access: " + n.Path("web.yml")} {
 			if !strings.Contains(string(report), want) {
 				t.Errorf("check does not say %q:\n%s", want, report)
 			}

@@ -40,12 +40,12 @@ type container struct {
 
 // labels select the container's series.
 func (c container) labels(more ...string) []string {
-	return append([]string{"containerID", c.id, "appname", c.pod.Metadata.Name, "entrypoint", c.name, "orchestrator", "kubernetes"}, more...)
+	return append([]string{"containerID", c.id, "appname", c.pod.Metadata.Name, "entrypoint", c.name}, more...)
 }
 
 // hasNames returns an error unless the container is measured under its names, and its workload_info has those labels.
 func (c container) hasNames(s harness.Samples, info ...string) error {
-	if err := s.Equal(1, "workload_info", append(c.labels("namespace", c.pod.Metadata.Namespace), info...)...); err != nil {
+	if err := s.Equal(1, "workload_info", append(c.labels("orchestrator", "kubernetes", "namespace", c.pod.Metadata.Namespace), info...)...); err != nil {
 		return fmt.Errorf("%w; there is %v", err, s.Select("workload_info", "containerID", c.id))
 	}
 	return s.Between(1, 1<<32, "mem_usage", c.labels()...)

@@ -11,6 +11,7 @@ import (
 )
 
 var (
+	memoryHeadroom = instrument{"workload.node.memory_headroom_bytes", "By", "The node's available memory and free swap."}
 	openFiles      = instrument{"workload.node.exporter_open_files", "{file}", "Descriptors that the exporter has open."}
 	residentMemory = instrument{"workload.node.exporter_resident_bytes", "By", "Resident memory of the exporter."}
 	cpuTime        = instrument{"workload.cpu_time", "s", "CPU time of each workload that used any in the interval."}
@@ -43,6 +44,10 @@ func (e *encoder) nodeMetrics(in interval, w window, shed uint64) metricList {
 			}
 			metrics.gauge(gauge, gaugePoints(family, instant)...)
 		}
+	}
+	// It belongs to the memory collector, whose other families are too many to gather here.
+	if headroom := in.snapshot.Node.MemoryHeadroom; headroom.OK {
+		metrics.gauge(memoryHeadroom, instant.integer(headroom.Value))
 	}
 	usage := e.usage(in.snapshot)
 	if usage.OpenFiles.OK {

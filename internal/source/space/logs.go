@@ -19,6 +19,10 @@ func (m *Meter) logBytes(layer adapter.Layer) (sum procfs.Maybe[uint64]) {
 		return sum
 	}
 	file, err := m.env.Confine(m.env.HostPath(filepath.Clean(layer.LogFile)))
+	if err == nil {
+		// The kubelet's is a link, which Confine leaves alone where the root is the host's own.
+		file, err = filepath.EvalSymlinks(file)
+	}
 	if err != nil {
 		return sum
 	}

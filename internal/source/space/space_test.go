@@ -145,3 +145,16 @@ func TestLogsAndTheStoragesFileSystem(t *testing.T) {
 		t.Errorf("the gaps are %v", sizes.Gaps)
 	}
 }
+
+func TestALogBehindALinkOnTheHostItself(t *testing.T) {
+	config := newHost(t, func(actual uint64) uint64 { return actual }, map[string]string{"/pods/0.log": "12345"})
+	link := config.RootFS + "/web.log"
+	if err := os.Symlink(config.RootFS+"/pods/0.log", link); err != nil {
+		t.Fatal(err)
+	}
+	config.RootFS = "/"
+	sizes := run(t, config, &fakeStore{layer: adapter.Layer{LogFile: link}}, time.Minute, "web 1ms")
+	if log := sizes.Footprints[0].Log; log != procfs.Some[uint64](5) {
+		t.Errorf("the log has %+v bytes, want 5", log)
+	}
+}
