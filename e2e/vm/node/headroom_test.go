@@ -21,7 +21,7 @@ while True:
     print(len(held), flush=True)`
 
 func TestHeadroomIsWhatCanBeAllocatedBeforeTheKill(t *testing.T) {
-	const limit = 200 * mib
+	const limit, lruGen = 200 * mib, "/sys/kernel/mm/lru_gen/enabled"
 	inguest.Undo(t, "swapoff", "/swap")
 	inguest.Sh(t, `fallocate --length 512M /swap && chmod 600 /swap && mkswap /swap && swapon /swap
 		systemctl set-property --runtime shared.slice MemoryMax=200M MemorySwapMax=0`)
@@ -39,6 +39,9 @@ func TestHeadroomIsWhatCanBeAllocatedBeforeTheKill(t *testing.T) {
 		start func(*testing.T) (id string)
 	}{
 		{"active cache", func(t *testing.T) string {
+			// The multi-generational LRU would leave a file that is only read inactive.
+			inguest.Undo(t, "sh", "-c", "echo "+inguest.ReadFile(t, lruGen)+" >"+lruGen)
+			inguest.WriteFile(t, lruGen, "n")
 			return run(t, "cached", "dd if=/dev/zero of=/file bs=1M count=170 conv=fsync && cat /file /file /file >/dev/null", noSwap...)
 		}},
 		{"tmpfs", func(t *testing.T) string {
