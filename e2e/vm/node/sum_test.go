@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -45,7 +46,7 @@ func number(t *testing.T, script string) float64 {
 // A cpuReading has the CPU seconds that the exporter has counted, and those that the kernel has, each with its time.
 type cpuReading struct {
 	harness.Samples
-	ours, oursAt, kernels, kernelsAt float64
+	ours, oursAt, kernels, idle, kernelsAt float64
 }
 
 func readCPU(t *testing.T, e *harness.Exporter) cpuReading {
@@ -56,14 +57,14 @@ func readCPU(t *testing.T, e *harness.Exporter) cpuReading {
 	var user, nice, system, idle, iowait, irq, softirq float64
 	_, err := fmt.Sscanf(inguest.ReadFile(t, "/proc/stat"), "cpu %f %f %f %f %f %f %f", &user, &nice, &system, &idle, &iowait, &irq, &softirq)
 	harness.Must(t, err)
-	r.kernels = (user + nice + system + irq + softirq) / 100
+	r.kernels, r.idle = (user+nice+system+irq+softirq)/100, (idle+iowait)/100
 	return r
 }
 
 func TestTheWorkloadsAndTheRestAddUpToTheNode(t *testing.T) {
 	inguest.RunContainer(t, "burner", "--network=none", "--cpus=0.2", inguest.Busybox, "sh", "-c", burn)
 	e := startExporter(t, "--metrics.step=3s")
-	inguest.RunService(t, "jobs", "sh", "-c", `while :; do systemd-run -q --wait --unit=job timeout 1 sh -c '`+burn+`; exit 0'; systemctl reset-failed job; sleep 4; done`)
+	inguest.RunService(t, "jobs", "sh", "-c", `while :; do systemd-run -q --wait --unit=brief timeout 1 sh -c '`+burn+`; exit 0'; systemctl reset-failed brief; sleep 4; done`)
 	harness.Start(t, exec.Command("systemd-run", "--quiet", "--scope", "--unit=session-7", "--slice=user-1000.slice", "--property=CPUQuota=20%",
 		"python3", "-c", "held = b'x' * (200 << 20)\nwhile True: pass"))
 	build := exec.Command("docker", "build", "--network=none", "--force-rm", "--cpu-quota=20000", "-")
@@ -82,16 +83,19 @@ func TestTheWorkloadsAndTheRestAddUpToTheNode(t *testing.T) {
 	used := number(t, `awk '/^(MemTotal):/ {n += $2} /^(MemFree|Inactive\(file\)):/ {n -= $2} END {printf "%.0f", n * 1024}' /proc/meminfo`)
 	workingSets := last.Select("workload_memory_working_set_bytes").Sum() + last.Select("workload_rest_memory_working_set_bytes").Sum()
 	cores, kernelsCores := (last.ours-first.ours)/(last.oursAt-first.oursAt), (last.kernels-first.kernels)/(last.kernelsAt-first.kernelsAt)
-	t.Logf("CPU: %.3f cores, and the kernel has %.3f. Memory: %.0f MiB, and the kernel has %.0f", cores, kernelsCores, workingSets/mib, used/mib)
+	// The kernel samples busy time at its ticks, which a starved emulator loses. It measures idle time, as it does cgroups'.
+	notIdle := float64(runtime.NumCPU()) - (last.idle-first.idle)/(last.kernelsAt-first.kernelsAt)
+	t.Logf("CPU: %.3f cores, and the kernel has %.3f busy and %.3f not idle", cores, kernelsCores, notIdle)
+	t.Logf("Memory: %.0f MiB, and the kernel has %.0f", workingSets/mib, used/mib)
 
 	rise := func(name string, labels ...string) float64 {
 		return last.Select(name, labels...).Sum() - first.Select(name, labels...).Sum()
 	}
 	harness.Must(t, errors.Join(
-		harness.Near("the cores in use", cores, kernelsCores, 0.03),
+		harness.Between("the cores in use", cores, 0.97*kernelsCores, 1.03*max(kernelsCores, notIdle)),
 		harness.Near("the memory in use", workingSets, used, 0.03),
 		harness.Between("the login session's CPU seconds", rise("workload_rest_cpu_seconds_total", "cgroup", "/user.slice"), 3, 20),
-		harness.Between("the jobs' CPU seconds", rise("workload_app_cpu_seconds_total", "appname", "job"), 1, 20)))
+		harness.Between("the jobs' CPU seconds", rise("workload_app_cpu_seconds_total", "appname", "brief"), 1, 20)))
 	if state := string(e.Get(t, "/state")); !strings.Contains(state, "--workload.cgroup=") || !strings.Contains(state, "session-7.scope") {
 		t.Errorf("/state does not name the login session:\n%s", state[:min(len(state), 3000)])
 	}
