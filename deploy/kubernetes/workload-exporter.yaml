@@ -61,7 +61,7 @@ spec:
             timeoutSeconds: 5
             periodSeconds: 30
           resources:
-            # The request is for 400 workloads, whose open files pin about 85 kB of kernel memory each. The
+            # The request is for 400 workloads, whose open files pin up to 85 kB of kernel memory each. The
             # exporter keeps those within a quarter of the limit, which here is enough for 1200.
             requests: {cpu: 20m, memory: 80Mi}
             limits: {memory: 512Mi}

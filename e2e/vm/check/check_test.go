@@ -25,6 +25,7 @@ func TestCheckOnTheHostOpensNoPortAndSendsNothing(t *testing.T) {
 	}
 }
 
+//guest:full
 func TestCheckInAContainerNamesTheMissingMount(t *testing.T) {
 	const procMount, cgroupMount = "/proc:/hostProc:ro", "/sys/fs/cgroup:/sys/fs/cgroup:ro"
 	inguest.StartDocker(t)

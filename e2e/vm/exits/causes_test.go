@@ -122,7 +122,6 @@ func (x ending) check(in runtime, r report) error {
 	return errors.Join(errs...)
 }
 
-//guest:debian12
 func TestEachCauseIsFoundOnce(t *testing.T) {
 	checkEndings(t, false)
 }

@@ -19,7 +19,7 @@ type episode struct {
 	play func(*testing.T) func(report) error
 }
 
-//guest:debian12
+//guest:full
 func TestEpisodesAtTheDefaultStep(t *testing.T) {
 	checkEpisodes(t, setUp(t, systemd, docker),
 		episode{"a stop, and then another's kill", stopThenKill},

@@ -50,6 +50,7 @@ func proxyDocker(t *testing.T, open *sync.RWMutex) string {
 	return socket
 }
 
+//guest:full
 func TestAStartMovesToANameThatComesLate(t *testing.T) {
 	var open sync.RWMutex
 	e := watch(t, setUp(t, docker), shortStep, "--collector.lifecycle.hold=15s", "--docker.socket="+proxyDocker(t, &open))

@@ -10,7 +10,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-//guest:debian12
 func TestNothingIsLostOrRepeatedAfterSIGKILL(t *testing.T) {
 	args := []string{shortStep, noHold, "--state.file=" + t.TempDir() + "/state"}
 	e := watch(t, units, args...)

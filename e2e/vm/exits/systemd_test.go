@@ -30,7 +30,6 @@ func (e exporter) awaitBus(t *testing.T, up float64) report {
 	return e.await(t, func(r report) error { return r.Equal(up, "workload_exporter_source_up", "source", "systemd") })
 }
 
-//guest:debian12
 func TestStatesOfUnits(t *testing.T) {
 	inguest.WriteFile(t, "/etc/systemd/system/wanted.service", "[Service]\nExecStart=sleep 9999\n[Install]\nWantedBy=multi-user.target\n")
 	inguest.Sh(t, "systemctl enable --now wanted && systemctl stop wanted")
@@ -85,6 +84,7 @@ func TestAQuietNodeGetsNoRequest(t *testing.T) {
 	}
 }
 
+//guest:full
 func TestABusThatFails(t *testing.T) {
 	inguest.ExpectCheck(t, append(asUser("61234"), harness.Binary(t), "check", "--workload.sources=systemd"), 0, "the bus refuses the exporter as user 61234")
 	inguest.ExpectCheck(t, []string{harness.Binary(t), "check", "--workload.sources=systemd", "--systemd.socket=/run/no-bus"}, 0, "mount /run/dbus")

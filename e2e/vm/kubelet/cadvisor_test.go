@@ -41,6 +41,8 @@ func TestDashboardsGetTheSameAnswersAsFromTheKubelet(t *testing.T) {
 }
 
 // The shipped DaemonSet has no socket, and so knows no image.
+//
+//guest:full
 func TestTheKubeletsSelectorsWorkWithoutASocket(t *testing.T) {
 	t.Parallel()
 	server := awaitContainer(t, "shop", "web", "server")

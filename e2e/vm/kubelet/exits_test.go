@@ -11,6 +11,8 @@ import (
 )
 
 // The container has two processes, so the kernel counts more kills than there are exits.
+//
+//guest:full
 func TestACrashLoopAtTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	for _, e := range exporters {

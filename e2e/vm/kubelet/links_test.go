@@ -12,6 +12,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
+//guest:full
 func TestLinksNameAPodWithALongNameAndCountItsBriefRuns(t *testing.T) {
 	t.Parallel()
 	const namespace, server = "links", "a-server-with-a-long-name"

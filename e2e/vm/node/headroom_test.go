@@ -20,6 +20,7 @@ while True:
     held.append(b"x" * (1 << 20))
     print(len(held), flush=True)`
 
+//guest:full
 func TestHeadroomIsWhatCanBeAllocatedBeforeTheKill(t *testing.T) {
 	const limit, lruGen = 200 * mib, "/sys/kernel/mm/lru_gen/enabled"
 	inguest.Undo(t, "swapoff", "/swap")

@@ -61,6 +61,7 @@ func readCPU(t *testing.T, e *harness.Exporter) cpuReading {
 	return r
 }
 
+//guest:full
 func TestTheWorkloadsAndTheRestAddUpToTheNode(t *testing.T) {
 	inguest.RunContainer(t, "burner", "--network=none", "--cpus=0.2", inguest.Busybox, "sh", "-c", burn)
 	e := startExporter(t, "--metrics.step=3s")
@@ -101,6 +102,7 @@ func TestTheWorkloadsAndTheRestAddUpToTheNode(t *testing.T) {
 	}
 }
 
+//guest:full
 func TestASlicesQuotaShowsItsThrottling(t *testing.T) {
 	const slice = "/tight.slice"
 	inguest.Undo(t, "systemctl", "stop", "tight.slice")

@@ -12,6 +12,8 @@ import (
 )
 
 // It does not run in parallel, since the other tests' exporters would find its daemon, and miss it later.
+//
+//guest:full
 func TestSecondContainerdWithALargeRecord(t *testing.T) {
 	const socket = "/run/k3s/containerd/containerd.sock"
 	const ctr = "ctr --address " + socket + " "

@@ -34,8 +34,6 @@ func hasStorage(t *testing.T, s harness.Samples, runtime string) error {
 }
 
 // TestDiskSpaceOfDockerAndPodman turns on Podman's socket, which other tests want off, so it must not be parallel.
-//
-//guest:debian12
 func TestDiskSpaceOfDockerAndPodman(t *testing.T) {
 	podman := inguest.RootPodman(t)
 	podman.StartSocket(t)

@@ -82,6 +82,7 @@ func TestDockerRestartsWithTheOtherDriver(t *testing.T) {
 	}
 }
 
+//guest:full
 func TestExporterInAContainer(t *testing.T) {
 	t.Parallel()
 	inguest.ImportExporterImage(t, "packed-exporter")
