@@ -58,7 +58,7 @@ func TestReadsThatRaceGiveNoFallAndNoSecondTwice(t *testing.T) {
 	r.add("a", simnode.Cgroup{})
 	for i, step := range []struct {
 		slice, workload uint64
-		want            time.Duration
+		want            int
 	}{{0, 0, 0}, {5, 0, 5}, {5, 4, 5}, {8, 4, 5}, {11, 4, 7}} {
 		r.WriteCgroup("/s.slice", simnode.Cgroup{User: step.slice * second, Anon: 10})
 		r.set("a", simnode.Cgroup{User: step.workload * second, Anon: 11})
