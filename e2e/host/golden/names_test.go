@@ -182,11 +182,12 @@ func parseAsPrometheus(body []byte, contentType string) (found findings, err err
 	seen := map[string]bool{}
 	for {
 		entry, err := parser.Next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return found, nil
-		} else if err != nil {
+		case err != nil:
 			return found, err
-		} else if entry != textparse.EntrySeries && entry != textparse.EntryHistogram {
+		case entry != textparse.EntrySeries && entry != textparse.EntryHistogram:
 			continue
 		}
 		var series promlabels.Labels

@@ -12,7 +12,7 @@ import (
 )
 
 // serveWithKey starts an exporter that asks for a token, and returns the path of its key.
-func serveWithKey(t *testing.T, n harness.Node) (*harness.Exporter, string) {
+func serveWithKey(n harness.Node) (*harness.Exporter, string) {
 	n.Write("key", strings.Repeat("0123456789abcdef", 2))
 	return n.Serve("--web.jwt.key-file=" + n.Path("key")), n.Path("key")
 }
@@ -27,7 +27,7 @@ func (p *tab) signIn(keyFile string) {
 }
 
 func TestPageAsksForATokenAndKeepsItInMemory(t *testing.T) {
-	exporter, keyFile := serveWithKey(t, fourUnits(t))
+	exporter, keyFile := serveWithKey(fourUnits(t))
 	p := open(t, exporter.URL("/"), "401")
 	p.await("#sign-in-reason", "This exporter needs a token.")
 	p.press("wrong" + kb.Enter)
@@ -43,7 +43,7 @@ func TestPageAsksForATokenAndKeepsItInMemory(t *testing.T) {
 }
 
 func TestTheLinksCarryTheToken(t *testing.T) {
-	exporter, keyFile := serveWithKey(t, fourUnits(t))
+	exporter, keyFile := serveWithKey(fourUnits(t))
 	p := open(t, exporter.URL("/"), "401")
 	p.signIn(keyFile)
 	p.do(chromedp.Evaluate[chromedp.Void](`{ const openNow = open; window.open = () => (window.opened = openNow()) }`))
@@ -56,7 +56,7 @@ func TestTheLinksCarryTheToken(t *testing.T) {
 
 func TestThePromptCanBeUsedWhileAWorkloadIsOpen(t *testing.T) {
 	n := fourUnits(t)
-	exporter, keyFile := serveWithKey(t, n)
+	exporter, keyFile := serveWithKey(n)
 	p := open(t, exporter.URL("/?open=db.service"), "401")
 	p.signIn(keyFile)
 	p.await("#details h2", "db.service")

@@ -41,10 +41,10 @@ func (p *proxy) plot(mebibytes ...int) {
 	})
 }
 
-// awaitShapes waits until a drawing has so many unbroken lines and so many dots.
-func (p *tab) awaitShapes(selector string, lines, dots int) {
+// awaitLinesAndADot waits until a drawing has so many unbroken lines, and one point that stands alone.
+func (p *tab) awaitLinesAndADot(selector string, lines int) {
 	p.t.Helper()
-	want, _ := json.Marshal([]int{lines, dots})
+	want, _ := json.Marshal([]int{lines, 1})
 	p.awaitTrue(`JSON.stringify(['line', 'dots'].map((shape) =>
 		document.querySelector('` + selector + ` .' + shape)?.getAttribute('d').split('M').length - 1)) === '` + string(want) + `'`)
 	if drawn := evaluate[string](p, `document.body.innerHTML`); strings.Contains(drawn, "NaN") || strings.Contains(drawn, "Infinity") {
@@ -73,9 +73,9 @@ func TestNoLineCrossesAGapAndALonePointIsADot(t *testing.T) {
 	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.plot(100)
 	p := open(t, proxy.url+"?open=api.service")
-	p.awaitShapes(memoryChart, 0, 1)
+	p.awaitLinesAndADot(memoryChart, 0)
 	proxy.plot(1, 2, 0, 3, 0, 4, 5, 6)
-	p.awaitShapes(memoryChart, 2, 1)
+	p.awaitLinesAndADot(memoryChart, 2)
 }
 
 func TestARestartPartsTheChartAndTheSparkline(t *testing.T) {

@@ -44,7 +44,7 @@ func TestTheFirstStepSaysWhyItHasNoRates(t *testing.T) {
 	for _, part := range []string{"#usage .cpu", "#details"} {
 		p.awaitParts(part, "A rate needs two readings")
 	}
-	p.awaitShapes(memoryChart, 0, 1)
+	p.awaitLinesAndADot(memoryChart, 0)
 }
 
 func TestTheSummaryAddsUpToTheNode(t *testing.T) {

@@ -63,7 +63,7 @@ func TestATableOf1000WithSparklinesTakesThreeRequests(t *testing.T) {
 	p := open(t, proxy.url)
 	p.await("#count", "1,000 workloads")
 	p.scrollTo("footer")
-	p.awaitShapes(`tr[data-open="unit-999.service"] .memory .sparkline`, 0, 1)
+	p.awaitLinesAndADot(`tr[data-open="unit-999.service"] .memory .sparkline`, 0)
 	// On a slow machine the page may have polled again.
 	requests := proxy.dataRequests()
 	if len(requests) > 3 || slices.Max(slices.Collect(maps.Values(requests))) > requests["/state"] {

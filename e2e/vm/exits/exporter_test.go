@@ -94,7 +94,7 @@ type expectation struct {
 
 // settle waits until all expectations hold, and then for longer than the exporter waits for a late event. Each must
 // still hold then, so nothing has counted twice.
-func (e exporter) settle(t *testing.T, all ...expectation) report {
+func (e exporter) settle(t *testing.T, all ...expectation) {
 	t.Helper()
 	r, _ := e.poll(t, func(r report) (err error) {
 		for _, x := range all {
@@ -108,7 +108,6 @@ func (e exporter) settle(t *testing.T, all ...expectation) report {
 	for _, x := range all {
 		t.Run(x.name, func(t *testing.T) { harness.Must(t, x.check(r)) })
 	}
-	return r
 }
 
 // of narrows a report to one appname.

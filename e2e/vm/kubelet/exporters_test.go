@@ -80,11 +80,11 @@ func (e exporter) endpoint(t *testing.T) harness.Endpoint {
 	return harness.Endpoint{Address: e.container(t).pod.Status.PodIP + ":9753"}
 }
 
-// await scrapes until check returns nil, and returns the scrape that it passed.
-func (e exporter) await(t *testing.T, check func(harness.Samples) error) harness.Samples {
+// await scrapes until check returns nil.
+func (e exporter) await(t *testing.T, check func(harness.Samples) error) {
 	t.Helper()
 	t.Logf("Waiting for %s, at %s", e.name, time.Now().Format(time.TimeOnly))
-	return e.endpoint(t).AwaitScrape(t, podPatience, check)
+	e.endpoint(t).AwaitScrape(t, podPatience, check)
 }
 
 // awaitAll waits for each of the exporters in turn.
