@@ -80,6 +80,8 @@ func compare(their harness.Sample, low, high float64) error {
 		margin = 256 << 10 // The peer counts blocks, and the runtime's own files for the container.
 	case age(their) && isRoot(their):
 		value, margin = min(value, high), 60 // The peer has the boot time cut to a minute, or a file's time, which is later.
+	case age(their) && isSlice(their):
+		low, margin = low-300, 30 // The peer has the age of a pod's cgroup, in which the first process starts later.
 	case their.Name == "container_file_descriptors":
 		low-- // We count the descriptor that a waiting accept has reserved.
 	case age(their), their.Name == "container_last_seen":
