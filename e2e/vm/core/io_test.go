@@ -37,7 +37,8 @@ func TestDirectWriteShowsUnderItsDevice(t *testing.T) {
 
 func TestLoopDeviceOnADiskCountsEachByteOnce(t *testing.T) {
 	t.Parallel()
-	loop := inguest.Sh(t, "fallocate -l 16M /job/looped; sync /job/looped; losetup --find --show /job/looped; rm /job/looped")
+	// Through the page cache, the disk's bytes would go to the cgroup that made the file.
+	loop := inguest.Sh(t, "fallocate -l 16M /job/looped; sync /job/looped; losetup --direct-io=on --find --show /job/looped; rm /job/looped")
 	inguest.Undo(t, "losetup", "--detach", loop)
 	disk := harness.Run(t, "findmnt", "--noheadings", "--output=SOURCE", "/job")
 	service := newService(t, "looped")

@@ -4,6 +4,7 @@ package kubelet
 
 import (
 	"errors"
+	"runtime"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
@@ -24,7 +25,7 @@ func TestContainersHaveTheirNamesAndLimits(t *testing.T) {
 			s.Equal(64<<20, "workload_memory_limit_bytes", server.labels()...),
 			s.Equal(0.5, "workload_cpu_limit_cores", server.labels()...),
 			s.Equal(48<<20, "workload_memory_limit_bytes", proxy.labels()...),
-			s.Absent("workload_cpu_limit_cores", namesake.labels()...),
+			s.Equal(float64(runtime.NumCPU()), "workload_cpu_limit_cores", namesake.labels()...),
 			s.Equal(1, "workload_info", "containerID", "kubelet.service"))
 	})
 	harness.Must(t, inPod.endpoint(t).Scrape(t).Between(0, 1, "cpu_host_usage", server.labels("hostname", nodeName)...))
