@@ -98,7 +98,7 @@ func testCompose(t *testing.T, running containers) {
 
 	inguest.Sh(t, compose+"up --detach workload-exporter")
 	await(t, running.noneIsNamed)
-	harness.Must(t, exporter.Scrape(t).Between(1, 1<<32, "mem_usage", "containerID", running.docker.id, "hostname", "guest.example.com"))
+	harness.Must(t, exporter.Scrape(t).Between(1, 1<<32, "mem_usage", "containerID", running.docker.id, "hostname", "guest-example-com"))
 
 	inguest.Sh(t, `cd /job/deploy && sed -i 's|# \(- /run/dbus:\)|\1|' compose.yaml`)
 	inguest.Sh(t, compose+"--file=compose.docker-names.yaml up --detach workload-exporter")
