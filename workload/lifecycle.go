@@ -35,7 +35,7 @@ type ExitCount struct {
 }
 
 func identityOf(t *Target) lifecycle.Identity {
-	return lifecycle.Identity{Cgroup: t.Cgroup, Pending: t.Pending, Who: incident.Who{
+	return lifecycle.Identity{Cgroup: t.Cgroup, Pending: t.Pending, Followed: t.Restarts.OK, Who: incident.Who{
 		App: lifecycle.AppOf(t.Appname, t.Entrypoint, t.Orchestrator, t.Namespace), ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace,
 	}}
 }

@@ -246,7 +246,7 @@ func TestTheSamplerAgainstAModel(t *testing.T) {
 		m.WriteNamespace("stranger", nic("eth0", 1e15))
 		t.Repeat(m.actions())
 		m.sliceKills(m.kills)
-		for range 3 {
+		for range 4 {
 			m.check(t, testStep)
 		}
 		var kills uint64

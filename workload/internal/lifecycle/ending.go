@@ -52,6 +52,8 @@ type ending struct {
 	seen procfs.Maybe[remains]
 	// recorded stands in for told, where the runtime only lists the workload as ended.
 	recorded Exit
+	// awaited says that a runtime is expected to tell of it.
+	awaited bool
 	// step and noticed are when the first of the two came.
 	step    uint64
 	noticed time.Time

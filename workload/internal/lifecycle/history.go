@@ -47,10 +47,10 @@ func (a *accounts) take() uint64 {
 	return fresh
 }
 
-// A moment is a step, with how many steps late news may come and how long it is remembered.
+// A moment is a step, with how many steps late any news may come, and news that is awaited, and how long it is remembered.
 type moment struct {
-	step, grace, quiet uint64
-	now                time.Time
+	step, grace, patience, quiet uint64
+	now                          time.Time
 }
 
 // identify takes whatever names are better than those that the history has.
@@ -86,8 +86,9 @@ func (h *history) ending(at time.Time, lacks func(*ending) bool, m *moment) *end
 	return &h.endings[len(h.endings)-1]
 }
 
-func (h *history) sawEnd(r remains, m *moment) {
-	h.ending(r.ended, func(e *ending) bool { return !e.seen.OK }, m).seen = procfs.Some(r)
+func (h *history) sawEnd(r remains, awaited bool, m *moment) {
+	e := h.ending(r.ended, func(e *ending) bool { return !e.seen.OK }, m)
+	e.seen, e.awaited = procfs.Some(r), awaited
 }
 
 func (h *history) toldEnd(exit Exit, m *moment) {
@@ -123,6 +124,8 @@ func (h *history) settle(e *ending, m *moment, hurry bool) {
 	cause, by, sure := t.verdict()
 	var due uint64
 	switch {
+	case !e.told.OK && e.awaited:
+		due = m.patience
 	case !e.told.OK:
 		due = m.grace
 	case !sure:
@@ -151,7 +154,7 @@ func (h *history) review(m *moment, hurry bool) {
 	}
 	for i := range h.kills {
 		k := &h.kills[i]
-		if !k.reported && (hurry || m.step >= k.step+m.grace && !waiting || m.step > k.step+2*m.grace+1) {
+		if !k.reported && (hurry || m.step >= k.step+m.grace && !waiting || m.step > k.step+m.grace+m.patience+1) {
 			if k.reported = true; k.Count > 0 {
 				h.addOutcome(k.outcome())
 			}

@@ -23,6 +23,8 @@ import (
 const (
 	// eventDelay is how late a runtime's event may come and still name a kill or a cause.
 	eventDelay = 5 * time.Second
+	// busyRuntimeDelay is how long the cause of an exit waits for a runtime that is expected to tell it.
+	busyRuntimeDelay = 30 * time.Second
 	// historyLife is how long the two accounts of one workload are matched against each other.
 	historyLife = time.Minute
 	// maxHistories bounds the workloads that can have started or ended within historyLife.
@@ -51,6 +53,8 @@ type Identity struct {
 	Cgroup string
 	// Pending says that App only stands in for a name that is being asked for.
 	Pending bool
+	// Followed says that a runtime has the workload on record, and so is expected to tell of its end.
+	Followed bool
 }
 
 // A Workload is what the Tracker keeps of one between steps.
@@ -81,7 +85,7 @@ func NewTracker(interval, hold, retention time.Duration, incidents *incident.Log
 	grace := steps(eventDelay)
 	quiet := max(steps(historyLife), 2*grace+2)
 	return &Tracker{
-		moment: moment{grace: grace, quiet: quiet}, kills: oom.NewCounter(grace, quiet), histories: map[string]*history{},
+		moment: moment{grace: grace, patience: steps(busyRuntimeDelay), quiet: quiet}, kills: oom.NewCounter(grace, quiet), histories: map[string]*history{},
 		apps:      apps{hold: hold, retention: retention, byName: map[App]*app{}, standIns: map[string]*app{}},
 		incidents: incidents,
 	}
@@ -131,7 +135,8 @@ func (t *Tracker) SawEnd(w *Workload, life *watch.Life) {
 	if t.kills.Locate(h.ID, w.Cgroup, life.MemoryMax); r.spared {
 		t.kills.Spared(h.ID)
 	}
-	h.sawEnd(r, &t.moment)
+	// What the first step finds ended has a runtime that may not have answered yet.
+	h.sawEnd(r, w.Followed || t.step == 1, &t.moment)
 }
 
 // Lived takes the whole life of a workload that no step has read. With enclosed, it was inside one that steps do read.
@@ -253,7 +258,7 @@ func (t *Tracker) review(h *history, source Directory) {
 	// An exit while the exporter was down, or whose event was lost, is still on record.
 	if e := h.untold(); e != nil && t.step >= e.step+t.grace {
 		if exit, ok := source.LastExit(h.ID); ok {
-			e.recorded = exit
+			e.recorded, e.awaited = exit, false
 		}
 	}
 	if h.review(&t.moment, false); !h.Pending {

@@ -128,3 +128,24 @@ func TestATightLoopLosesNoCause(t *testing.T) {
 	})[1]
 	phasetest.Equal(t, "exits and causes", []uint64{c.Exits.Value, c.Causes[0].Count, c.Causes[1].Count}, []uint64{exits, exits / 2, exits / 2})
 }
+
+func TestACauseWaitsForABusyRuntime(t *testing.T) {
+	for name, test := range map[string]struct {
+		followed  bool
+		stepsLate int
+		want      Cause
+	}{
+		"its word comes late":       {followed: true, stepsLate: 3, want: failed},
+		"its word comes too late":   {followed: true, stepsLate: 4, want: unknown},
+		"no word is to be expected": {stepsLate: 2, want: unknown},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, w := newFixture(t), &Workload{Identity: a}
+			w.Followed = test.followed
+			f.steps(test.stepsLate, func() { f.SawEnd(w, &watch.Life{}) })
+			c := f.steps(1, func() { f.Exited(a, Exit{Code: procfs.Some(3)}) })[1]
+			phasetest.Equal(t, "exits and causes", []int{int(c.Exits.Value), len(c.Causes), int(c.Causes[0].Count)}, []int{1, 1, 1})
+			phasetest.Equal(t, "cause", c.LastExit.Cause, test.want)
+		})
+	}
+}
