@@ -1,7 +1,6 @@
 package inguest
 
 import (
-	"bytes"
 	"os/exec"
 	"strings"
 	"testing"
@@ -11,14 +10,8 @@ import (
 // the given status and its report holds each of the parts. It returns the report.
 func ExpectCheck(tb testing.TB, command []string, status int, parts ...string) string {
 	tb.Helper()
-	var cmd *exec.Cmd
-	var report []byte
-	var err error
-	// In a starved emulator, a daemon can take longer than check waits.
-	for tries := 0; tries == 0 || tries < 5 && bytes.Contains(report, []byte("has not answered yet")); tries++ {
-		cmd = exec.Command(command[0], command[1:]...)
-		report, err = cmd.CombinedOutput()
-	}
+	cmd := exec.Command(command[0], command[1:]...)
+	report, err := cmd.CombinedOutput()
 	tb.Logf("%v:\n%s", cmd, report)
 	if cmd.ProcessState.ExitCode() != status {
 		tb.Errorf("it ended with %v, want status %d", err, status)

@@ -15,11 +15,16 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/exporter"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// pause is the time between the two steps. The second has rates, and the names that came late.
-const pause = time.Second
+const (
+	// pause is the time between steps. The second has rates, and the names that came late.
+	pause = time.Second
+	// maxPauses is how long a busy daemon has for its first answer.
+	maxPauses = 30
+)
 
 // findings are what a check has seen.
 type findings struct {
@@ -43,19 +48,33 @@ func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 		return err
 	}
 	defer node.Close()
-	node.Step()
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-		return errors.New("interrupted")
+	snapshot, err := observe(ctx, node.Step)
+	if err != nil {
+		return err
 	}
 
-	f := findings{config: c, snapshot: node.Step(), webErr: c.Web.Validate(), subtree: !c.Demo && isSubtree(c.Sampler.Paths.Cgroup)}
+	f := findings{config: c, snapshot: snapshot, webErr: c.Web.Validate(), subtree: !c.Demo && isSubtree(c.Sampler.Paths.Cgroup)}
 	f.fileGaps, f.besideService = logged.all(), !c.Demo && isBesideService(c.Sampler.Paths.Cgroup)
 	if err := f.write(out); err != nil {
 		return err
 	}
 	return f.verdict()
+}
+
+// observe takes two steps, and more while a daemon has neither answered nor failed.
+func observe(ctx context.Context, step func() *workload.Snapshot) (*workload.Snapshot, error) {
+	snapshot := step()
+	for range maxPauses {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, errors.New("interrupted")
+		}
+		if snapshot = step(); !slices.ContainsFunc(snapshot.Sources, adapter.IsUnanswered) {
+			break
+		}
+	}
+	return snapshot, nil
 }
 
 // isSubtree goes by cgroup.type, which every cgroup has but the kernel's root.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/config"
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 type node struct {
@@ -247,5 +249,23 @@ func TestAnInterruptedCheckGivesNoReport(t *testing.T) {
 	var out strings.Builder
 	if err := Run(ctx, newNode(t, "cron").settings("node-7"), &out); err == nil || out.Len() > 0 {
 		t.Errorf("got %v and %q", err, &out)
+	}
+}
+
+func TestItWaitsForABusyDaemonButNotForEver(t *testing.T) {
+	for answersAt, want := range map[int]int{1: 2, 7: 7, 1000: 1 + maxPauses} {
+		synctest.Test(t, func(t *testing.T) {
+			steps := 0
+			_, err := observe(t.Context(), func() *workload.Snapshot {
+				status := adapter.Up
+				if steps++; steps < answersAt {
+					status = adapter.Down(adapter.ErrNoAnswer, "")
+				}
+				return &workload.Snapshot{Sources: []workload.SourceStatus{adapter.Up, status}}
+			})
+			if err != nil || steps != want {
+				t.Errorf("with an answer at step %d it took %d steps and ended with %v, want %d steps", answersAt, steps, err, want)
+			}
+		})
 	}
 }

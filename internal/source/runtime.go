@@ -96,7 +96,7 @@ func (r *runtime) report() (status workload.SourceStatus, ok bool) {
 
 func (r *runtime) log(status workload.SourceStatus) {
 	switch {
-	case status.Reason == adapter.ErrNoAnswer.Error(): // The call's deadline will tell whether that is a fault.
+	case adapter.IsUnanswered(status): // The call's deadline will tell whether that is a fault.
 	case status.State == workload.SourceDown:
 		if r.lastDown.IsZero() || time.Since(r.lastDown) > quietPeriod && !r.saidDown {
 			r.saidDown = true

@@ -10,6 +10,11 @@ import (
 // ErrNoAnswer is the reason of a daemon that is being called for the first time, which is not logged as a fault.
 var ErrNoAnswer = errors.New("the daemon has not answered yet")
 
+// IsUnanswered reports whether a source is down for ErrNoAnswer.
+func IsUnanswered(status workload.SourceStatus) bool {
+	return status.Reason == ErrNoAnswer.Error()
+}
+
 // Up is the status of a source that works.
 var Up = workload.SourceStatus{State: workload.SourceUp}
 
