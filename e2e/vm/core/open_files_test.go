@@ -14,7 +14,6 @@ import (
 
 var asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
 
-//guest:debian12
 func TestAProcessNearItsDescriptorLimitShows(t *testing.T) {
 	t.Parallel()
 	// The first sleep has the three standard descriptors, and the child that ends stays a zombie.

@@ -16,6 +16,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/inguest"
 )
 
+//guest:full
 func TestTheDropInLetsTheUnitListenOnVsock(t *testing.T) {
 	installPackage(t)
 	inguest.WriteFile(t, settings, `ARGS="--web.listen-address=vsock://:9753"`)

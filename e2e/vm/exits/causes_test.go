@@ -49,7 +49,7 @@ var endings = []ending{
 	{name: "own-limit", job: job{script: hog, memoryLimit: smallLimit}, happen: getKilled, cause: "oom_own_limit", code: 137},
 	{name: "own-limit-continue", in: units, job: job{script: hog, memoryLimit: smallLimit, properties: []string{"OOMPolicy=continue"}}, happen: getKilled, cause: "oom_own_limit", code: 137},
 	{name: "slice-limit", job: job{script: hog}, happen: fillSlice, cause: "oom_parent_limit", code: 137},
-	{name: "full-node", job: job{script: "echo 1000 >/proc/self/oom_score_adj; exec busybox dd if=/dev/zero of=/dev/null bs=2000M count=1"}, happen: fillNode, cause: "oom_node", code: 137, slow: containers},
+	{name: "full-node", job: job{script: "echo 1000 >/proc/self/oom_score_adj; exec busybox dd if=/dev/zero of=/dev/null bs=2000M count=1"}, happen: fillNode, cause: "oom_node", code: 137, slow: slices.Concat(units, containers)},
 	{name: "pressure", job: job{script: "while :; do busybox dd if=/dev/zero of=/ballast bs=1M count=64; done"}, happen: press, cause: "oom_daemon", code: 137, slow: containers},
 }
 

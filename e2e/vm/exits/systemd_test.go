@@ -30,6 +30,7 @@ func (e exporter) awaitBus(t *testing.T, up float64) report {
 	return e.await(t, func(r report) error { return r.Equal(up, "workload_exporter_source_up", "source", "systemd") })
 }
 
+//guest:full
 func TestStatesOfUnits(t *testing.T) {
 	inguest.WriteFile(t, "/etc/systemd/system/wanted.service", "[Service]\nExecStart=sleep 9999\n[Install]\nWantedBy=multi-user.target\n")
 	inguest.Sh(t, "systemctl enable --now wanted && systemctl stop wanted")

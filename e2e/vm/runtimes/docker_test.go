@@ -59,6 +59,8 @@ func TestDockerNamesAndNetworks(t *testing.T) {
 }
 
 // TestDockerRestartsWithTheOtherDriver stops the Docker that all tests share, so it must not be parallel.
+//
+//guest:full
 func TestDockerRestartsWithTheOtherDriver(t *testing.T) {
 	inguest.StartDocker(t)
 	exporter := startExporter(t)
