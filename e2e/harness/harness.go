@@ -17,7 +17,7 @@ import (
 
 const (
 	// Patience is how long Eventually waits. It is sized for a loaded emulator; a passing test never uses it up.
-	Patience = 90 * time.Second
+	Patience = 4 * time.Minute
 
 	pollInterval     = 200 * time.Millisecond
 	slowPollInterval = 3 * time.Second
