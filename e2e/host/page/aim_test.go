@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
@@ -68,6 +69,6 @@ func TestTheTableGoesOnSortingAfterADialog(t *testing.T) {
 	p.await("#details")
 	n.AddUnit("api", 3072, 4096)
 	// Well before an aim would lapse by itself.
-	harness.Within(t, harness.Patience/4, p.reads(titles, "api.service", "db.service", "cache.service", "cron.service"))
+	harness.Within(t, 20*time.Second, p.reads(titles, "api.service", "db.service", "cache.service", "cron.service"))
 	p.await(":focus", "db.service")
 }
