@@ -22,6 +22,8 @@ type ending struct {
 	happen func(*testing.T, exporter, runtime, job)
 
 	cause string
+	// untoldStop is the cause in Podman 4.3, which leaves no sign of a stop.
+	untoldStop string
 	// code is zero where it is not checked.
 	code float64
 	// slow names the runtimes in which it is left to the slow tests.
@@ -40,8 +42,8 @@ var endings = []ending{
 	{name: "failure", job: job{script: "exit 3"}, cause: "error", code: 3},
 	{name: "exit-137", in: units, job: job{script: "exit 137"}, cause: "error", code: 137},
 	{name: "exit-137", in: containers, job: job{script: "exit 137"}, cause: "unknown", code: 137},
-	{name: "stop", in: slices.Concat(units, engines), job: job{script: obedient}, happen: stop, cause: "stopped", slow: engines},
-	{name: "stop-ignored", in: slices.Concat(units, engines), job: job{script: stubborn, properties: []string{"TimeoutStopSec=1"}}, happen: stop, cause: "stopped", code: 137},
+	{name: "stop", in: slices.Concat(units, engines), job: job{script: obedient}, happen: stop, cause: "stopped", untoldStop: "completed", slow: engines},
+	{name: "stop-ignored", in: slices.Concat(units, engines), job: job{script: stubborn, properties: []string{"TimeoutStopSec=1"}}, happen: stop, cause: "stopped", untoldStop: "unknown", code: 137},
 	{name: "kill", in: []string{"containerd"}, job: job{script: idle}, happen: stop, cause: "unknown", code: 137},
 	{name: "crash", in: units, job: job{script: "kill -SEGV $$"}, cause: "signal", code: 139},
 	{name: "time-limit", in: units, job: job{script: idle, properties: []string{"RuntimeMaxSec=1"}}, cause: "timeout", code: 143},
@@ -127,7 +129,8 @@ func TestEachCauseIsFoundOnce(t *testing.T) {
 }
 
 func checkEndings(t *testing.T, slow bool) {
-	e := watch(t, setUp(t, runtimes...), shortStep, noHold)
+	// A longer step leaves an emulated Podman more time for its events.
+	e := watch(t, setUp(t, runtimes...), "--metrics.step=4s", noHold)
 	before := kernelKills(t)
 	var all []expectation
 	for _, x := range endings {
@@ -137,6 +140,9 @@ func checkEndings(t *testing.T, slow bool) {
 			}
 			x := x
 			x.job.name = r.name + "-" + x.name
+			if r.name == "podman" && x.untoldStop != "" && inguest.OnDebian12(t) {
+				x.cause = x.untoldStop
+			}
 			t.Run("cause/"+x.job.name, func(t *testing.T) {
 				if x.happen == nil {
 					r.start(t, x.job)

@@ -102,7 +102,7 @@ func (e exporter) settle(t *testing.T, all ...expectation) {
 		}
 		return err
 	})
-	const lateEvent = 8 // seconds
+	const lateEvent = 16 // seconds
 	later := r.Value(t, harness.LastStep) + lateEvent
 	r = e.await(t, func(r report) error { return r.Between(later, 2*later, harness.LastStep) })
 	for _, x := range all {

@@ -22,7 +22,7 @@ import (
 
 const (
 	// eventDelay is how late a runtime's event may come and still name a kill or a cause.
-	eventDelay = 5 * time.Second
+	eventDelay = 10 * time.Second
 	// busyRuntimeDelay is how long the cause of an exit waits for a runtime that is expected to tell it.
 	busyRuntimeDelay = 30 * time.Second
 	// historyLife is how long the two accounts of one workload are matched against each other.
