@@ -63,7 +63,9 @@ func TestNoRatesAcrossAnUnknownOrLongInterval(t *testing.T) {
 			r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
 			r.step()
 			r.hasRates(noFloat, noFloat, noFloat)
-			r.step()
+			for range 3 { // Kills wait while a runtime may yet tell of what has ended.
+				r.step()
+			}
 			r.hasCounts(test.want)
 		})
 	}

@@ -54,9 +54,9 @@ type ending struct {
 	recorded Exit
 	// awaited says that a runtime is expected to tell of it.
 	awaited bool
-	// step and noticed are when the first of the two came.
-	step    uint64
-	noticed time.Time
+	// step and noticed are when the first of the two came, and toldAt is the step of the runtime's word.
+	step, toldAt uint64
+	noticed      time.Time
 	// settled says that its cause has been counted. It stays only to take up its other half, should that come.
 	settled bool
 }
@@ -88,7 +88,7 @@ func (k *kill) precedes(e *ending, within time.Duration, late uint64) bool {
 	if ended := e.time(); !ended.IsZero() && !k.At.IsZero() {
 		return ended.Sub(k.At) <= within && k.At.Sub(ended) <= quickestDeath
 	}
-	return k.step <= e.step+late && e.step <= k.step+late
+	return k.step <= max(e.step, e.toldAt)+late && e.step <= k.step+late
 }
 
 // A trial finds the cause of an ending. What a runtime has said outranks any guess.

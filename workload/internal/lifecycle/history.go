@@ -92,7 +92,8 @@ func (h *history) sawEnd(r remains, awaited bool, m *moment) {
 }
 
 func (h *history) toldEnd(exit Exit, m *moment) {
-	h.ending(exit.Time, func(e *ending) bool { return !e.told.OK }, m).told = procfs.Some(exit)
+	e := h.ending(exit.Time, func(e *ending) bool { return !e.told.OK }, m)
+	e.told, e.toldAt = procfs.Some(exit), m.step
 	h.exitCode = cmp.Or(exit.Code, h.exitCode)
 }
 

@@ -237,7 +237,7 @@ func (t *Tracker) Finish(running []*Workload, source Directory, killsCounted boo
 		}
 		w.app = t.apps.keepAlive(w.app, w.Who, w.kills.Known())
 	}
-	for _, kill := range t.kills.Finish() {
+	for _, kill := range t.kills.Finish(t.patienceForKills()) {
 		t.addKill(kill, running)
 	}
 	for id, h := range t.histories {
@@ -247,6 +247,17 @@ func (t *Tracker) Finish(running []*Workload, source Directory, killsCounted boo
 	}
 	t.findNamespaces(running)
 	return t.apps.finish()
+}
+
+// patienceForKills lets a kill wait for its name while some runtime has yet to tell of an exit. A node that has run out of
+// memory is when a runtime is slowest.
+func (t *Tracker) patienceForKills() uint64 {
+	for _, h := range t.histories {
+		if e := h.untold(); e != nil && e.awaited {
+			return t.patience
+		}
+	}
+	return 0
 }
 
 func (t *Tracker) review(h *history, source Directory) {

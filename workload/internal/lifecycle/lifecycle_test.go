@@ -149,3 +149,14 @@ func TestACauseWaitsForABusyRuntime(t *testing.T) {
 		})
 	}
 }
+
+func TestAKillWaitsForABusyRuntime(t *testing.T) {
+	f, w := newFixture(t), &Workload{Identity: a}
+	w.Followed = true
+	f.steps(3, func() {})
+	f.node.WriteCgroupFile("/s", "memory.events", "oom 0\noom_kill 1\n")
+	f.steps(3, func() { f.SawEnd(w, &watch.Life{}) })
+	counters := f.steps(1, func() { f.Exited(a, Exit{Code: procfs.Some(137)}) })
+	phasetest.Equal(t, "nameless kills and its own", []uint64{counters[0].OOMKills.Value, counters[1].OOMKills.Value}, []uint64{0, 1})
+	phasetest.Equal(t, "cause", counters[1].LastExit.Cause, oomNode)
+}

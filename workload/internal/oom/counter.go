@@ -175,8 +175,8 @@ func (c *Counter) Exited(id, cgroup string, sign Sign) {
 	c.victim(id, cgroup).exited(sign, c.step)
 }
 
-// Finish returns the kills that this step has settled.
-func (c *Counter) Finish() []Kill {
+// Finish returns the kills that this step has settled. Those without a name wait for so many steps, or else for grace.
+func (c *Counter) Finish(patience uint64) []Kill {
 	c.continued = true
 	// A cgroup that is new to the sampler need not be new. So its kills come last, and count only as far as its
 	// top-level cgroup has some that nobody else has claimed.
@@ -189,22 +189,24 @@ func (c *Counter) Finish() []Kill {
 		}
 	}
 	c.newcomers = nil
+	// The signs of a kill are kept for as long as it waits for its name.
+	age := max(c.grace, c.ledger.longestWait(c.step)) + 1
 	wanted := map[string]bool{}
 	for _, v := range c.victims {
-		if v.reviewSuspects(c.step, c.grace+1); len(v.kills) > 0 {
+		if v.reviewSuspects(c.step, age); len(v.kills) > 0 {
 			wanted[v.topLevel] = true
 		}
 	}
 	if !c.ledger.localEvents {
-		c.hits.review(c.fs, &c.ledger, wanted, c.step, c.grace+1)
+		c.hits.review(c.fs, &c.ledger, wanted, c.step, age)
 	}
-	nameless := c.ledger.attribute(c.victims, c.step, c.grace)
+	nameless := c.ledger.attribute(c.victims, c.step, max(c.grace, patience))
 
 	var settled []Kill
 	for id, v := range c.victims {
 		for _, kill := range v.kills {
 			kill.ID = id
-			c.explain(&kill, v)
+			c.explain(&kill, v, age)
 			settled = append(settled, kill)
 		}
 		if v.kills = nil; c.step > v.activeAt+c.quiet {
@@ -214,10 +216,9 @@ func (c *Counter) Finish() []Kill {
 	return append(settled, c.hits.place(nameless, c.step-min(c.step, c.grace))...)
 }
 
-func (c *Counter) explain(kill *Kill, v *victim) {
-	age := uint64(1)
-	if !kill.Shown {
-		age = c.grace + 1
+func (c *Counter) explain(kill *Kill, v *victim, age uint64) {
+	if kill.Shown {
+		age = 1
 	}
 	if !kill.ownLimit.OK {
 		kill.ownLimit = v.limit

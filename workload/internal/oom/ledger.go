@@ -140,6 +140,14 @@ func (l *ledger) claim(s *topLevel, kills uint64) {
 	s.ahead += kills
 }
 
+// longestWait is for how many steps the oldest unclaimed kill has waited.
+func (l *ledger) longestWait(step uint64) uint64 {
+	if i := slices.IndexFunc(l.unclaimed, func(b batch) bool { return b.kills > 0 }); i >= 0 {
+		return step - l.unclaimed[i].at
+	}
+	return 0
+}
+
 // attribute gives unclaimed kills to suspects where that is unambiguous. It returns those that have waited for
 // grace steps in vain.
 func (l *ledger) attribute(victims map[string]*victim, step, grace uint64) (nameless uint64) {

@@ -42,7 +42,7 @@ func TestAKillSaysWhereMemoryRanOut(t *testing.T) {
 				phasetest.Step(r)
 				phasetest.Equal(t, "error", c.Begin(r.Step.Number, r.FS), nil)
 				during()
-				return c.Finish()
+				return c.Finish(0)
 			}
 			// Old hits must not pass for new ones.
 			write := func(cgroup string, f files, kills uint64) {
