@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
 	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
@@ -144,11 +145,11 @@ func (s *Sampler) readFiles(t *track, c *procfs.Cgroup) (populated bool, err err
 func limitChild(target *Target) string {
 	switch {
 	case target.Orchestrator == "libvirt":
-		return rollup.LibvirtChild
+		return cgrouppath.LibvirtChild
 	case target.Payload != "":
 		return target.Payload
 	case target.Kind == Container:
-		return rollup.CrunChild
+		return cgrouppath.CrunChild
 	}
 	return ""
 }

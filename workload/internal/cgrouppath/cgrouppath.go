@@ -3,6 +3,12 @@ package cgrouppath
 
 import "strings"
 
+// Some runtimes make a child of the workload's cgroup, and write its limits there.
+const (
+	CrunChild    = "container"
+	LibvirtChild = "libvirt"
+)
+
 // TopLevel returns the child of the root that a cgroup is in, or is. It is empty for an empty path.
 func TopLevel(cgroup string) string {
 	if end := strings.IndexByte(strings.TrimPrefix(cgroup, "/"), '/'); end >= 0 {

@@ -10,12 +10,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
-// Some runtimes make a child of the workload's cgroup, and write its limits there.
-const (
-	CrunChild    = "container"
-	LibvirtChild = "libvirt"
-)
-
 // A Workload is what the Tree keeps of one between steps.
 type Workload struct {
 	Bounds

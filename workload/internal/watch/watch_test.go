@@ -171,3 +171,20 @@ func TestAStormOfNewCgroupsIsBoundedAndPasses(t *testing.T) {
 	f.hasWatches(0, 2)
 	phasetest.Equal(t, "unfollowed", f.unfollowed, 0)
 }
+
+func TestTheMarkOnCrunsChildIsTheContainers(t *testing.T) {
+	f := start(t, "/s/old.scope/container", "/s/outer.service/inner")
+	f.WriteCgroup("/s/new.scope", simnode.Cgroup{})
+	f.WriteCgroup("/s/new.scope/container", simnode.Cgroup{})
+	f.awaitLife("/s/new.scope/container", ran)
+	spared, _ := f.follow("/s/outer.service")
+	f.follow("/s/old.scope")
+	f.follow("/s/new.scope")
+	f.harvest()
+	for _, child := range []string{"/s/outer.service/inner", "/s/old.scope/container", "/s/new.scope/container"} {
+		phasetest.Equal(t, "error", unix.Setxattr(f.Paths().Cgroup+child, "user.oomd_ooms", []byte("1"), 0), nil)
+	}
+	f.awaitLife("/s/old.scope", func(l *Life) bool { return l.KilledByDaemon })
+	f.awaitLife("/s/new.scope", func(l *Life) bool { return l.KilledByDaemon })
+	phasetest.Equal(t, "a unit that has lost a child", f.Forget(spared).KilledByDaemon, false)
+}

@@ -78,7 +78,7 @@ func (w *Watcher) growUp(one *Watch, role Role) {
 	switch {
 	case role == SealedWorkload:
 		for dir := range w.directories {
-			if cgrouppath.Within(dir, cgroup) {
+			if cgrouppath.Within(dir, cgroup) && (dir != cgroup || !hasCrunChild(cgroup, one.life.Inner)) {
 				w.unwatchDirectory(dir)
 			}
 		}
@@ -87,7 +87,12 @@ func (w *Watcher) growUp(one *Watch, role Role) {
 	}
 }
 
-// survey watches every cgroup in which a workload may appear, and no other.
+// hasCrunChild reports whether a container's processes are in a child, which is then what systemd-oomd marks.
+func hasCrunChild(cgroup string, children []string) bool {
+	return slices.Contains(children, path.Join(cgroup, cgrouppath.CrunChild))
+}
+
+// survey watches every cgroup in which a workload may appear or be marked, and no other.
 func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 	w.mu.Lock()
 	stale := maps.Clone(w.directories)
@@ -98,14 +103,11 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 		if cgroup != "/" {
 			role = roleOf(cgroup)
 		}
-		if role == SealedWorkload {
-			continue
-		}
 		children, _ := fs.Children(cgroup, 4*maxDirectories) // The source has the same trouble, and reports it.
-		if role == OpenWorkload && len(children) == 0 {
+		if role == SealedWorkload && !hasCrunChild(cgroup, children) || role == OpenWorkload && len(children) == 0 {
 			continue
 		}
-		if found++; len(queue) < 8*maxDirectories {
+		if found++; role != SealedWorkload && len(queue) < 8*maxDirectories {
 			queue = append(queue, children...)
 		}
 		delete(stale, cgroup)
@@ -198,7 +200,7 @@ func (w *Watcher) marked(cgroup string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for dir, one := range w.living {
-		if cgrouppath.Within(dir, cgroup) {
+		if cgrouppath.Within(dir, cgroup) || hasCrunChild(dir, []string{cgroup}) {
 			one.life.KilledByDaemon = true
 		}
 	}
