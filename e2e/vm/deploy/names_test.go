@@ -100,7 +100,8 @@ func testCompose(t *testing.T, running containers) {
 	await(t, running.noneIsNamed)
 	harness.Must(t, exporter.Scrape(t).Between(1, 1<<32, "mem_usage", "containerID", running.docker.id, "hostname", "guest-example-com"))
 
-	inguest.Sh(t, `cd /job/deploy && sed -i 's|# \(- /run/dbus:\)|\1|' compose.yaml`)
+	// After each answer of an emulated Docker, the default budget would pause for many minutes.
+	inguest.Sh(t, `cd /job/deploy && sed -i 's|# \(- /run/dbus:\)|\1|; s|--collector.disk|&, &.budget=100%|' compose.yaml`)
 	inguest.Sh(t, compose+"--file=compose.docker-names.yaml up --detach workload-exporter")
 	await(t, func(s harness.Samples) error {
 		return errors.Join(running.onlyDockersIsNamed(s), hasSystemBus(s),

@@ -52,7 +52,8 @@ var endings = []ending{
 	{name: "own-limit-continue", in: units, job: job{script: hog, memoryLimit: smallLimit, properties: []string{"OOMPolicy=continue"}}, happen: getKilled, cause: "oom_own_limit", code: 137},
 	{name: "slice-limit", job: job{script: hog}, happen: fillSlice, cause: "oom_parent_limit", code: 137},
 	{name: "full-node", job: job{script: "echo 1000 >/proc/self/oom_score_adj; exec busybox dd if=/dev/zero of=/dev/null bs=2000M count=1"}, happen: fillNode, cause: "oom_node", code: 137, slow: slices.Concat(units, containers)},
-	{name: "pressure", job: job{script: "while :; do busybox dd if=/dev/zero of=/ballast bs=1M count=64; done"}, happen: press, cause: "oom_daemon", code: 137, slow: containers},
+	// systemd takes the memory controller away from a cgroup in its slice that it has not made, as ctr's is.
+	{name: "pressure", in: slices.Concat(units, engines), job: job{script: "while :; do busybox dd if=/dev/zero of=/ballast bs=1M count=64; done"}, happen: press, cause: "oom_daemon", code: 137, slow: engines},
 }
 
 func stop(t *testing.T, e exporter, r runtime, j job) {
@@ -129,8 +130,8 @@ func TestEachCauseIsFoundOnce(t *testing.T) {
 }
 
 func checkEndings(t *testing.T, slow bool) {
-	// A longer step leaves an emulated Podman more time for its events.
-	e := watch(t, setUp(t, runtimes...), "--metrics.step=4s", noHold)
+	// A longer step leaves an emulated Podman more time for its events, and the hold for its names.
+	e := watch(t, setUp(t, runtimes...), "--metrics.step=4s", "--collector.lifecycle.hold=20s")
 	before := kernelKills(t)
 	var all []expectation
 	for _, x := range endings {
