@@ -37,11 +37,10 @@ type remains struct {
 }
 
 func remainsOf(life *watch.Life) remains {
-	r := remains{began: life.Began, ended: life.Ended, killedByDaemon: life.KilledByDaemon}
+	r := remains{began: life.Began, ended: life.Ended, killedByDaemon: life.KilledByDaemon, spared: life.Spared()}
 	if life.Final() {
 		r.memoryPeak = life.MemoryPeak
 		r.cpuTime = procfs.Maybe[time.Duration]{Value: time.Duration(life.CPU.Value) * time.Microsecond, OK: life.CPU.OK}
-		r.spared = life.Empty && life.Events.OOMKill == procfs.Some[uint64](0)
 	}
 	return r
 }

@@ -25,6 +25,8 @@ type Life struct {
 	KilledAt time.Time
 	// KilledByDaemon says that systemd-oomd has set about killing it.
 	KilledByDaemon bool
+	// KillsUnread says that the latest reading had no count of kills, as when the cgroup was removed in the middle of it.
+	KillsUnread bool
 	// Inner are the first few cgroups that were made below it.
 	Inner []string
 }
@@ -43,6 +45,11 @@ func (l *Life) Final() bool {
 	return l.Empty || !l.Ended.IsZero() && l.Ended.Sub(l.At) <= time.Second
 }
 
+// Spared reports whether the cgroup has shown, after its end, that it had no kill.
+func (l *Life) Spared() bool {
+	return l.Empty && !l.KillsUnread && l.Events.OOMKill == procfs.Some[uint64](0)
+}
+
 // take adds a reading. A prompt one follows closely on whatever has changed, and so tells when that was.
 func (l *Life) take(r *Reading, prompt bool) {
 	var when time.Time
@@ -51,6 +58,9 @@ func (l *Life) take(r *Reading, prompt bool) {
 	}
 	if r.Events.OOMKill.Value > l.Events.OOMKill.Value {
 		l.KilledAt = when
+	}
+	if !r.At.Before(l.At) {
+		l.KillsUnread = !r.Events.OOMKill.OK
 	}
 	switch {
 	case r.At.Before(l.At): // The step and the watcher read side by side.

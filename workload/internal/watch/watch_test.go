@@ -188,3 +188,13 @@ func TestTheMarkOnCrunsChildIsTheContainers(t *testing.T) {
 	f.awaitLife("/s/new.scope", func(l *Life) bool { return l.KilledByDaemon })
 	phasetest.Equal(t, "a unit that has lost a child", f.Forget(spared).KilledByDaemon, false)
 }
+
+func TestACountFromBeforeTheEndRulesOutNoKill(t *testing.T) {
+	var life Life
+	none := procfs.MemoryEvents{OOMKill: procfs.Some[uint64](0)}
+	life.take(&Reading{At: time.Unix(1, 0), Events: none}, true)
+	life.take(&Reading{At: time.Unix(2, 0), Empty: true}, true)
+	phasetest.Equal(t, "spared, by a reading that was cut short", life.Spared(), false)
+	life.take(&Reading{At: time.Unix(3, 0), Empty: true, Events: none}, true)
+	phasetest.Equal(t, "spared, by a whole reading", life.Spared(), true)
+}
