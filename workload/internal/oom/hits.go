@@ -53,6 +53,8 @@ type hit struct {
 	limit procfs.Maybe[uint64]
 	// departed happened in cgroups below it that are gone.
 	departed counts
+	// loneKill says that those had one kill between them.
+	loneKill bool
 }
 
 // review reads the top-level cgroups that have changed or are wanted, and keeps the hits of the last few steps.
@@ -120,6 +122,7 @@ func (h *hits) visit(fs *procfs.FS, parent *tally, cgroup string, step uint64) c
 	for _, child := range children {
 		found.departed = found.departed.less(h.visit(fs, t, child, step))
 	}
+	found.loneKill = found.departed.kills == 1
 	for child := range t.children {
 		if !slices.Contains(children, child) {
 			delete(t.children, child)

@@ -105,9 +105,15 @@ func (one *hit) explain(fs *procfs.FS, k *Kill, cgroup string) (Kill, bool) {
 	}
 
 	parent := path.Dir(cgroup)
-	mayBeOwn := below && one.cgroup == parent && !k.atOwnLimit.OK && k.ownLimit.Value != procfs.Unlimited
+	mayBeOwn := below && one.cgroup == parent && !k.atOwnLimit.OK
 	switch {
-	case one.local && (mayBeOwn || !k.ownLimit.OK || !one.limit.OK):
+	case mayBeOwn && k.ownLimit.Value == procfs.Unlimited && !one.local:
+		// Its limit may have been on a child, where crun puts it, or set after the last reading.
+		if one.loneKill {
+			return Kill{Shortage: AtOwnLimit}, true
+		}
+		return Kill{}, true
+	case one.local && (mayBeOwn && k.ownLimit.Value != procfs.Unlimited || !k.ownLimit.OK || !one.limit.OK):
 		return Kill{}, true
 	case one.local && one.limit == k.ownLimit:
 		return Kill{Shortage: AtOwnLimit, Limit: one.limit, LimitCgroup: one.cgroup}, true

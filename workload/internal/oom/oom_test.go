@@ -83,3 +83,25 @@ func TestAKillSaysWhereMemoryRanOut(t *testing.T) {
 		})
 	}
 }
+
+func TestALimitThatWasNotReadIsNotTakenForTheNodes(t *testing.T) {
+	for kills, want := range map[uint64]Shortage{1: AtOwnLimit, 2: UnknownShortage} {
+		node, r := phasetest.Node(t, need.Lifecycle)
+		c := NewCounter(1, 6)
+		begin := func(top simnode.Cgroup) {
+			node.WriteCgroup("/top", top)
+			phasetest.Step(r)
+			phasetest.Equal(t, "error", c.Begin(r.Step.Number, r.FS), nil)
+		}
+		for range 3 {
+			begin(simnode.Cgroup{})
+			c.Finish(0)
+		}
+		begin(simnode.Cgroup{OOMs: 1, OOMsBelow: 1, OOMKills: kills, OOMKillsBelow: kills})
+		c.Locate("a", "/top/a", procfs.Some[uint64](procfs.Unlimited))
+		c.Exited("a", "/top/a", ByOOMKiller)
+		kill := c.Finish(0)[0]
+		phasetest.Equal(t, "shortage", kill.Shortage, want)
+		phasetest.Equal(t, "limit known", kill.Limit.OK, false)
+	}
+}
