@@ -55,7 +55,8 @@ func shortContainersUseCPU(t *testing.T) func(report) error {
 	return usedCPU(t, "ci-job", printed)
 }
 
-// quadletRestarts has a systemd and a Podman that the exporter cannot ask, so only the cgroups tell.
+// quadletRestarts has a systemd and a Podman that the exporter cannot ask, so only the cgroups tell. A run that no step has
+// seen goes by its id.
 func quadletRestarts(t *testing.T) func(report) error {
 	const count = 7
 	user := inguest.RootlessPodman(t)
@@ -68,7 +69,8 @@ func quadletRestarts(t *testing.T) func(report) error {
 		podmans := r.Select("", "orchestrator", "podman")
 		return errors.Join(
 			harness.Near(fmt.Sprint("the exits of ", podmans.Select(exits)), podmans.Select(exits).Sum(), count, 0),
-			r.ended("systemd-wiki", count, "unknown"),
+			harness.Near("their starts", podmans.Select(starts).Sum(), count, 0),
+			r.Between(1, count, byCause, "appname", "systemd-wiki", "cause", "unknown"),
 		)
 	}
 }
