@@ -42,7 +42,7 @@ func TestStatesOfUnits(t *testing.T) {
 	harness.Run(t, "systemctl", "freeze", "frozen")
 	states := func(r report) error {
 		return errors.Join(r.isIn("wanted", "stopped"), r.isIn("long-failed", "failed"), r.isIn("waiting", "restarting"), r.isIn("frozen", "paused"),
-			r.isIn("dbus", "running"), r.Equal(0, "workload_restarts_total", "appname", "dbus"))
+			r.isIn("systemd-journald", "running"), r.Equal(0, "workload_restarts_total", "appname", "systemd-journald"))
 	}
 	e.await(t, states)
 
