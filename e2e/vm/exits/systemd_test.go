@@ -94,13 +94,16 @@ func TestABusThatFails(t *testing.T) {
 	systemd.start(t, job{name: "before-the-hang", script: "exit 1"})
 	e.awaitState(t, "before-the-hang", "failed")
 
+	const overruns = "workload_exporter_step_overruns_total"
+	before := e.report(t).Value(t, overruns) // An emulated first step is slow.
+
 	// As root, systemctl has a socket of its own.
 	inguest.Undo(t, "systemctl", "kill", "--signal=CONT", "dbus")
 	harness.Run(t, "systemctl", "kill", "--signal=STOP", "dbus")
 	inguest.WriteFile(t, "/run/systemd/system/during-the-hang.service", "[Service]\nExecStart=sleep 9999\n")
 	harness.Run(t, "systemctl", "start", "during-the-hang")
 	r := e.awaitBus(t, 0)
-	harness.Must(t, errors.Join(r.isIn("before-the-hang", ""), r.isIn("during-the-hang", "running"), r.Equal(0, "workload_exporter_step_overruns_total")))
+	harness.Must(t, errors.Join(r.isIn("before-the-hang", ""), r.isIn("during-the-hang", "running"), r.Equal(before, overruns)))
 
 	inguest.Sh(t, "systemctl kill --signal=CONT dbus && systemctl restart dbus")
 	e.awaitSteps(t, 2)
