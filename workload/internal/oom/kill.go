@@ -109,10 +109,11 @@ func (one *hit) explain(fs *procfs.FS, k *Kill, cgroup string) (Kill, bool) {
 	switch {
 	case mayBeOwn && k.ownLimit.Value == procfs.Unlimited && !one.local:
 		// Its limit may have been on a child, where crun puts it, or set after the last reading.
+		unclaimed := one.departed.kills > 0
 		if one.loneKill {
-			return Kill{Shortage: AtOwnLimit}, true
+			return Kill{Shortage: AtOwnLimit}, unclaimed
 		}
-		return Kill{}, true
+		return Kill{}, unclaimed
 	case one.local && (mayBeOwn && k.ownLimit.Value != procfs.Unlimited || !k.ownLimit.OK || !one.limit.OK):
 		return Kill{}, true
 	case one.local && one.limit == k.ownLimit:
