@@ -30,7 +30,7 @@ func troubledRoles() []role {
 	idle := func(_, _ float64) load { return load{cores: 0.02, heap: 40 * mib, cache: 8 * mib} }
 	return []role{{
 		target:   container("mailer", "mailer", "", "registry.example.com/shop/mailer:2.1.0", shopLabels...),
-		schedule: schedule{elapsed: 34, length: 40, pause: 30}, load: idle, tasks: 4, network: "mailer",
+		schedule: schedule{elapsed: 34, length: 40, pause: 27}, load: idle, tasks: 4, network: "mailer",
 		endings: []ending{
 			{workload.ErrorCause, 1, workload.FailedState}, {workload.StoppedCause, terminated, workload.StoppedState},
 			{workload.UnknownCause, terminated, workload.StoppedState}, {workload.OOMNodeCause, killed, workload.FailedState},
