@@ -25,10 +25,10 @@ func kernelKills(t *testing.T) float64 {
 	return keyed(t, "/proc/vmstat", "oom_kill")
 }
 
-// runHog runs a container that is killed for memory at once, and removed.
+// runHog runs a container that is killed for memory at once, and removed. At 16 MiB, runc itself may be the victim.
 func runHog(t *testing.T, name string) {
 	t.Helper()
-	_, err := harness.Output("docker", "run", "--rm", "--name="+name, "-m", "16m", "--memory-swap", "16m", inguest.Busybox, "tail", "/dev/zero")
+	_, err := harness.Output("docker", "run", "--rm", "--name="+name, "-m", "32m", "--memory-swap", "32m", inguest.Busybox, "tail", "/dev/zero")
 	var exit interface{ ExitCode() int }
 	if !errors.As(err, &exit) || exit.ExitCode() != 137 {
 		t.Fatalf("want exit code 137, got %v", err)
@@ -61,7 +61,7 @@ func TestOOMKillsAreCountedOnceAndNamed(t *testing.T) {
 	address := harness.FreeAddress(t)
 	prometheus := harness.StartPrometheus(t, harness.ScrapeConfig(address,
 		"scrape_interval: 2s", "params: {'collect[]': [lifecycle, pids]}"))
-	survivor := inguest.RunContainer(t, "survivor", "--network=none", "-m", "16m", "--memory-swap", "16m", inguest.Busybox, "sleep", "99999")
+	survivor := inguest.RunContainer(t, "survivor", "--network=none", "-m", "32m", "--memory-swap", "32m", inguest.Busybox, "sleep", "99999")
 	// In a slice of its own, since two kills that only one parent saw in one step cannot be told apart.
 	killService := startHungryService(t, "hungry", "--slice=hungry.slice")
 	before := kernelKills(t)

@@ -57,8 +57,8 @@ func TestScrapeReadsNoCgroupFile(t *testing.T) {
 	}
 }
 
+// TestStepMakesOneSystemCallForEachFile is not parallel, since a starved exporter repeats the reads that it must time.
 func TestStepMakesOneSystemCallForEachFile(t *testing.T) {
-	t.Parallel()
 	const services, files = 10, 9
 	// Without cpuset, whose missing file must cost nothing.
 	slice := newSlice(t, "counted", "+cpu +memory +io +pids")
