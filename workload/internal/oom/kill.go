@@ -105,16 +105,17 @@ func (one *hit) explain(fs *procfs.FS, k *Kill, cgroup string) (Kill, bool) {
 	}
 
 	parent := path.Dir(cgroup)
-	mayBeOwn := below && one.cgroup == parent && !k.atOwnLimit.OK
+	unread := below && one.cgroup == parent && !k.atOwnLimit.OK
+	mayBeOwn := unread && k.ownLimit.Value != procfs.Unlimited
 	switch {
-	case mayBeOwn && k.ownLimit.Value == procfs.Unlimited && !one.local:
+	case unread && !mayBeOwn && !one.local:
 		// Its limit may have been on a child, where crun puts it, or set after the last reading.
 		unclaimed := one.departed.kills > 0
 		if one.loneKill {
 			return Kill{Shortage: AtOwnLimit}, unclaimed
 		}
 		return Kill{}, unclaimed
-	case one.local && (mayBeOwn && k.ownLimit.Value != procfs.Unlimited || !k.ownLimit.OK || !one.limit.OK):
+	case one.local && (mayBeOwn || !k.ownLimit.OK || !one.limit.OK):
 		return Kill{}, true
 	case one.local && one.limit == k.ownLimit:
 		return Kill{Shortage: AtOwnLimit, Limit: one.limit, LimitCgroup: one.cgroup}, true

@@ -78,7 +78,7 @@ func (w *Watcher) growUp(one *Watch, role Role) {
 	switch {
 	case role == SealedWorkload:
 		for dir := range w.directories {
-			if cgrouppath.Within(dir, cgroup) && (dir != cgroup || !hasCrunChild(cgroup, one.life.Inner)) {
+			if cgrouppath.Within(dir, cgroup) && (dir != cgroup || !slices.Contains(one.life.Inner, crunChild(cgroup))) {
 				w.unwatchDirectory(dir)
 			}
 		}
@@ -87,9 +87,9 @@ func (w *Watcher) growUp(one *Watch, role Role) {
 	}
 }
 
-// hasCrunChild reports whether a container's processes are in a child, which is then what systemd-oomd marks.
-func hasCrunChild(cgroup string, children []string) bool {
-	return slices.Contains(children, path.Join(cgroup, cgrouppath.CrunChild))
+// crunChild is where crun puts a container's processes, and so what systemd-oomd marks.
+func crunChild(cgroup string) string {
+	return path.Join(cgroup, cgrouppath.CrunChild)
 }
 
 // survey watches every cgroup in which a workload may appear or be marked, and no other.
@@ -104,7 +104,7 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 			role = roleOf(cgroup)
 		}
 		children, _ := fs.Children(cgroup, 4*maxDirectories) // The source has the same trouble, and reports it.
-		if role == SealedWorkload && !hasCrunChild(cgroup, children) || role == OpenWorkload && len(children) == 0 {
+		if role == SealedWorkload && !slices.Contains(children, crunChild(cgroup)) || role == OpenWorkload && len(children) == 0 {
 			continue
 		}
 		if found++; role != SealedWorkload && len(queue) < 8*maxDirectories {
@@ -200,7 +200,7 @@ func (w *Watcher) marked(cgroup string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for dir, one := range w.living {
-		if cgrouppath.Within(dir, cgroup) || hasCrunChild(dir, []string{cgroup}) {
+		if cgrouppath.Within(dir, cgroup) || cgroup == crunChild(dir) {
 			one.life.KilledByDaemon = true
 		}
 	}
