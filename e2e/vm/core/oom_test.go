@@ -106,7 +106,7 @@ func TestOOMKillsAreCountedOnceAndNamed(t *testing.T) {
 func settledKills(t *testing.T, e exporter, want float64) snapshot {
 	t.Helper()
 	s := e.until(t, func(s snapshot) error { return sumOfKills(s, want) })
-	s = e.after(t, s.ended.Add(7*time.Second))
+	s = e.after(t, s.ended.Add(12*time.Second))
 	check(t, sumOfKills(s, want))
 	return s
 }
