@@ -1,5 +1,5 @@
 // Command floor measures the least that a step can cost: the CPU time the kernel takes to hand over the files
-// that the exporter reads, through held descriptors and with nothing parsed.
+// that the exporter reads at every step, through held descriptors and with nothing parsed.
 //
 // Usage: floor GLOB, where GLOB matches cgroup directories. It prints milliseconds per step.
 package main
@@ -14,8 +14,8 @@ import (
 )
 
 var files = []string{
-	"cgroup.events", "cpu.stat", "cpu.max", "cpuset.cpus.effective", "cpu.pressure", "io.stat", "io.pressure", "pids.current", "pids.max",
-	"memory.current", "memory.peak", "memory.stat", "memory.max", "memory.events", "memory.swap.current", "memory.pressure",
+	"cpu.stat", "cpuset.cpus.effective", "cpu.pressure", "io.stat", "io.pressure", "pids.current",
+	"memory.current", "memory.peak", "memory.stat", "memory.pressure",
 }
 
 const rounds = 10
