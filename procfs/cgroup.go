@@ -222,7 +222,7 @@ func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
 	text, err := c.fs.readFD(fd, smallFile)
 	if err == nil && steady {
 		c.remember(file, text)
-	} else if err == nil && c.mayHold() {
+	} else if err == nil && c.mayHoldBuffer() {
 		file.fd = fd
 		return text, nil
 	}
@@ -253,6 +253,12 @@ func (c *Cgroup) mayHold() bool {
 	}
 	c.fs.spare--
 	return true
+}
+
+// mayHoldBuffer is mayHold for a file that has been read, and so pins a page. A directory or a pin saves as much CPU
+// for a fifth of that memory, so they get the end of the allowance.
+func (c *Cgroup) mayHoldBuffer() bool {
+	return c.fs.spare > c.fs.reserved && c.mayHold()
 }
 
 // release closes a held descriptor, if it is one.

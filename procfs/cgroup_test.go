@@ -38,7 +38,7 @@ func TestHeldDescriptorsStayWithinTheAllowance(t *testing.T) {
 		return len(entries)
 	}
 	before := descriptors()
-	f.spare = 2
+	f = New(f.paths, 3)
 	c := open(t, f, "/")
 	c.kernel = true
 	for round := range uint64(3) {
@@ -47,11 +47,12 @@ func TestHeldDescriptorsStayWithinTheAllowance(t *testing.T) {
 			yields(t, name, read, n(round))
 		}
 		c.Rest()
-		equal(t, "descriptors held", descriptors()-before, 2)
+		equal(t, "descriptors held", descriptors()-before, 3)
+		equal(t, "the directory is one of them", c.dirHeld, true)
 	}
 	c.Close()
 	equal(t, "descriptors left", descriptors()-before, 0)
-	equal(t, "allowance", f.spare, 2)
+	equal(t, "allowance", f.spare, 3)
 }
 
 func TestFilesOfDisabledControllersAreNotLookedFor(t *testing.T) {

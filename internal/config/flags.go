@@ -76,7 +76,7 @@ func (f *flagSet) addSamplingFlags() {
 		Default("15s"), &c.Step, between(time.Second, day)).from("ERU_AGENT_METRICS_STEP", "metrics.step")
 	app.Flag("metrics.counter-timestamps", "Put the time of the reading on workloads' counters.").BoolVar(&f.config.CounterTimestamps)
 	scalar(f, app.Flag("metrics.held-files", "How many cgroup files stay open between steps. Each saves CPU and pins kernel memory. 0: none.").
-		Default("65536"), &c.HeldFiles, atLeast(0))
+		Default("20480"), &c.HeldFiles, atLeast(0))
 	scalar(f, app.Flag("node.hostname", "The node's name, in place of the system's.").PlaceHolder("NAME"),
 		&c.Hostname, anyText).from("ERU_HOSTNAME", "")
 	app.Flag("state.file", "Keep counters, watermarks and the last readings in this file across restarts.").PlaceHolder("FILE").StringVar(&f.config.StateFile)
