@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/bits"
 	"strings"
 )
 
@@ -115,11 +116,17 @@ func parseKeyed(text []byte, keys []key) error {
 	if len(text) == 0 {
 		return errEmpty
 	}
+	// byInitial has a bit for each key that may begin with a letter, so that most lines meet few keys or none.
+	var byInitial [32]uint64
+	for i := range keys {
+		byInitial[keys[i].name[0]%32] |= 1 << i
+	}
 	var seen, all uint64 = 0, 1<<len(keys) - 1
 	for len(text) > 0 && seen != all {
+		candidates := byInitial[text[0]%32]
 		var line []byte
-		line, text = nextLine(text)
-		for i := range keys {
+		for line, text = nextLine(text); candidates != 0; candidates &= candidates - 1 {
+			i := bits.TrailingZeros64(candidates)
 			k := &keys[i]
 			if n := len(k.name); len(line) > n && line[n] == ' ' && string(line[:n]) == k.name {
 				*k.value = number(onlyField(line[n:]))
