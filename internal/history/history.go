@@ -1,7 +1,7 @@
 // Package history keeps the recent past of each workload in memory, for the live page.
 //
-// A Store (history.go) has a trail (trail.go) of points (point.go) for each workload. It is read as one workload's
-// Past (past.go), or as a Sparkline of each (sparkline.go).
+// A Store (history.go) has a trail (trail.go) for each workload, with a ring (ring.go) of points (point.go). It is read as
+// one workload's Past (past.go), or as a Sparkline of each (sparkline.go).
 package history
 
 import (
@@ -75,7 +75,7 @@ func (s *Store) Record(snapshot *workload.Snapshot) {
 		id := text.Valid(w.ID)
 		t := s.trails[id]
 		if t == nil {
-			t = &trail{ring: new([MaxPoints]point)}
+			t = &trail{}
 			s.trails[id] = t
 		}
 		t.record(w, s.step, ticksOf(s.age), s.step%stepsPerPoint != 0)
@@ -117,7 +117,7 @@ func (s *Store) forgetEnded() {
 	for id, t := range s.trails {
 		switch {
 		case t.step+graceSteps >= s.step:
-		case t.newest().at < ticksOf(s.age-s.window):
+		case t.ring.newest().at < ticksOf(s.age-s.window):
 			delete(s.trails, id)
 		default:
 			ended = append(ended, id)

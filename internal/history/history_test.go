@@ -215,7 +215,11 @@ func TestAWorkloadCostsAtMost5KiB(t *testing.T) {
 	}
 	workloads := make([]workload.Workload, 1000)
 	for i := range workloads {
-		workloads[i] = using(fmt.Sprintf("%064d", i), 1)
+		w := &workloads[i]
+		*w = using(fmt.Sprintf("%064d", i), 1)
+		w.NICs, w.Devices = make([]workload.NIC, 1), make([]workload.Device, 1)
+		w.NICs[0].PerSecond.OK, w.Devices[0].PerSecond.OK = true, true
+		w.Pressure.Rates.CPU.OK, w.Pressure.Rates.Memory.OK, w.Pressure.Rates.IO.OK = true, true, true
 	}
 	before, r := live(), newRig(MaxPoints*step)
 	for range MaxPoints + 10 {

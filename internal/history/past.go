@@ -25,8 +25,8 @@ func (s *Store) Of(id string) (Past, bool) {
 		return Past{}, false
 	}
 	past := Past{Last: t.last, Running: t.step == s.step}
-	end := t.newest().at
-	for p := range t.since(end - min(end, ticksOf(s.window))) {
+	end := t.ring.newest().at
+	for p := range t.ring.since(end - min(end, ticksOf(s.window))) {
 		past.Times = append(past.Times, s.timeOf(p.at))
 		for series := range seriesCount {
 			past.Values[series] = append(past.Values[series], p.value(series))

@@ -61,7 +61,7 @@ func (s *Store) sparkline(id string, from, to tick) (Sparkline, bool) {
 		columns[i] = gap
 	}
 	previous, parted := -1, false
-	for p := range t.since(from) {
+	for p := range t.ring.since(from) {
 		if p.isGap() {
 			parted = true
 			continue
@@ -81,7 +81,7 @@ func (s *Store) sparkline(id string, from, to tick) (Sparkline, bool) {
 			}
 		}
 		for i := first; i <= column; i++ {
-			columns[i].merge(p)
+			columns[i].merge(&p)
 		}
 		previous, parted = column, false
 	}

@@ -1,8 +1,6 @@
 package history
 
 import (
-	"iter"
-
 	"github.com/workloadexporter/workload_exporter/internal/derived"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -10,9 +8,7 @@ import (
 
 // A trail is the past of one id, over all of its runs.
 type trail struct {
-	// ring has the newest point at (added-1) % MaxPoints.
-	ring  *[MaxPoints]point
-	added uint64
+	ring ring
 
 	// These are of the latest step at which it ran.
 	last     Last
@@ -47,37 +43,19 @@ func (t *trail) record(w *workload.Workload, step uint64, now tick, samePoint bo
 	fresh := pointOf(w, now)
 	restarted := w.Inode != t.inode || w.CPU.Usage.OK && w.CPU.Usage.Value < t.cpuUsage
 	switch {
-	case t.added == 0:
-		t.add(fresh)
+	case t.ring.added == 0:
+		t.ring.add(&fresh)
 	case step != t.step+1 || restarted:
-		between := gap
-		between.at = t.newest().at + (now-t.newest().at)/2
-		t.add(between)
-		t.add(fresh)
+		between, before := gap, t.ring.newest().at
+		between.at = before + (now-before)/2
+		t.ring.add(&between)
+		t.ring.add(&fresh)
 	case samePoint:
-		t.newest().merge(&fresh)
+		merged := t.ring.newest()
+		merged.merge(&fresh)
+		t.ring.replaceNewest(&merged)
 	default:
-		t.add(fresh)
+		t.ring.add(&fresh)
 	}
 	t.step, t.inode, t.cpuUsage = step, w.Inode, w.CPU.Usage.Value
-}
-
-func (t *trail) add(p point) {
-	t.ring[t.added%MaxPoints] = p
-	t.added++
-}
-
-func (t *trail) newest() *point {
-	return &t.ring[(t.added-1)%MaxPoints]
-}
-
-// since yields the points that are not older than from, oldest first.
-func (t *trail) since(from tick) iter.Seq[*point] {
-	return func(yield func(*point) bool) {
-		for i := t.added - min(t.added, MaxPoints); i < t.added; i++ {
-			if p := &t.ring[i%MaxPoints]; p.at >= from && !yield(p) {
-				return
-			}
-		}
-	}
 }
