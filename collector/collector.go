@@ -6,6 +6,7 @@ package collector
 
 import (
 	"iter"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -75,7 +76,7 @@ func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
 // Collect implements prometheus.Collector. It emits one family after another, in the order of their names.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 	var out series.Writer
-	for f := range c.write(&out) {
+	for f := range c.write(&out, math.MaxInt) {
 		for _, metric := range out.End().GetMetric() {
 			metrics <- f.Const(metric)
 		}
@@ -88,10 +89,21 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 //
 // A family, and all that it points to, must not be changed, and is reused once the loop goes on.
 func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
+	return c.inParts(math.MaxInt)
+}
+
+// FamiliesInParts is Families, but a large family of gauges or counters comes as several in a row, under the same
+// name. Its memory does not grow with the number of workloads.
+func (c *Collector) FamiliesInParts() iter.Seq[*dto.MetricFamily] {
+	const partSeries = 96
+	return c.inParts(partSeries)
+}
+
+func (c *Collector) inParts(partSeries int) iter.Seq[*dto.MetricFamily] {
 	return func(yield func(*dto.MetricFamily) bool) {
 		out := writers.Get().(*series.Writer)
 		defer recycle(out)
-		for range c.write(out) {
+		for range c.write(out, partSeries) {
 			if family := out.End(); len(family.GetMetric()) > 0 && !yield(family) {
 				return
 			}
@@ -134,8 +146,8 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 	}
 }
 
-// write yields each family once out has its series.
-func (c *Collector) write(out *series.Writer) iter.Seq[*family] {
+// write yields each family once out has the last of its series, and before that whenever out has partSeries of them.
+func (c *Collector) write(out *series.Writer, partSeries int) iter.Seq[*family] {
 	return func(yield func(*family) bool) {
 		snapshot := c.latest()
 		if snapshot == nil {
@@ -154,7 +166,12 @@ func (c *Collector) write(out *series.Writer) iter.Seq[*family] {
 				}
 				for item, itemLabels := range labels[feed.identity] {
 					out.Item, out.Timestamp = itemLabels, 0
-					feed.emit(e, item)
+					if feed.emit(e, item); out.Len() >= partSeries && f.Type != histogram {
+						if !yield(f) {
+							return
+						}
+						out.Continue()
+					}
 				}
 			}
 			if !yield(f) {

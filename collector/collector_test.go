@@ -300,6 +300,32 @@ func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
 	}
 }
 
+func TestPartsAreSmallAndAddUpToTheFamilies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := of(snapshotOf(500), allCollectors()...)
+		var joined strings.Builder
+		var name string
+		for part := range c.FamiliesInParts() {
+			again := part.GetName() == name
+			if size := len(part.GetMetric()); part.GetType() == histogram && again || part.GetType() != histogram && size > 128 {
+				t.Fatalf("%s has a part of %d series", part.GetName(), size)
+			}
+			var text strings.Builder
+			_, err := expfmt.MetricFamilyToText(&text, part)
+			must(t, err)
+			for line := range strings.Lines(text.String()) {
+				if !again || line[0] != '#' {
+					joined.WriteString(line)
+				}
+			}
+			name = part.GetName()
+		}
+		if joined.String() != scrape(t, c) {
+			t.Error("the parts differ from the whole families")
+		}
+	})
+}
+
 func BenchmarkScrape(b *testing.B) {
 	for _, count := range []int{200, 2000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {

@@ -3,6 +3,7 @@ package self
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	proc "github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // processCollector has the metrics of client_golang's process collector. That one lists /proc/self/fd at every
@@ -69,10 +70,14 @@ func (c *processCollector) Collect(ch chan<- prometheus.Metric) {
 	if open := openFiles(); open.OK {
 		gauge(c.openFiles, float64(open.Value))
 	}
-	if limits, err := process.Limits(); err == nil {
-		gauge(c.maxFiles, float64(limits.OpenFiles))
-		gauge(c.maxVirtual, float64(limits.AddressSpace))
+	limit := func(desc *prometheus.Desc, resource int) {
+		var limits unix.Rlimit
+		if unix.Getrlimit(resource, &limits) == nil {
+			gauge(desc, float64(limits.Cur))
+		}
 	}
+	limit(c.maxFiles, unix.RLIMIT_NOFILE)
+	limit(c.maxVirtual, unix.RLIMIT_AS)
 	if traffic, err := process.Netstat(); err == nil && traffic.InOctets != nil && traffic.OutOctets != nil {
 		counter(c.received, *traffic.InOctets)
 		counter(c.sent, *traffic.OutOctets)

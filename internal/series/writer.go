@@ -76,6 +76,16 @@ func (w *Writer) End() *dto.MetricFamily {
 	return &w.out
 }
 
+// Len is how many series End would return.
+func (w *Writer) Len() int {
+	return w.size
+}
+
+// Continue goes on with the same family, over the memory of the series that End returned.
+func (w *Writer) Continue() {
+	w.size = 0
+}
+
 // Release gives up the memory of the series that End returned, so that they hold for good.
 func (w *Writer) Release() {
 	w.series, w.slots, w.size = w.series[w.size:], w.slots[w.size:], 0

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -37,19 +38,39 @@ type pipeline struct {
 	packed *bufio.Writer
 }
 
-// codings are the content codings on offer, each with its idle pipelines.
+// A pool has the idle pipelines of one coding. A sync.Pool alone is often emptied between two scrapes, and
+// building a pipeline costs more than a small scrape, so one is kept for good.
+type pool struct {
+	kept   atomic.Pointer[pipeline]
+	others sync.Pool
+}
+
+func (p *pool) get() *pipeline {
+	if kept := p.kept.Swap(nil); kept != nil {
+		return kept
+	}
+	return p.others.Get().(*pipeline)
+}
+
+func (p *pool) put(idle *pipeline) {
+	if !p.kept.CompareAndSwap(nil, idle) {
+		p.others.Put(idle)
+	}
+}
+
+// codings are the content codings on offer.
 type codings struct {
 	offers []variant
-	pools  []*sync.Pool
+	pools  []*pool
 }
 
 func newCodings() *codings {
 	c := &codings{}
 	add := func(name string, build func() compressor) {
 		c.offers = append(c.offers, variant{name: name})
-		c.pools = append(c.pools, &sync.Pool{New: func() any {
+		c.pools = append(c.pools, &pool{others: sync.Pool{New: func() any {
 			return &pipeline{bufio.NewWriterSize(nil, bufferBytes), build(), bufio.NewWriterSize(nil, bufferBytes)}
-		}})
+		}}})
 	}
 	// The constructors fail only on options that are out of range.
 	add("gzip", func() compressor {
@@ -78,8 +99,8 @@ func (c *codings) stream(w http.ResponseWriter, r *http.Request, write func(*buf
 		return nil
 	}
 
-	p := c.pools[chosen].Get().(*pipeline)
-	defer c.pools[chosen].Put(p)
+	p := c.pools[chosen].get()
+	defer c.pools[chosen].put(p)
 	p.packed.Reset(w)
 	defer p.packed.Reset(nil)
 	p.compressor.Reset(p.packed)

@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -87,14 +88,19 @@ func (s *Server) chosenSignals(rawQuery string) ([]workload.Signal, error) {
 	return chosen, nil
 }
 
+// A delivery is how an encoder takes families.
+type delivery func(*collector.Collector) iter.Seq[*dto.MetricFamily]
+
+var whole, inParts delivery = (*collector.Collector).Families, (*collector.Collector).FamiliesInParts
+
 // snapshotFamilies yields what signals have in the snapshot, which may be nil.
-func (s *Server) snapshotFamilies(snapshot *workload.Snapshot, signals []workload.Signal) format.Families {
+func (s *Server) snapshotFamilies(snapshot *workload.Snapshot, signals []workload.Signal, deliver delivery) format.Families {
 	return func(yield func(*dto.MetricFamily, time.Time) bool) {
 		signals := SnapshotSignals(signals)
 		if snapshot == nil || len(signals) == 0 {
 			return
 		}
-		for family := range s.content.Collector.View(snapshot, signals...).Families() {
+		for family := range deliver(s.content.Collector.View(snapshot, signals...)) {
 			if len(family.GetMetric()) > 0 && !yield(family, snapshot.Time) {
 				return
 			}
@@ -103,9 +109,9 @@ func (s *Server) snapshotFamilies(snapshot *workload.Snapshot, signals []workloa
 }
 
 // families yields all that signals have.
-func (s *Server) families(signals []workload.Signal) format.Families {
+func (s *Server) families(signals []workload.Signal, deliver delivery) format.Families {
 	return func(yield func(*dto.MetricFamily, time.Time) bool) {
-		for family, at := range s.snapshotFamilies(s.content.Latest(), signals) {
+		for family, at := range s.snapshotFamilies(s.content.Latest(), signals, deliver) {
 			if !yield(family, at) {
 				return
 			}

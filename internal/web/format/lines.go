@@ -19,22 +19,51 @@ type dialect struct {
 	openMetrics bool
 }
 
+// writeAll takes a family of the same name as the one before for its next part. first may replace a first part.
+func (d dialect) writeAll(w *bufio.Writer, families Families, first func(*dto.MetricFamily) *dto.MetricFamily) (err error) {
+	var name string
+	for family := range families {
+		if family.GetName() == name {
+			err = d.writeLines(w, name, family.GetMetric())
+		} else {
+			name, err = family.GetName(), d.write(w, first(family))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (d dialect) write(w *bufio.Writer, family *dto.MetricFamily) error {
 	metrics, kind := family.GetMetric(), family.GetType()
-	hasExemplar := func(m *dto.Metric) bool { return m.GetCounter().GetExemplar() != nil }
 	if kind != dto.MetricType_GAUGE && (kind != dto.MetricType_COUNTER || slices.ContainsFunc(metrics, hasExemplar)) {
 		_, err := d.expfmt(w, family)
 		return err
 	}
 	_, err := d.expfmt(w, &dto.MetricFamily{Name: family.Name, Help: family.Help, Type: family.Type, Metric: metrics[:1]})
-	for i := 1; i < len(metrics) && err == nil; i++ {
+	if err != nil {
+		return err
+	}
+	return d.writeLines(w, family.GetName(), metrics[1:])
+}
+
+func asItIs(family *dto.MetricFamily) *dto.MetricFamily { return family }
+
+func hasExemplar(m *dto.Metric) bool { return m.GetCounter().GetExemplar() != nil }
+
+// writeLines goes on with a family of gauges or counters.
+func (d dialect) writeLines(w *bufio.Writer, name string, metrics []*dto.Metric) error {
+	for _, m := range metrics {
 		const usualLine = 1 << 10
 		if w.Available() < usualLine {
 			_ = w.Flush() // The write reports its error.
 		}
-		_, err = w.Write(d.appendLine(w.AvailableBuffer(), family.GetName(), metrics[i]))
+		if _, err := w.Write(d.appendLine(w.AvailableBuffer(), name, m)); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // appendLine takes names that need no quotes, as all of the exporter's do.

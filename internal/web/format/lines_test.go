@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 )
@@ -36,6 +38,21 @@ func randomFamily(r *rand.Rand) *dto.MetricFamily {
 	return family
 }
 
+// inParts cuts a family up at random. One with exemplars stays whole, as the exporter's own collectors give it.
+func inParts(r *rand.Rand, family *dto.MetricFamily) Families {
+	return func(yield func(*dto.MetricFamily, time.Time) bool) {
+		size := 1 + r.IntN(len(family.GetMetric()))
+		if slices.ContainsFunc(family.GetMetric(), hasExemplar) {
+			size = len(family.GetMetric())
+		}
+		for part := range slices.Chunk(family.GetMetric(), size) {
+			if !yield(&dto.MetricFamily{Name: family.Name, Help: family.Help, Type: family.Type, Metric: part}, time.Time{}) {
+				return
+			}
+		}
+	}
+}
+
 func TestLinesAreThoseOfExpfmt(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
@@ -44,7 +61,7 @@ func TestLinesAreThoseOfExpfmt(t *testing.T) {
 			var got, want strings.Builder
 			w := bufio.NewWriter(&got)
 			_, err := d.expfmt(&want, family)
-			if err = errors.Join(err, d.write(w, family), w.Flush()); err != nil || got.String() != want.String() {
+			if err = errors.Join(err, d.writeAll(w, inParts(r, family), asItIs), w.Flush()); err != nil || got.String() != want.String() {
 				t.Fatalf("got (%v)\n%s\nwant\n%s", err, &got, &want)
 			}
 		}

@@ -30,31 +30,27 @@ var (
 )
 
 // Text writes Prometheus' text format. It does without expfmt.NewEncoder, whose extra pass over every label
-// looks for names to escape, and ours need none.
+// looks for names to escape, and ours need none. Families may come in parts.
 func Text(w *bufio.Writer, families Families) error {
-	for family := range families {
-		if err := textDialect.write(w, family); err != nil {
-			return err
-		}
-	}
-	return nil
+	return textDialect.writeAll(w, families, asItIs)
 }
 
-// OpenMetrics writes OpenMetrics' text format.
+// OpenMetrics writes OpenMetrics' text format. Families may come in parts.
 func OpenMetrics(w *bufio.Writer, families Families) error {
 	written := map[string]bool{}
-	for family := range families {
+	err := openMetricsDialect.writeAll(w, families, func(family *dto.MetricFamily) *dto.MetricFamily {
 		// OpenMetrics names a counter's family without _total, so go_memstats_alloc_bytes_total would clash with the
 		// gauge go_memstats_alloc_bytes, and a strict parser refuse the whole reply. Untyped, it keeps its name.
 		if stem, ok := strings.CutSuffix(family.GetName(), "_total"); ok && written[stem] {
 			family = untyped(family)
 		}
 		written[family.GetName()] = true
-		if err := openMetricsDialect.write(w, family); err != nil {
-			return err
-		}
+		return family
+	})
+	if err != nil {
+		return err
 	}
-	_, err := expfmt.FinalizeOpenMetrics(w)
+	_, err = expfmt.FinalizeOpenMetrics(w)
 	return err
 }
 
