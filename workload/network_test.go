@@ -82,6 +82,18 @@ func TestAnotherProcessIsChosenAndARecycledPIDLendsNothing(t *testing.T) {
 	equal(t, "start time after its first process", r.get("a").StartTime, f(simnode.BootTime+5))
 }
 
+func TestARecycledPIDInARecycledNamespaceLendsNothing(t *testing.T) {
+	r := newRig(t)
+	r.WriteNamespace("first", nic("eth0", 100))
+	r.WriteNamespace("second", nic("eth0", 200))
+	r.join("a", 50, 500, "first")
+	r.step()
+
+	r.process("stranger", 50, 9000, "first")
+	r.join("a", 51, 600, "second")
+	equal(t, "received", r.stepTo("a").NICs[0].Total.Received.Bytes, 200)
+}
+
 func TestPIDsThatCgroupProcsHidesAreFoundByAScan(t *testing.T) {
 	r := newRig(t)
 	r.WriteNamespace("a", nic("eth0", 7))

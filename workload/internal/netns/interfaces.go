@@ -7,6 +7,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 )
 
@@ -34,6 +35,8 @@ func (f *Finder) readNICs(w *Workload) {
 		interfaces, w.At, err = f.readHostInterfaces(a.Interfaces)
 	case w.location.namespace == f.reader.Node.HostNamespace.Value:
 		interfaces, w.At, err = f.HostInterfaces()
+	case w.ahead.step == f.reader.Step.Number && w.ahead.of == w.location.process:
+		interfaces, w.At = w.ahead.interfaces, w.ahead.at
 	default:
 		interfaces, w.At, err = f.readNetDev(w.location.process)
 	}
@@ -51,6 +54,32 @@ func (f *Finder) readNICs(w *Workload) {
 		}
 		w.Interfaces = append(w.Interfaces, in)
 	}
+}
+
+// A netDevRead is a process's net/dev as one step has read it.
+type netDevRead struct {
+	step       uint64
+	of         process
+	at         procfs.Maybe[time.Duration]
+	interfaces []procfs.Interface
+}
+
+// readAhead reads the interfaces of a workload that reported those of its own process at the last step, and reports
+// whether that process is unchanged. The file names its namespace, and looking it up is most of its cost.
+func (f *Finder) readAhead(w *Workload) bool {
+	own := w.presence.own
+	if !f.reader.On.Any(need.NICs) || w.Owner != Own || !w.location.shareable || w.location.process != own {
+		return false
+	}
+	interfaces, at, err := f.readNetDev(own)
+	if err != nil {
+		return false
+	}
+	if started, _ := f.reader.FS.ProcessStart(own.pid); started != own.started {
+		return false
+	}
+	w.ahead = netDevRead{step: f.reader.Step.Number, of: own, at: at, interfaces: append(w.ahead.interfaces[:0], interfaces...)}
+	return true
 }
 
 func (f *Finder) readNetDev(p process) ([]procfs.Interface, procfs.Maybe[time.Duration], error) {

@@ -108,7 +108,7 @@ func (f *Finder) keepsProcess(w *Workload) bool {
 	if own.namespace == f.reader.Node.HostNamespace.Value && !w.presence.recheck.due(f.reader.Step.Number, f.reader.Interval) {
 		return true
 	}
-	return f.readProcess(own.pid) == own
+	return f.readAhead(w) || f.readProcess(own.pid) == own
 }
 
 // choose takes the oldest of the pids, as the one most likely to last and to be in the workload's main namespace.

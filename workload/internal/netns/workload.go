@@ -42,6 +42,7 @@ type Workload struct {
 
 	presence presence
 	location location
+	ahead    netDevRead
 }
 
 // Network is what a step has found for a workload.
