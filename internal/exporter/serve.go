@@ -56,6 +56,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 		return err
 	}
 
+	releaseStartPages()
 	ctx, stop := context.WithCancel(ctx)
 	var jobs sync.WaitGroup
 	jobs.Go(func() {
