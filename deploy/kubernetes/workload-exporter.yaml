@@ -61,9 +61,9 @@ spec:
             timeoutSeconds: 5
             periodSeconds: 30
           resources:
-            # The request is for 400 workloads, whose open files pin up to 85 kB of kernel memory each. The
-            # exporter keeps those within a quarter of the limit, which here is enough for 1200.
-            requests: {cpu: 20m, memory: 80Mi}
+            # The request is for 400 workloads, whose open files pin about 60 KiB of kernel memory each. The
+            # exporter keeps those within a quarter of the limit, which here is enough for 1100.
+            requests: {cpu: 20m, memory: 64Mi}
             limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
