@@ -46,6 +46,10 @@ func TestScrapeReadsNoCgroupFile(t *testing.T) {
 		t.Errorf("the trace has %d replies, want 3", replies)
 	}
 	for call := range strings.Lines(calls) {
+		// The systemd source looks up a service's cgroup when it hears of it, which may be at any time.
+		if strings.Contains(call, " newfstatat(AT_FDCWD") && strings.Contains(call, `.service"`) && !strings.Contains(call, service.name()) {
+			continue
+		}
 		if strings.Contains(call, "<"+inguest.CgroupRoot) || strings.Contains(call, fmt.Sprintf(`, "%s`, inguest.CgroupRoot)) {
 			t.Errorf("a scrape made this call: %s", call)
 		}
