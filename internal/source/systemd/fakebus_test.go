@@ -37,6 +37,8 @@ const (
 	answers manner = iota
 	hangs
 	hangsUp
+	// hangsUpAfterTheList tells of a change when it is first asked about a unit, and then hangs up.
+	hangsUpAfterTheList
 	denies
 	lacksSystemd
 )
@@ -97,6 +99,11 @@ func (b *fakeBus) reply(call *dbus.Message) {
 	switch body, failure := b.answer(call); {
 	case b.manner == hangs:
 	case b.manner == hangsUp:
+		_ = b.client.Close()
+	case b.manner == hangsUpAfterTheList && call.Headers[dbus.FieldMember].Value() == "Get":
+		for name, unit := range b.units {
+			b.announce(systemdOwner, name, unit)
+		}
 		_ = b.client.Close()
 	case failure != "":
 		headers[dbus.FieldErrorName] = "org.freedesktop.DBus.Error." + failure

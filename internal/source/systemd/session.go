@@ -53,9 +53,10 @@ func (s *session) follow() error {
 	if err != nil {
 		return err
 	}
-	if s.adoptAll(units); s.publish() {
-		s.daemon.SetUp()
+	if s.adoptAll(units); !s.publish() {
+		return context.Cause(s.bus.ctx)
 	}
+	s.daemon.SetUp()
 	for burst := 1; ; burst++ {
 		select {
 		case <-s.bus.ctx.Done():

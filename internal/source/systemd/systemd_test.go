@@ -260,6 +260,21 @@ func TestABusThatFailsIsExplained(t *testing.T) {
 	}
 }
 
+func TestABusThatFailsWhileTheServicesAreAdopted(t *testing.T) {
+	// The notice and the failure are both there, and either may be taken first.
+	for try := range 20 {
+		t.Run(fmt.Sprint(try), func(t *testing.T) {
+			n := newNode(t)
+			n.bus.play("a.service", start)
+			n.bus.do(func() { n.bus.manner = hangsUpAfterTheList })
+			n.Start()
+			n.AwaitState("systemd", workload.SourceDown)
+			n.WantLogged("panic", 0)
+			sourcetest.Equal(t, "events", n.history(), "")
+		})
+	}
+}
+
 func TestAMissingBusHasACureOnlyUnderSystemd(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	n.Start()
