@@ -32,8 +32,8 @@ func trace(t *testing.T, e exporter, act func()) string {
 	return inguest.ReadFile(t, file)
 }
 
+// TestScrapeReadsNoCgroupFile is not parallel, since the exporter reads any new cgroup between steps.
 func TestScrapeReadsNoCgroupFile(t *testing.T) {
-	t.Parallel()
 	service := newService(t, "traced")
 
 	idle := watch(t, "traced", "--metrics.step=1h")

@@ -14,7 +14,8 @@ func TestPodmanAsRoot(t *testing.T) {
 	t.Parallel()
 	const image = inguest.PodmanBusybox
 	podman := inguest.RootPodman(t)
-	exporter := startExporter(t)
+	// A count moves from a container's id to its name only within the hold, and an emulated Podman is slow to tell a name.
+	exporter := harness.StartExporter(t, "--metrics.step=1s", "--collector.lifecycle.hold=30s")
 	id := podman.RunContainer(t, "db", "--network=none", "--label=team=pay",
 		"--label=com.docker.compose.project=blog", "--label=com.docker.compose.service=db", image, "sleep", "9999")
 
