@@ -100,6 +100,14 @@ func StartExporterWith(tb testing.TB, options Options) *Exporter {
 	}
 	cmd.Env = env
 	e := &Exporter{Process: Start(tb, cmd), Endpoint: Endpoint{Address: address}}
+	// The exporter outlives a panic in a source, so a test could pass over one.
+	tb.Cleanup(func() {
+		for line := range strings.Lines(e.Log()) {
+			if strings.Contains(line, " panicked") {
+				tb.Errorf("the exporter has logged a panic: %s", line)
+			}
+		}
+	})
 	e.AwaitListening(tb, address)
 	if !strings.Contains(strings.Join(options.Args, " "), "--web.config.file") {
 		e.Await(tb, func() error {
