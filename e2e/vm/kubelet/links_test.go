@@ -19,7 +19,8 @@ func TestLinksNameAPodWithALongNameAndCountItsBriefRuns(t *testing.T) {
 	// With this name, the server's link is cut and the other's is not.
 	name := strings.Repeat("long-", 33) + "pod"
 	startNode(t)
-	e := harness.StartExporter(t, "--containerd.socket=", "--workload.include=kubepods", "--metrics.step=5s", "--collector.lifecycle.hold=5s")
+	// The sandbox goes by its id until the first container has a link, and its start moves to the pod only within the hold.
+	e := harness.StartExporter(t, "--containerd.socket=", "--workload.include=kubepods", "--metrics.step=5s", "--collector.lifecycle.hold=2m")
 	runPod(t, namespace, name, `{terminationGracePeriodSeconds: 1, containers: [
     {name: `+server+`, image: "`+busybox+`", command: [sleep, "9999"]},
     {name: brief, image: "`+busybox+`", command: ["false"]}]}`)

@@ -19,8 +19,11 @@ func TestNspawnByHand(t *testing.T) {
 	for name, register := range map[string]string{"listed": "yes", "unlisted": "no"} {
 		root := inguest.UnpackBusybox(t, "/srv/"+name)
 		inguest.Undo(t, "systemctl", "kill", "--signal=KILL", "*"+name+".scope")
-		harness.Start(t, exec.Command("systemd-nspawn", "--console=passive", "--private-network", "--register="+register,
-			"--machine="+name, "--directory="+root, "/bin/sh", "-c", boot))
+		nspawn := exec.Command("systemd-nspawn", "--console=passive", "--private-network", "--register="+register,
+			"--machine="+name, "--directory="+root, "/bin/sh", "-c", boot)
+		// Debian 12's would give cgroup v1 to an image that has no systemd.
+		nspawn.Env = append(nspawn.Environ(), "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1")
+		harness.Start(t, nspawn)
 		harness.Eventually(t, func() error {
 			_, err := harness.Output("test", "-e", root+"/booted")
 			return err
