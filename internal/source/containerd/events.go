@@ -99,9 +99,9 @@ func (r *record) take(e event, at time.Time) workload.Event {
 		r.run.lastOOM = now
 	case e.kind == workload.Exited && !r.run.witnessed:
 		r.run.phase, r.run.ended, r.run.code, r.run.witnessed, r.run.asked = ended, now, e.exitCode, true, r.policy.stopAsked
-		if told.Cause = r.run.cause(); !r.run.began.IsZero() {
-			// A quick process can end before its start is told.
-			told.Ran = procfs.Some(max(now.Sub(r.run.began), 0))
+		// A quick process can end before its start is told, and then only its cgroup knows how long it ran.
+		if told.Cause = r.run.cause(); !r.run.began.IsZero() && now.After(r.run.began) {
+			told.Ran = procfs.Some(now.Sub(r.run.began))
 		}
 	}
 	return told

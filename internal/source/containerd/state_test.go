@@ -74,9 +74,10 @@ func TestStatesOfContainersThatEndedBeforeTheStart(t *testing.T) {
 	}
 }
 
+func at(d time.Duration) *timestamppb.Timestamp { return timestamppb.New(sourcetest.LongAgo.Add(d)) }
+
 func TestCausesAndStatesOfExits(t *testing.T) {
 	const never = time.Duration(0)
-	at := func(d time.Duration) *timestamppb.Timestamp { return timestamppb.New(sourcetest.LongAgo.Add(d)) }
 	for name, c := range map[string]struct {
 		code   uint32
 		oomAt  time.Duration
@@ -107,14 +108,29 @@ func TestCausesAndStatesOfExits(t *testing.T) {
 				d.emitAt(at(c.oomAt), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
 			}
 			awaitInactive(n, c.listed)
-			isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
-			n.Until("the exit", func(sourcetest.Found) bool { return slices.ContainsFunc(n.Events, isExit) })
-			exit := n.Events[slices.IndexFunc(n.Events, isExit)]
+			exit := awaitExit(n)
 			sourcetest.Equal(t, "cause", exit.Cause, c.told)
 			sourcetest.Equal(t, "time", exit.Time, at(time.Minute).AsTime())
 			sourcetest.Equal(t, "ran", exit.Ran, procfs.Some(time.Minute))
 		})
 	}
+}
+
+func TestARunThatEndsBeforeItsStartIsToldHasNoLength(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	d := serveContainerd(n)
+	d.run(n, "c", nil)
+	n.Start()
+	d.emitAt(at(time.Second), "default", "/tasks/start", &events.TaskStart{ContainerID: "c"})
+	d.emitAt(at(time.Minute), "default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitedAt: at(0)})
+	sourcetest.Equal(t, "ran", awaitExit(n).Ran, procfs.Maybe[time.Duration]{})
+}
+
+func awaitExit(n *sourcetest.Node) workload.Event {
+	n.TB.Helper()
+	isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
+	n.Until("the exit", func(sourcetest.Found) bool { return slices.ContainsFunc(n.Events, isExit) })
+	return n.Events[slices.IndexFunc(n.Events, isExit)]
 }
 
 func TestStateFollowsAContainersLife(t *testing.T) {
