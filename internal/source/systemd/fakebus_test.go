@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +38,8 @@ const (
 	answers manner = iota
 	hangs
 	hangsUp
+	// hangsAtAnExit leaves the question for a run's figures unanswered.
+	hangsAtAnExit
 	// hangsUpAfterTheList tells of a change when it is first asked about a unit, and then hangs up.
 	hangsUpAfterTheList
 	denies
@@ -97,7 +100,7 @@ func (b *fakeBus) reply(call *dbus.Message) {
 	b.requests++
 	headers := map[dbus.HeaderField]any{dbus.FieldReplySerial: call.Serial()}
 	switch body, failure := b.answer(call); {
-	case b.manner == hangs:
+	case b.manner == hangs, b.manner == hangsAtAnExit && slices.Contains(call.Body, "MemoryPeak"):
 	case b.manner == hangsUp:
 		_ = b.client.Close()
 	case b.manner == hangsUpAfterTheList && call.Headers[dbus.FieldMember].Value() == "Get":

@@ -208,6 +208,8 @@ func (s *session) begin(svc *service, p phase) {
 		svc.run.began, started.Time = p.sinceMonotonic, p.time()
 	}
 	s.announce(svc, started)
+	// Steps learn of it at once, so that its exit waits for a cause even if the notices queue up.
+	s.ledger.update(map[string]*service{svc.target.ID: svc})
 }
 
 func (s *session) end(svc *service) {

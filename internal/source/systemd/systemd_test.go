@@ -160,6 +160,19 @@ func TestEveryRestartCounts(t *testing.T) {
 	sourcetest.Equal(t, "those of a user's namesake", n.Step().Target("1000/loop.service").Restarts.OK, false)
 }
 
+// The cause of an exit waits longer for a service that systemd is known to have.
+func TestAServiceIsKnownWhileItsNoticesQueueUp(t *testing.T) {
+	n := newNode(t)
+	n.Env.RequestTimeout = time.Hour
+	n.Start()
+	n.Mkdir("/system.slice/loop.service")
+	n.AwaitState("systemd", workload.SourceUp)
+	n.bus.do(func() { n.bus.manner = hangsAtAnExit })
+	n.bus.play("loop.service", start, exits("activating/auto-restart", "exit-code", 7), start)
+	found := n.Until("its restarts", func(f sourcetest.Found) bool { return f.Target("loop.service").Restarts.OK })
+	sourcetest.Equal(t, "not running", found.Inactive, nil)
+}
+
 func TestWhatEndedBeforeTheStartIsListed(t *testing.T) {
 	n := newNode(t)
 	for name, end := range map[string]step{
