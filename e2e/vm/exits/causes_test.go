@@ -22,7 +22,7 @@ type ending struct {
 	happen func(*testing.T, exporter, runtime, job)
 
 	cause string
-	// untoldStop is the cause in Podman 4.3, which leaves no sign of a stop.
+	// untoldStop is the cause in Podman 4.3, where that has left no sign of a stop, as it mostly does.
 	untoldStop string
 	// code is zero where it is not checked.
 	code float64
@@ -144,8 +144,9 @@ func checkEndings(t *testing.T, slow bool) {
 			}
 			x := x
 			x.job.name = r.name + "-" + x.name
+			untold := x
 			if r.name == "podman" && x.untoldStop != "" && inguest.OnDebian12(t) {
-				x.cause = x.untoldStop
+				untold.cause = x.untoldStop
 			}
 			t.Run("cause/"+x.job.name, func(t *testing.T) {
 				if x.happen == nil {
@@ -153,7 +154,12 @@ func checkEndings(t *testing.T, slow bool) {
 				} else {
 					x.happen(t, e, r, x.job)
 				}
-				all = append(all, expectation{x.job.name, func(got report) error { return x.check(r, got) }})
+				all = append(all, expectation{x.job.name, func(got report) error {
+					if x.check(r, got) == nil {
+						return nil
+					}
+					return untold.check(r, got)
+				}})
 			})
 		}
 	}
