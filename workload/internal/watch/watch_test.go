@@ -134,6 +134,27 @@ func TestWhatAStepFollowsIsNotHarvested(t *testing.T) {
 	f.hasWatches(0, 2)
 }
 
+func TestANewUnitIsWatchedForAContainerForAWholeStep(t *testing.T) {
+	f := start(t, "/s")
+	const container = "/s/quadlet.service/payload.scope"
+	for _, unit := range []string{"/s/quadlet.service", "/s/plain.service"} {
+		f.WriteCgroup(unit, simnode.Cgroup{})
+		f.awaitLife(unit, ran)
+		f.follow(unit)
+	}
+	f.harvest()
+	f.hasWatches(4, 4)
+
+	f.WriteCgroup(container, simnode.Cgroup{})
+	f.awaitLife(container, ran)
+	f.remove(container)
+	lives := f.harvest()
+	if len(lives) != 1 || lives[0].Cgroup != container {
+		t.Fatalf("harvested %+v", lives)
+	}
+	f.hasWatches(4, 3)
+}
+
 func TestAWorkloadAtItsLimitIsMutedAndStillShowsItsKill(t *testing.T) {
 	f := start(t, "/s/a.service")
 	one, _ := f.follow("/s/a.service")

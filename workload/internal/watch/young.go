@@ -66,8 +66,8 @@ func (w *Watcher) Harvest(fs *procfs.FS, roleOf func(cgroup string) Role) (ended
 func (w *Watcher) growUp(one *Watch, role Role) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// One that was born after this step's walk is for the next step to follow.
-	if one.harvests++; one.gone || !one.followed && role != NoWorkload && one.harvests == 1 {
+	// One that was born after this step's walk is for the next step to follow. A unit may be about to start a container.
+	if one.harvests++; one.gone || one.harvests == 1 && (role == OpenWorkload || role == SealedWorkload && !one.followed) {
 		w.unmute(one)
 		return
 	}
