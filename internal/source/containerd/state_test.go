@@ -2,7 +2,6 @@ package containerd_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,7 +107,7 @@ func TestCausesAndStatesOfExits(t *testing.T) {
 				d.emitAt(at(c.oomAt), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
 			}
 			awaitInactive(n, c.listed)
-			exit := awaitExit(n)
+			exit := n.AwaitExit()
 			sourcetest.Equal(t, "cause", exit.Cause, c.told)
 			sourcetest.Equal(t, "time", exit.Time, at(time.Minute).AsTime())
 			sourcetest.Equal(t, "ran", exit.Ran, procfs.Some(time.Minute))
@@ -123,14 +122,7 @@ func TestARunThatEndsBeforeItsStartIsToldHasNoLength(t *testing.T) {
 	n.Start()
 	d.emitAt(at(time.Second), "default", "/tasks/start", &events.TaskStart{ContainerID: "c"})
 	d.emitAt(at(time.Minute), "default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitedAt: at(0)})
-	sourcetest.Equal(t, "ran", awaitExit(n).Ran, procfs.Maybe[time.Duration]{})
-}
-
-func awaitExit(n *sourcetest.Node) workload.Event {
-	n.TB.Helper()
-	isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
-	n.Until("the exit", func(sourcetest.Found) bool { return slices.ContainsFunc(n.Events, isExit) })
-	return n.Events[slices.IndexFunc(n.Events, isExit)]
+	sourcetest.Equal(t, "ran", n.AwaitExit().Ran, procfs.Maybe[time.Duration]{})
 }
 
 func TestStateFollowsAContainersLife(t *testing.T) {

@@ -62,12 +62,6 @@ func play(d *sourcetest.Engine, id, script string) {
 	}
 }
 
-func awaitExit(n *sourcetest.Node) workload.Event {
-	isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
-	n.Until("an exit", func(sourcetest.Found) bool { return slices.ContainsFunc(n.Events, isExit) })
-	return n.Events[slices.IndexFunc(n.Events, isExit)]
-}
-
 // states gives "STATE CAUSE" for each that is not running.
 func states(f sourcetest.Found) (states []string) {
 	for _, w := range f.Inactive {
@@ -125,7 +119,7 @@ func TestCauses(t *testing.T) {
 			n, d := startNode(t, test.socket)
 			d.Set(job(idA, "exited", test.details))
 			play(d, idA, "start, +5, "+test.script)
-			exit := awaitExit(n)
+			exit := n.AwaitExit()
 			sourcetest.Equal(t, "cause", exit.Cause, test.cause)
 			sourcetest.Equal(t, "signal", exit.Signal, procfs.Maybe[int]{Value: test.signal, OK: test.signal != 0})
 			sourcetest.Equal(t, "ended", awaitStates(n, test.state).Inactive[0].Ended, exit.Time)
@@ -151,7 +145,7 @@ func TestRemovedContainersCgroupIsNamed(t *testing.T) {
 	t.Parallel()
 	n, d := startNode(t, docker.Socket)
 	play(d, idA, "create, start, die 0, destroy")
-	awaitExit(n)
+	n.AwaitExit()
 	n.Step()
 	target, _ := n.Name("/system.slice/docker-" + idA + ".scope")
 	sourcetest.Equal(t, "names", []string{target.Appname, target.Image}, []string{"job", "job:1"})
@@ -228,7 +222,7 @@ func TestRestartPolicy(t *testing.T) {
 	n.Rmdir(cgroup)
 	d.Set(job(idA, "restarting", details{RestartCount: 5}))
 	play(d, idA, "die 2")
-	sourcetest.Equal(t, "ran", awaitExit(n).Ran, procfs.Some(time.Hour))
+	sourcetest.Equal(t, "ran", n.AwaitExit().Ran, procfs.Some(time.Hour))
 	n.Until("the fifth restart", func(f sourcetest.Found) bool {
 		return slices.Equal(states(f), []string{"restarting error"}) && f.Inactive[0].Restarts.Value == 5
 	})

@@ -47,7 +47,7 @@ func TestBrokenStreamGoesOnWhereItEnded(t *testing.T) {
 	d.EmitAt(heard.Add(1), "start", idB, "")
 	d.EmitAt(heard.Add(2), "die", idB, `"exitCode": "3"`)
 	sourcetest.Equal(t, "since", *d.Since.Load(), strconv.FormatInt(heard.Unix(), 10)+".000000005")
-	sourcetest.Equal(t, "exit", awaitExit(n).ID, idB)
+	sourcetest.Equal(t, "exit", n.AwaitExit().ID, idB)
 	sourcetest.Equal(t, "events", len(n.Events), 3)
 }
 
@@ -80,7 +80,7 @@ func TestInspectionThatHangsCostsOnlyWhatItTells(t *testing.T) {
 	awaitStates(n, "failed error")
 	sourcetest.Equal(t, "restarts", n.Want(idA+" job/ docker").Target(idA).Restarts.OK, false)
 	play(d, idC, "die 0")
-	awaitExit(n)
+	n.AwaitExit()
 }
 
 func TestImageIsTheOneThatItWasStartedWith(t *testing.T) {
@@ -116,7 +116,7 @@ func TestMegabytesOfLabelsCostOnlyTheirContainer(t *testing.T) {
 	n, d := startNode(t, docker.Socket, container{ID: idA, Labels: map[string]string{"huge": filler}}, job(idB, "running", details{}))
 	d.Emit("oom", idA, `"huge": `+strconv.Quote(filler))
 	play(d, idC, "die 0")
-	awaitExit(n)
+	n.AwaitExit()
 	n.Mkdir("/docker/"+idA, "/docker/"+idB)
 	n.Await(sourcetest.Short("docker"), idB+" job/ docker")
 	sourcetest.Equal(t, "counted", n.Step().Refused("daemon_reply_size") >= 2, true)

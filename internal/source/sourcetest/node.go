@@ -273,3 +273,11 @@ func (n *Node) AwaitEvents(want ...workload.Event) {
 	Equal(n.TB, "events", n.Events, want)
 	n.Events = nil
 }
+
+// AwaitExit steps until there has been an exit, and returns the first.
+func (n *Node) AwaitExit() workload.Event {
+	n.TB.Helper()
+	isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
+	n.Until("an exit", func(Found) bool { return slices.ContainsFunc(n.Events, isExit) })
+	return n.Events[slices.IndexFunc(n.Events, isExit)]
+}
