@@ -16,11 +16,11 @@ import (
 	"github.com/go-kit/log"
 	"github.com/prometheus/common/version"
 
-	"github.com/workloadexporter/workload_exporter/internal/check"
-	"github.com/workloadexporter/workload_exporter/internal/config"
-	"github.com/workloadexporter/workload_exporter/internal/exporter"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
-	"github.com/workloadexporter/workload_exporter/internal/web/token"
+	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
+	"github.com/workloadexporter/workload_exporter/internal/program/check"
+	"github.com/workloadexporter/workload_exporter/internal/program/config"
+	"github.com/workloadexporter/workload_exporter/internal/program/exporter"
 )
 
 func main() {

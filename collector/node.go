@@ -3,7 +3,7 @@ package collector
 import (
 	"fmt"
 
-	"github.com/workloadexporter/workload_exporter/internal/trouble/threshold"
+	"github.com/workloadexporter/workload_exporter/internal/output/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 

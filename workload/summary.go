@@ -3,7 +3,7 @@ package workload
 import (
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/trouble/threshold"
+	"github.com/workloadexporter/workload_exporter/internal/output/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/prometheus/common/version"
+
+	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
+)
+
+// Program is the binary's name.
+const Program = "workload_exporter"
+
+// The commands.
+const (
+	Serve = "serve"
+	Check = "check"
+	Token = "token"
+)
+
+// A CommandLine says what the program is to do.
+type CommandLine struct {
+	// Command is Serve, Check or Token.
+	Command string
+	// AsService asks Check to take its settings from the running service. There are then no others.
+	AsService bool
+
+	flags    *flagSet
+	lifetime string
+}
+
+// Parse reads the program's arguments. Asked for help, the version, the man page or completions, it prints
+// them and exits.
+func Parse(args []string) (*CommandLine, error) {
+	line := newCommandLine()
+	app := line.flags.app
+	for _, arg := range args {
+		// kingpin would say "unexpected false", and not of which flag.
+		flag, _, hasValue := strings.Cut(arg, "=")
+		name := strings.TrimPrefix(strings.TrimPrefix(flag, "--"), "no-")
+		if clause := app.GetFlag(name); hasValue && name != flag && clause != nil && clause.Model().IsBoolFlag() {
+			return nil, fmt.Errorf("%s takes no value: write --%s or --no-%s", flag, name, name)
+		}
+	}
+	var err error
+	if line.Command, err = app.Parse(args); err != nil {
+		return nil, fmt.Errorf("%w; try --help", err)
+	}
+	if line.AsService && len(args) > 2 {
+		return nil, errors.New("check --service uses the service's flags, and takes no others")
+	}
+	return line, nil
+}
+
+func newCommandLine() *CommandLine {
+	app := kingpin.New(Program, "Tells Prometheus what every container, systemd unit and virtual machine on a Linux node uses.")
+	app.UsageWriter(os.Stdout).HelpFlag.Short('h')
+	// Application.Version would put all of these lines into the man page's title.
+	app.Flag("version", "Show the version.").PreAction(func(*kingpin.ParseContext) error {
+		fmt.Println(version.Print(Program))
+		os.Exit(0)
+		return nil
+	}).Bool()
+	line := &CommandLine{flags: addFlags(app)}
+	app.Command(Serve, "Measure the workloads, and serve and push their metrics.").Default()
+	app.Command(Check, "Say what can be measured with these flags, and how to cure what cannot. It opens no port and sends nothing.").
+		Flag("service", "Check as the running "+Program+".service does, with its user, capabilities, mounts and flags. It needs root.").BoolVar(&line.AsService)
+	app.Command(Token, "Print a bearer token for a scraper, signed with the secret in --web.jwt.key-file.").
+		Flag("lifetime", "How long the token is good for, such as 720h. 0: until the key changes.").Default("0").StringVar(&line.lifetime)
+	return line
+}
+
+// Config adds the environment and the config file to the flags, and checks every value. Call it once.
+// The files that Config.Web names are left to its Validate.
+func (l *CommandLine) Config(system System) (*Config, error) {
+	return l.flags.resolve(system)
+}
+
+// TokenRequest returns what the Token command needs. The other settings, right or wrong, do not matter to it.
+func (l *CommandLine) TokenRequest() (token.Config, time.Duration, error) {
+	tokens := l.flags.config.Web.Tokens
+	if tokens.KeyFile == "" {
+		return tokens, 0, errors.New("token needs --web.jwt.key-file")
+	}
+	lifetime, err := between(0, 100*365*day)(l.lifetime)
+	if err != nil {
+		return tokens, 0, fmt.Errorf("--lifetime: %q %w", l.lifetime, err)
+	}
+	return tokens, lifetime, nil
+}

@@ -1,0 +1,55 @@
+// Package exporter wires the sampler to its source and its outputs.
+package exporter
+
+import (
+	"context"
+
+	"github.com/go-kit/log"
+
+	"github.com/workloadexporter/workload_exporter/internal/program/config"
+	"github.com/workloadexporter/workload_exporter/internal/program/demo"
+	"github.com/workloadexporter/workload_exporter/internal/source"
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// A Node is a sampler over this machine's workloads, or over the demo's.
+type Node struct {
+	*workload.Sampler
+	closeSource func()
+}
+
+// OpenNode starts the source of names and builds the sampler. It takes no step, opens no port, sends no metric and
+// leaves the state file alone. onStep may be nil.
+func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snapshot), logger log.Logger) (*Node, error) {
+	sampling := c.Sampler
+	sampling.OnStep, sampling.Logger = onStep, logger
+	node := &Node{}
+	if c.Demo {
+		simulated, err := demo.New(logger)
+		if err != nil {
+			return nil, err
+		}
+		// The demo's files move only at a step, so there is nothing to read in between.
+		sampling.Paths, sampling.Source, sampling.WatermarkInterval = simulated.Paths(), simulated.Source(), 0
+		node.closeSource = simulated.Close
+	} else {
+		finding := c.Source
+		finding.Logger = logger
+		finder := source.New(adapter.NewEnv(finding), source.Runtimes()...)
+		finder.Start(ctx)
+		sampling.Source, node.closeSource = finder, finder.Close
+	}
+	var err error
+	if node.Sampler, err = workload.NewSampler(sampling); err != nil {
+		node.closeSource()
+		return nil, err
+	}
+	return node, nil
+}
+
+// Close releases the sampler and its source.
+func (n *Node) Close() {
+	n.Sampler.Close()
+	n.closeSource()
+}
