@@ -1,9 +1,11 @@
 package workload
 
 import (
+	"strings"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A Source says which cgroups are workloads, and what they are called.
@@ -30,7 +32,10 @@ type Discovery struct {
 	// Inactive are the workloads that the runtimes list as not running, in any order. A runtime that is down lists none.
 	Inactive []*Inactive
 	// Events are those since the last call, oldest first.
-	Events   []Event
+	Events []Event
+	// Reports and Heard are the runtimes' facts since the last call.
+	Reports  []runs.Report
+	Heard    []runs.Heard
 	Statuses []SourceStatus
 	// Refusals are totals since the start.
 	Refusals []Refusal
@@ -65,9 +70,7 @@ const (
 )
 
 // App is what a workload is an instance of. It outlives its workloads.
-type App struct {
-	Appname, Entrypoint, Orchestrator string
-}
+type App = runs.App
 
 // Label is one of a workload's own labels.
 type Label struct {
@@ -96,11 +99,21 @@ type Target struct {
 	HealthGap Gap
 	// Restarts is the runtime's own count of automatic restarts.
 	Restarts procfs.Maybe[uint64]
+	// Source is the daemon that is expected to report on its runs, as runs.Report has it. Run is that daemon's name for
+	// any run in this cgroup, where there can be only one. Slot is that of runs.Who. Each may be empty.
+	Source, Run, Slot string
 	// Pending keeps a workload out of the snapshot while its name is being asked for.
 	Pending bool
 	// Stopped says that the runtime holds the workload to be down, though its cgroup may be populated.
 	Stopped bool
 	Attachment
+}
+
+// Who returns the names by which its runs go.
+func (t *Target) Who() runs.Who {
+	const shortID, longID = 12, 64
+	namedByID := len(t.Appname) == shortID && len(t.ID) >= longID && strings.HasPrefix(t.ID, t.Appname)
+	return runs.Who{App: t.App, ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace, Slot: t.Slot, Unnamed: t.Pending || namedByID}
 }
 
 // Attachment says where a workload's network counters are. The zero value means every interface in the

@@ -7,6 +7,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A Runtime is one kind of thing that runs workloads. The flags, the values of --workload.sources and the statuses all
@@ -40,6 +41,8 @@ type Adapter struct {
 	Clients func() []Client
 	// Events returns those since the last call, oldest first.
 	Events func() []Event
+	// Facts returns what the runtime has to state about runs since the last call.
+	Facts func() Facts
 	// Inactive lists the workloads that are not running, and none while the runtime is down. Each keeps its pointer for as
 	// long as it is unchanged, and an unchanged list its order, so that a thousand of them cost a step next to nothing.
 	Inactive func() []*workload.Inactive
@@ -90,6 +93,19 @@ const (
 // An Event is a runtime's word on a workload, with what it takes to find that workload among the targets.
 type Event struct {
 	workload.Event
+	// Places are the paths that its cgroup is likely to have, the likeliest first.
+	Places []string
+}
+
+// Facts are a runtime's for one step.
+type Facts struct {
+	Reports []Report
+	Heard   []runs.Heard
+}
+
+// A Report is a runtime's word on a run, with what it takes to find its workload among the targets.
+type Report struct {
+	runs.Report
 	// Places are the paths that its cgroup is likely to have, the likeliest first.
 	Places []string
 }
