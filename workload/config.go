@@ -47,6 +47,9 @@ type Config struct {
 	Source   Source
 	Hostname string
 	Step     time.Duration
+	// ShorterSteps may take the place of Step, to suit the scrapers. They are longest first, and the last divides the
+	// others and Step. Without any, the step is fixed.
+	ShorterSteps []time.Duration
 	// Signals are the collectors that are on. A file that none of them needs is not read.
 	Signals []Signal
 	// HeldFiles is how many cgroup files may stay open between steps. Each saves CPU and pins kernel memory.

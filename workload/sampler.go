@@ -30,6 +30,7 @@ type Sampler struct {
 	latest atomic.Pointer[Snapshot]
 	// stepping keeps the calls of OnStep in the order of the steps.
 	stepping sync.Mutex
+	scrapes  chan scrape
 
 	// mu guards all below, and is held while a step reads. Readers of the snapshot never take it.
 	mu     sync.Mutex
@@ -86,6 +87,7 @@ func NewSampler(config Config) (*Sampler, error) {
 	incidents := incident.NewLog(config.Logger)
 	s := &Sampler{
 		config:    config,
+		scrapes:   make(chan scrape, maxScrapers),
 		tracks:    map[string]*track{},
 		withdrawn: map[string]WithdrawalReason{},
 		reader:    reader,
@@ -122,7 +124,7 @@ func (s *Sampler) Step() *Snapshot {
 func (s *Sampler) takeSnapshot() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	snapshot := &Snapshot{Step: s.config.Step}
+	snapshot := &Snapshot{Step: s.reader.Interval}
 	if s.reader.BeginStep(); s.reader.Node.CgroupV2 {
 		s.sampleWorkloads(snapshot)
 	} else {
@@ -136,7 +138,7 @@ func (s *Sampler) takeSnapshot() *Snapshot {
 
 	ended := s.reader.Clock.Now()
 	snapshot.Time, snapshot.Duration = ended.Wall, ended.Uptime-s.reader.Step.Began.Uptime
-	if snapshot.Duration > s.config.Step {
+	if snapshot.Duration > snapshot.Step {
 		s.overruns++
 	}
 	snapshot.Overruns, snapshot.ReadErrors = s.overruns, s.readErrors()

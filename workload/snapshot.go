@@ -13,7 +13,7 @@ const staleAfterSteps = 3
 type Snapshot struct {
 	// Time is when the step ended.
 	Time time.Time
-	// Step is the configured interval, and Duration how long this step took.
+	// Step is the interval in force, and Duration how long this step took.
 	Step, Duration time.Duration
 	Node           Node
 	// Workloads are in the order of their ids.

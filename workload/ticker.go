@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"hash/maphash"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -16,8 +17,6 @@ func (s *Sampler) Run(ctx context.Context) {
 		s.watcher.Start()
 		defer s.watcher.Stop()
 	}
-	steps := time.NewTicker(s.config.Step)
-	defer steps.Stop()
 	var subSteps <-chan time.Time
 	if s.reader.On.Any(need.Watermarks) && s.config.WatermarkInterval > 0 && s.config.WatermarkInterval < s.config.Step {
 		ticker := time.NewTicker(s.config.WatermarkInterval)
@@ -25,20 +24,45 @@ func (s *Sampler) Run(ctx context.Context) {
 		subSteps = ticker.C
 	}
 
-	s.Step()
+	start := time.Now()
+	pace := newPacer(append([]time.Duration{s.config.Step}, s.config.ShorterSteps...), start)
+	s.pacedStep(pace, start)
 	for ctx.Err() == nil {
+		due := pace.due()
 		select {
 		case <-ctx.Done():
-		case due := <-steps.C:
-			// A late step starts the rhythm anew. Or the next would follow too soon for its rates to mean much.
-			if time.Since(due) > s.config.Step/10 {
-				steps.Reset(s.config.Step)
-			}
-			s.Step()
+		case <-time.After(time.Until(due)):
+			s.pacedStep(pace, due)
+		case arrived := <-s.scrapes:
+			pace.scraped(arrived)
 		case <-subSteps:
 			s.subStep()
 		}
 	}
+}
+
+// Scraped tells Run that a client reads the metrics now, so that it can suit its steps to those that come regularly.
+// It never waits.
+func (s *Sampler) Scraped(client string) {
+	if len(s.config.ShorterSteps) == 0 {
+		return
+	}
+	select {
+	case s.scrapes <- scrape{client: maphash.String(clientSeed, client), at: time.Now()}:
+	default:
+	}
+}
+
+var clientSeed = maphash.MakeSeed()
+
+func (s *Sampler) pacedStep(pace *pacer, due time.Time) {
+	began := time.Now()
+	pace.tick(due, began)
+	s.mu.Lock()
+	s.reader.Interval = pace.step
+	s.mu.Unlock()
+	s.Step()
+	pace.took = time.Since(began)
 }
 
 // subStep reads only what the watermarks need. What cannot be read is left for the next step to explain.

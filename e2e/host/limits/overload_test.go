@@ -93,18 +93,42 @@ func TestTheRightPasswordGetsInAfterAFloodOfWrongOnes(t *testing.T) {
 	check(t, s.Equal(0, "workload_exporter_step_overruns_total"))
 }
 
-func TestAWebConfigThatStopsProtectingIsReported(t *testing.T) {
-	for _, open := range []string{"", "basic_auth_users:\n"} {
-		n := newNode(t)
-		n.Write("web.yml", oneUser)
-		flag := "--web.config.file=" + n.Path("web.yml")
-		e := n.Serve(flag)
-		before := statusWith(t.Context(), e.URL("/metrics"), "")
-		n.Write("web.yml", open)
-		if after := statusWith(t.Context(), e.URL("/metrics"), ""); before != http.StatusUnauthorized || after != http.StatusOK {
-			t.Errorf("%q: a stranger got %d and then %d", open, before, after)
+func TestAccessStaysClosedWhileTheWebConfigIsRewritten(t *testing.T) {
+	n := newNode(t)
+	n.Write("web.yml", oneUser)
+	e := n.Serve("--web.config.file=" + n.Path("web.yml"))
+	rewriting, stop := context.WithCancel(t.Context())
+	var rewriter sync.WaitGroup
+	rewriter.Go(func() {
+		for rewriting.Err() == nil {
+			n.Write("web.yml", oneUser)
+			time.Sleep(100 * time.Microsecond)
 		}
-		awaitLog(t, e, `msg="The web config no longer asks for a password"`)
+	})
+	for range 1000 {
+		if status := statusWith(t.Context(), e.URL("/metrics"), ""); status != http.StatusUnauthorized && status != http.StatusServiceUnavailable {
+			t.Errorf("a stranger got %d", status)
+		}
+	}
+	stop()
+	rewriter.Wait()
+
+	for _, cut := range []string{"", "basic_auth_users:\n"} {
+		n.Write("web.yml", cut)
+		if status := statusWith(t.Context(), e.URL("/metrics"), ""); status != http.StatusServiceUnavailable {
+			t.Errorf("%q: a stranger got %d", cut, status)
+		}
+	}
+	awaitLog(t, e, "it no longer asks for a password")
+	n.Write("web.yml", oneUser)
+	harness.Endpoint{Address: "prometheus:right@" + e.Address}.Get(t, "/-/healthy")
+}
+
+func TestAWebConfigThatProtectsNothingIsReported(t *testing.T) {
+	for _, open := range []string{"{}", "basic_auth_users:\n"} {
+		n := newNode(t)
+		n.Write("web.yml", open)
+		flag := "--web.config.file=" + n.Path("web.yml")
 		awaitLog(t, n.Serve(flag), `msg="The web config keeps nobody out"`)
 
 		report, err := harness.Command(t, append(n.Flags(), "check", flag)...).Output()

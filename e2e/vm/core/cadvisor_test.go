@@ -65,7 +65,7 @@ func TestDashboardsGetTheSameAnswersAsFromCAdvisor(t *testing.T) {
 	// These are its default metrics, and those of processes and TCP.
 	harness.Start(t, exec.Command("cadvisor", "-listen_ip="+host, "-port="+port, "-housekeeping_interval=5s", "-allow_dynamic_housekeeping=false",
 		"-disable_metrics=advtcp,cpu_topology,cpuset,hugetlb,memory_numa,referenced_memory,resctrl,sched,udp")).AwaitListening(t, peer.Address)
-	e := harness.StartExporter(t, append([]string{"--workload.label-exclude=^$"}, sidebyside.Flags...)...)
+	e := harness.StartExporter(t, append([]string{"--workload.label-include=.*", "--workload.label-exclude=^$"}, sidebyside.Flags...)...)
 
 	comparison := sidebyside.Start(t, peer, e.Address)
 	comparison.ExpectSameSeries(t, 75)

@@ -41,7 +41,7 @@ func TestDockerNamesAndNetworks(t *testing.T) {
 		inguest.Busybox, "sleep", "9999")
 
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: web, Appname: "shop", Entrypoint: "web", Orchestrator: "compose"},
-		"name", "shop-web-1", "image", inguest.Busybox, "labels", "team=pay", "network", "own", "cgroup", "/system.slice/docker-"+web+".scope")
+		"name", "shop-web-1", "image", inguest.Busybox, "labels", "com.docker.compose.project=shop,com.docker.compose.service=web", "network", "own", "cgroup", "/system.slice/docker-"+web+".scope")
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: sidecar, Appname: "sidecar", Orchestrator: "docker"}, "network", web)
 	inguest.AwaitNamed(t, exporter, inguest.Named{ID: onHost, Appname: "on-host", Orchestrator: "docker"}, "network", "host")
 	exporter.ScrapeUntil(t, func(s harness.Samples) error {

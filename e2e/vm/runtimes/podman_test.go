@@ -24,7 +24,7 @@ func TestPodmanAsRoot(t *testing.T) {
 		"image", image, "cgroup", "/machine.slice/libpod-"+id+".scope")
 
 	podman.StartSocket(t)
-	inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "blog", Entrypoint: "db", Orchestrator: "compose"}, "labels", "team=pay")
+	inguest.AwaitNamed(t, exporter, inguest.Named{ID: id, Appname: "blog", Entrypoint: "db", Orchestrator: "compose"}, "labels", "com.docker.compose.project=blog,com.docker.compose.service=db")
 
 	inguest.Sh(t, "! podman run --rm --name=brief --network=none "+image+" sh -c 'exit 7'")
 	exporter.ScrapeUntil(t, func(s harness.Samples) error {

@@ -1,10 +1,8 @@
 package web
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,7 +10,7 @@ import (
 
 	"github.com/go-kit/log"
 	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v2"
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/workloadexporter/workload_exporter/internal/budget"
@@ -37,6 +35,8 @@ type Config struct {
 	Limits budget.Limits
 }
 
+var errEmptyConfig = errors.New("the file is empty, so it protects nothing; to serve everyone, leave the flag out")
+
 // Enabled reports whether there is anywhere to listen.
 func (c Config) Enabled() bool {
 	return c.SystemdSocket || len(c.ListenAddresses) > 0
@@ -47,16 +47,23 @@ func (c Config) Validate() error {
 	if err := toolkit.Validate(c.ConfigFile); err != nil {
 		return fmt.Errorf("--web.config.file: %s: %w", c.ConfigFile, c.explain(err))
 	}
+	protection, err := c.Protection()
+	if err == nil && protection.empty {
+		err = errEmptyConfig
+	}
+	if err != nil {
+		return fmt.Errorf("--web.config.file: %s: %w", c.ConfigFile, err)
+	}
 	if c.Tokens.KeyFile == "" {
 		if c.Tokens.Audience != "" {
 			return errors.New("--web.jwt.audience needs --web.jwt.key-file: without a key no token is asked for")
 		}
 		return nil
 	}
-	if protection, _ := c.Protection(); protection.users > 0 {
+	if protection.users > 0 {
 		return errors.New("--web.jwt.key-file and basic_auth_users in --web.config.file both take the Authorization header; use one")
 	}
-	_, err := token.Open(c.Tokens, log.NewNopLogger())
+	_, err = token.Open(c.Tokens, log.NewNopLogger())
 	return err
 }
 
@@ -83,11 +90,7 @@ func (c Config) explain(err error) error {
 
 // decodeWebConfig reads a web config as the toolkit does, which does not export what it has read.
 func decodeWebConfig(content []byte) (file toolkit.Config, err error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	decoder.KnownFields(true)
-	if err = decoder.Decode(&file); errors.Is(err, io.EOF) {
-		return file, nil
-	}
+	err = yaml.UnmarshalStrict(content, &file)
 	return file, err
 }
 

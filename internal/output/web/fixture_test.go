@@ -131,7 +131,7 @@ func newTestServer(tb testing.TB, config Config, snapshot *workload.Snapshot, si
 	latest := func() *workload.Snapshot { return snapshot }
 	return must(New(config, Content{
 		Process: &self.Meter{}, History: past,
-		Latest: latest, Step: time.Second, Signals: signals,
+		Latest: latest, Scraped: func(string) {}, Step: time.Second, Signals: signals,
 		Collector: collector.New(latest, collector.Options{Signals: SnapshotSignals(allSignals())}),
 	}, log.NewNopLogger()))
 }

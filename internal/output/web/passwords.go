@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"net/http"
 	"sync"
+
+	"golang.org/x/crypto/bcrypt"
 )
 
 const (
@@ -17,61 +19,73 @@ const (
 // A passwordGate stands on both sides of the toolkit's check of the web config. That check hashes one password at a
 // time, for tens of milliseconds, and lets any number wait for it, whether or not their clients are still there.
 // The gate lets in one unknown password at a time, and keeps the others in a queue that they can leave.
-// It decides nothing: the toolkit still checks every request.
+// Behind the toolkit, it holds the request to the policy that was read before.
 type passwordGate struct {
-	protection *protectionWatch
-	unknown    *queue
-	quick      chan struct{}
-	refused    func()
+	policies *policyWatch
+	unknown  *queue
+	quick    chan struct{}
+	refused  func()
 
 	mu sync.Mutex
-	// accepted has the credentials that the toolkit let through the last time. They skip the queue.
-	accepted map[credentials]bool
+	// accepted has the credentials that were let through the last time, with the hash that they matched. They skip the queue.
+	accepted map[credentials]string
 }
 
 // credentials are the digest of a user and a password.
 type credentials [sha256.Size]byte
 
-// passedKey is the context's key of the function that tells the gate that the toolkit has let a request through.
-type passedKey struct{}
+// checkKey is the context's key of the gate's check of a request that the toolkit has let through.
+type checkKey struct{}
 
-func newPasswordGate(protection *protectionWatch, room int, refused func()) *passwordGate {
+func newPasswordGate(policies *policyWatch, room int, refused func()) *passwordGate {
 	return &passwordGate{
-		protection: protection, unknown: &queue{capacity: 1, room: room}, quick: make(chan struct{}, maxQuickChecks),
-		refused: refused, accepted: map[credentials]bool{},
+		policies: policies, unknown: &queue{capacity: 1, room: room}, quick: make(chan struct{}, maxQuickChecks),
+		refused: refused, accepted: map[credentials]string{},
 	}
 }
 
 // before returns the handler that goes in front of the toolkit's.
 func (g *passwordGate) before(toolkit http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hasUsers := g.protection.refresh().users > 0
+		policy, err := g.policies.refresh()
+		if err != nil {
+			refuseForNow(w, "the web config cannot be used; the exporter's log says why")
+			return
+		}
+		if !policy.admitsCertificate(r.TLS) {
+			w.Header().Set("Connection", "close")
+			refuse(w, refusal{Code: http.StatusForbidden, Message: "the connection has no client certificate that the web config allows"})
+			return
+		}
 		user, password, given := r.BasicAuth()
-		hashed, who := hasUsers && given, credentials(sha256.Sum256([]byte(user+":"+password)))
-		leave := g.enter(r.Context(), hashed && !g.wasAccepted(who))
+		hasUsers, hash := len(policy.Users) > 0, string(policy.Users[user])
+		who := credentials(sha256.Sum256([]byte(user + ":" + password)))
+		known := hash != "" && g.acceptedHash(who) == hash
+		leave := g.enter(r.Context(), hasUsers && given && !known)
 		if leave == nil {
 			g.refused()
 			refuseForNow(w, "too many passwords are waiting to be checked")
 			return
 		}
-		var once sync.Once
-		checked := func(accepted bool) {
-			once.Do(func() {
-				if hashed {
-					g.remember(who, accepted)
-				}
-				leave()
-			})
+		leave = sync.OnceFunc(leave)
+		defer leave()
+		check := func() bool {
+			defer leave()
+			return !hasUsers || known || g.accept(who, hash, password)
 		}
-		defer checked(false)
-		toolkit.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), passedKey{}, func() { checked(true) })))
+		toolkit.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), checkKey{}, check)))
 	})
 }
 
 // after returns the handler that goes behind the toolkit's.
 func (*passwordGate) after(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Context().Value(passedKey{}).(func())()
+		check := r.Context().Value(checkKey{}).(func() bool)
+		if !check() {
+			w.Header().Set("WWW-Authenticate", "Basic")
+			refuse(w, refusal{Code: http.StatusUnauthorized, Message: "a password is needed"})
+			return
+		}
 		next.ServeHTTP(w, r)
 	})
 }
@@ -88,21 +102,22 @@ func (g *passwordGate) enter(ctx context.Context, unknown bool) (leave func()) {
 	return func() { <-g.quick }
 }
 
-func (g *passwordGate) wasAccepted(who credentials) bool {
+func (g *passwordGate) acceptedHash(who credentials) string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.accepted[who]
 }
 
-func (g *passwordGate) remember(who credentials, accepted bool) {
+// accept reports whether the password has that hash, and remembers it if so.
+func (g *passwordGate) accept(who credentials, hash, password string) bool {
+	if bcrypt.CompareHashAndPassword([]byte(hash), []byte(password)) != nil {
+		return false
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !accepted {
-		delete(g.accepted, who)
-		return
-	}
 	if len(g.accepted) >= maxAccepted {
 		clear(g.accepted)
 	}
-	g.accepted[who] = true
+	g.accepted[who] = hash
+	return true
 }

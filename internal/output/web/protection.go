@@ -1,23 +1,20 @@
 package web
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 
-	"github.com/go-kit/log"
-	"github.com/go-kit/log/level"
-	"go.yaml.in/yaml/v3"
+	toolkit "github.com/prometheus/exporter-toolkit/web"
+	"go.yaml.in/yaml/v2"
 )
 
 // Protection is what stands between a stranger and the data.
 type Protection struct {
-	// namedFile says that there is a web config.
-	namedFile bool
-	tls       bool
+	// namedFile says that there is a web config, and empty that it has nothing but comments.
+	namedFile, empty bool
+	tls              bool
 	// clientCertificates says that a client needs one, and that its issuer is checked.
 	clientCertificates bool
 	// weakClientAuth is a client_auth_type that looks at certificates, but keeps nobody out.
@@ -37,16 +34,17 @@ func (c Config) Protection() (Protection, error) {
 	if err != nil {
 		return Protection{}, err
 	}
-	return c.parseProtection(content)
+	protection, _, err := c.parseProtection(content)
+	return protection, err
 }
 
-func (c Config) parseProtection(content []byte) (Protection, error) {
-	var keys map[string]yaml.Node
+func (c Config) parseProtection(content []byte) (Protection, toolkit.Config, error) {
+	var keys map[string]any
 	file, err := decodeWebConfig(content)
 	if err := errors.Join(err, yaml.Unmarshal(content, &keys)); err != nil {
-		return Protection{}, err
+		return Protection{}, file, err
 	}
-	p := Protection{namedFile: true, tls: file.TLSConfig.IsEnabled(), users: len(file.Users), tokens: c.Tokens.KeyFile != ""}
+	p := Protection{namedFile: true, empty: keys == nil, tls: file.TLSConfig.IsEnabled(), users: len(file.Users), tokens: c.Tokens.KeyFile != ""}
 	_, p.listsUsers = keys["basic_auth_users"]
 	switch file.TLSConfig.ClientAuth {
 	case "", "NoClientCert":
@@ -55,7 +53,7 @@ func (c Config) parseProtection(content []byte) (Protection, error) {
 	default:
 		p.weakClientAuth = file.TLSConfig.ClientAuth
 	}
-	return p, nil
+	return p, file, nil
 }
 
 // String says in one line what is protected, and how.
@@ -98,56 +96,4 @@ func (p Protection) Gap() string {
 		return "client_auth_type " + p.weakClientAuth + " keeps nobody out; only RequireAndVerifyClientCert does"
 	}
 	return ""
-}
-
-// A protectionWatch logs what becomes of the protection as the web config is edited.
-type protectionWatch struct {
-	config Config
-	logger log.Logger
-
-	mu      sync.Mutex
-	content []byte
-	// inForce is the zero Protection until the file has been read.
-	inForce Protection
-}
-
-// refresh reads the file, as the toolkit does for every request. While the file is broken the toolkit refuses them all.
-func (w *protectionWatch) refresh() Protection {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	content, err := os.ReadFile(w.config.ConfigFile)
-	if err != nil || w.inForce.namedFile && bytes.Equal(content, w.content) {
-		return w.inForce
-	}
-	w.content = content
-	if written, err := w.config.parseProtection(content); err == nil {
-		w.adopt(written)
-	}
-	return w.inForce
-}
-
-func (w *protectionWatch) adopt(now Protection) {
-	before, logger := w.inForce, log.With(w.logger, "file", w.config.ConfigFile)
-	// The toolkit chooses between TLS and plain HTTP once, at its start.
-	switch {
-	case !before.namedFile:
-	case now.tls && !before.tls:
-		level.Warn(logger).Log("msg", "The web config now sets TLS, which takes a restart")
-		now.tls, now.clientCertificates, now.weakClientAuth = false, false, ""
-	case !now.tls && before.tls:
-		level.Warn(logger).Log("msg", "The web config no longer sets TLS, so new connections fail until a restart")
-		now.tls, now.clientCertificates = true, before.clientCertificates
-	}
-	w.inForce = now
-	switch {
-	case now == before:
-	case before.users > 0 && now.users == 0:
-		level.Warn(logger).Log("msg", "The web config no longer asks for a password", "access", now)
-	case before.clientCertificates && !now.clientCertificates:
-		level.Warn(logger).Log("msg", "The web config no longer asks for a verified client certificate", "access", now)
-	case now.Gap() != "":
-		level.Warn(logger).Log("msg", "The web config keeps nobody out", "reason", now.Gap(), "access", now)
-	default:
-		level.Info(logger).Log("msg", "Read the web config", "access", now)
-	}
 }

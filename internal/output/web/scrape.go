@@ -2,6 +2,7 @@ package web
 
 import (
 	"bufio"
+	"net"
 	"net/http"
 	"strings"
 
@@ -45,6 +46,7 @@ func (s *Server) metricsHandler() http.HandlerFunc {
 			return
 		}
 		s.scrape(w, r, formats[chosen].contentType, func(body *bufio.Writer, signals []workload.Signal) error {
+			s.noteScrape(r)
 			return formats[chosen].encode(body, s.families(signals, formats[chosen].delivery))
 		})
 	}
@@ -53,8 +55,15 @@ func (s *Server) metricsHandler() http.HandlerFunc {
 func (s *Server) serveVarz(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Vary", "Accept-Encoding")
 	s.scrape(w, r, "text/plain; charset=utf-8", func(body *bufio.Writer, signals []workload.Signal) error {
+		s.noteScrape(r)
 		return format.Varz(body, s.families(signals, whole))
 	})
+}
+
+// noteScrape leaves the port out of a client's name, since a scraper may connect anew each time.
+func (s *Server) noteScrape(r *http.Request) {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	s.content.Scraped(host + " " + r.UserAgent() + " " + r.URL.RequestURI())
 }
 
 func (s *Server) serveState(w http.ResponseWriter, r *http.Request) {

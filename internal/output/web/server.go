@@ -1,8 +1,8 @@
 // Package web serves the snapshot over HTTP.
 //
 // A request passes through the files in this order: connections.go lets its client connect, passwords.go gives it a
-// turn at the toolkit's check of the web config, routes.go finds its route and checks its token, admission.go finds
-// room for its reply, scrape.go writes that, and body.go compresses it.
+// turn at the toolkit's check of the web config and holds it to policy.go, routes.go finds its route and checks its
+// token, admission.go finds room for its reply, scrape.go writes that, and body.go compresses it.
 package web
 
 import (
@@ -52,7 +52,9 @@ const (
 // Content is what a Server serves.
 type Content struct {
 	// Latest returns nil before the first step.
-	Latest  func() *workload.Snapshot
+	Latest func() *workload.Snapshot
+	// Scraped is told of each request for the metrics, with what tells its client from others.
+	Scraped func(client string)
 	Step    time.Duration
 	Demo    bool
 	History *history.Store
@@ -73,7 +75,8 @@ type Server struct {
 	started time.Time
 
 	routes map[string]route
-	// tokens is nil when none is asked for.
+	// policies is nil without a web config, and tokens when none is asked for.
+	policies   *policyWatch
 	tokens     *token.Keeper
 	registries map[workload.Signal]*prometheus.Registry
 	meter      *meter
@@ -93,8 +96,13 @@ func New(config Config, content Content, logger log.Logger) (*Server, error) {
 	}
 	s.routes = s.newRoutes()
 	s.registries = s.newRegistries()
+	var err error
+	if config.ConfigFile != "" {
+		if s.policies, err = newPolicyWatch(config, logger); err != nil {
+			return nil, fmt.Errorf("--web.config.file: %s: %w", config.ConfigFile, err)
+		}
+	}
 	if config.Tokens.KeyFile != "" {
-		var err error
 		if s.tokens, err = token.Open(config.Tokens, logger); err != nil {
 			return nil, err
 		}
@@ -156,10 +164,8 @@ func (s *Server) httpServer() *http.Server {
 	server.RegisterOnShutdown(open.stop)
 
 	var gate *passwordGate
-	if s.config.ConfigFile != "" {
-		protection := &protectionWatch{config: s.config, logger: s.logger}
-		protection.refresh()
-		gate = newPasswordGate(protection, open.limit/2, s.meter.refusedRequests.Inc)
+	if s.policies != nil {
+		gate = newPasswordGate(s.policies, open.limit/2, s.meter.refusedRequests.Inc)
 		server.Handler = gate.after(server.Handler)
 	}
 	// The toolkit wraps the server's handler in its own, and serves in the same call. BaseContext is the one hook that

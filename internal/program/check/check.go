@@ -37,12 +37,16 @@ type findings struct {
 	// besideService says that the service runs on this node, and that this check is not made as it.
 	besideService bool
 	fileGaps      []gap
+	// heldBack are the label keys that --workload.label-include does not allow.
+	heldBack []string
 }
 
 // Run writes a report to out, and returns an error if workloads cannot be measured. It opens no port, sends no
 // metric and leaves the state file alone.
 func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 	var logged gapLog
+	var heldBack labelKeys
+	c.Source.Labels.OnHeldBack = heldBack.add
 	node, err := exporter.OpenNode(ctx, c, nil, &logged)
 	if err != nil {
 		return err
@@ -55,6 +59,7 @@ func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 
 	f := findings{config: c, snapshot: snapshot, webErr: c.Web.Validate(), subtree: !c.Demo && isSubtree(c.Sampler.Paths.Cgroup)}
 	f.fileGaps, f.besideService = logged.all(), !c.Demo && isBesideService(c.Sampler.Paths.Cgroup)
+	f.heldBack = heldBack.sorted()
 	if err := f.write(out); err != nil {
 		return err
 	}

@@ -102,6 +102,8 @@ func TestASoundNode(t *testing.T) {
 		expect(true, 0, `config       /agent.yaml: valid
 web config   /web.yml: valid
 token key    /key: valid
+step         15s, or 10s or 5s if the scrape intervals need it
+listens on   127.0.0.1:1
 access       every route with data needs a bearer token, over plain HTTP
 hostname     node-7
 cgroup       v2 in /sys/fs/cgroup

@@ -38,6 +38,7 @@ func (f findings) write(out io.Writer) error {
 	f.describeSettings(&r)
 	f.describeAccess(&r)
 	f.describeNode(&r)
+	r.describeHeldBack(f.heldBack)
 	gaps := f.gaps()
 	r.listGaps(gaps)
 	switch {
@@ -67,6 +68,29 @@ func (f findings) describeSettings(r *report) {
 	if c.Web.Tokens.KeyFile != "" && f.webErr == nil {
 		r.fact("token key", c.Web.Tokens.KeyFile+": valid")
 	}
+	r.fact("step", describeStep(c.Sampler))
+	switch {
+	case c.Web.SystemdSocket:
+		r.fact("listens on", "the sockets that systemd passes")
+	case c.Web.Enabled():
+		r.fact("listens on", strings.Join(c.Web.ListenAddresses, ", "))
+	default:
+		r.fact("listens on", "no address")
+	}
+	if len(c.Transfers) > 0 {
+		r.fact("statsd", strings.Join(c.Transfers, ", "))
+	}
+}
+
+func describeStep(c workload.Config) string {
+	if len(c.ShorterSteps) == 0 {
+		return c.Step.String()
+	}
+	var shorter []string
+	for _, step := range c.ShorterSteps {
+		shorter = append(shorter, step.String())
+	}
+	return fmt.Sprintf("%s, or %s if the scrape intervals need it", c.Step, strings.Join(shorter, " or "))
 }
 
 func (f findings) describeNode(r *report) {

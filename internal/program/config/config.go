@@ -140,9 +140,17 @@ func (f *flagSet) deriveDefaults(system System) error {
 	if c.File != "" && !f.listen.given {
 		c.Web.ListenAddresses = nil // As in the Eru agent.
 	}
-	if c.Demo && !f.step.given {
+	switch {
+	case f.step.given:
+	case c.Demo:
 		c.Sampler.Step = demoStep
+	case len(c.Transfers) > 0:
+		// statsd is sent a step every 15 s, which steps of 10 s cannot keep to.
+		c.Sampler.ShorterSteps = []time.Duration{5 * time.Second}
+	default:
+		c.Sampler.ShorterSteps = []time.Duration{10 * time.Second, 5 * time.Second}
 	}
+	c.Source.Labels.ExcludeTools = !f.labelExclude.given
 	if !c.Web.Enabled() {
 		c.History = 0
 	} else if c.Demo && !f.history.given {

@@ -88,7 +88,7 @@ func TestDefaults(t *testing.T) {
 	c := start{hostname: "node-1.example.org"}.config(t)
 	expect(t, "sampler", c.Sampler, workload.Config{
 		Paths:    procfs.Paths{Proc: "/proc", Sys: "/sys", Cgroup: "/sys/fs/cgroup", Dev: "/dev"},
-		Hostname: "node-1.example.org", Step: 15 * time.Second, HeldFiles: 20480,
+		Hostname: "node-1.example.org", Step: 15 * time.Second, ShorterSteps: []time.Duration{10 * time.Second, 5 * time.Second}, HeldFiles: 20480,
 		Signals:       []workload.Signal{"cpu", "eru", "exporter", "groups", "info", "io", "lifecycle", "memory", "network", "node", "pids", "pressure", "rest", "state", "watermarks"},
 		LifecycleHold: 65 * time.Second, LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, InactiveLimit: 1000,
 		HistogramBounds: []float64{0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32},
@@ -100,6 +100,22 @@ func TestDefaults(t *testing.T) {
 	expect(t, "limits", []int{c.Source.Limit, c.Source.LabelBytes, c.Web.MaxRequests, len(c.Web.Breakdown)}, []int{10000, 1024, 40, 4})
 	expect(t, "web", append(c.Web.ListenAddresses, c.Web.TelemetryPath), []string{":9753", "/metrics"})
 	expect(t, "pushes", c.OTLP == nil && c.Transfers == nil, true)
+}
+
+func TestOnlyAStepThatIsNotConfiguredMayShorten(t *testing.T) {
+	for _, s := range []start{{args: "--metrics.step=15s"}, {args: "--demo"}, {file: "metrics: {step: 15}\napi: {addr: ':1'}"}} {
+		expect(t, "shorter steps", s.config(t).Sampler.ShorterSteps, nil)
+	}
+	expect(t, "with statsd", start{args: "--metrics.transfers=a:1"}.config(t).Sampler.ShorterSteps, []time.Duration{5 * time.Second})
+}
+
+func TestLabelFlags(t *testing.T) {
+	byDefault, given := start{}.config(t).Source.Labels, start{args: "--workload.label-include= --workload.label-exclude="}.config(t).Source.Labels
+	expect(t, "by default", byDefault.ExcludeTools && byDefault.Include.MatchString("com.docker.compose.service") && !byDefault.Include.MatchString("team"), true)
+	expect(t, "when empty", !given.ExcludeTools && given.Exclude == nil && given.Include == nil, true)
+	for _, flag := range []string{"--workload.label-include", "--workload.label-exclude"} {
+		expectError(t, start{args: flag + "=*"}, flag, "must be a regular expression")
+	}
 }
 
 func TestAFlagBeatsTheEnvironmentWhichBeatsTheFile(t *testing.T) {

@@ -29,7 +29,7 @@ type flagSet struct {
 	otlpWorkloads   bool
 
 	// These settings' defaults depend on others.
-	listen, step, history, procfs, sysfs *setting
+	listen, step, history, procfs, sysfs, labelExclude *setting
 	// belowRoot has the paths whose defaults --path.rootfs prefixes.
 	belowRoot map[*setting]*string
 }
@@ -72,7 +72,7 @@ func (f *flagSet) addWebFlags() {
 
 func (f *flagSet) addSamplingFlags() {
 	app, c := f.app, &f.config.Sampler
-	f.step = scalar(f, app.Flag("metrics.step", "The time between two readings. It should divide the scrape interval. A bare number is seconds.").
+	f.step = scalar(f, app.Flag("metrics.step", "The time between two readings. Unless it is set, it shortens to 10s or 5s to divide the scrape intervals. A bare number is seconds.").
 		Default("15s"), &c.Step, between(time.Second, day)).from("ERU_AGENT_METRICS_STEP", "metrics.step")
 	app.Flag("metrics.counter-timestamps", "Put the time of the reading on workloads' counters.").BoolVar(&f.config.CounterTimestamps)
 	scalar(f, app.Flag("metrics.held-files", "How many cgroup files stay open between steps. Each saves CPU and pins kernel memory. 0: none.").
@@ -120,8 +120,10 @@ func (f *flagSet) addWorkloadFlags() {
 	scalar(f, app.Flag("workload.include", "Report only workloads whose cgroup path matches.").PlaceHolder("REGEXP"), &c.Include, pattern)
 	scalar(f, app.Flag("workload.exclude", "Leave out workloads whose cgroup path matches.").PlaceHolder("REGEXP"), &c.Exclude, pattern)
 	scalar(f, app.Flag("workload.limit", "How many workloads are reported at most.").Default("10000"), &c.Limit, atLeast(1))
-	scalar(f, app.Flag("workload.label-exclude", "Leave out the labels whose keys match, except on Eru's workloads. The default covers those that tools set for themselves.").
-		PlaceHolder("REGEXP").Default(adapter.DefaultLabelExclude), &c.LabelExclude, pattern)
+	scalar(f, app.Flag("workload.label-include", "Report only the labels whose keys match, except on Eru's workloads. The default allows those that name a workload or its image. Empty: none.").
+		PlaceHolder("REGEXP").Default(adapter.DefaultLabelInclude), &c.Labels.Include, pattern)
+	f.labelExclude = scalar(f, app.Flag("workload.label-exclude", "Of those, leave out the labels whose keys match. By default: those that tools set for themselves, apart from the names.").
+		PlaceHolder("REGEXP"), &c.Labels.Exclude, pattern)
 	scalar(f, app.Flag("workload.label-bytes", "How many bytes of a workload's labels are kept, in whole pairs.").Default("1024"), &c.LabelBytes, atLeast(1))
 }
 

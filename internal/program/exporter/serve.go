@@ -56,7 +56,6 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 		return err
 	}
 
-	releaseStartPages()
 	ctx, stop := context.WithCancel(ctx)
 	var jobs sync.WaitGroup
 	jobs.Go(func() {
@@ -104,12 +103,12 @@ func logStart(c *config.Config, logger log.Logger) {
 func newOutputs(c *config.Config, node *Node, past *history.Store, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
 	metrics := collector.New(node.Snapshot, collector.Options{Signals: c.Sampler.Signals, CounterTimestamps: c.CounterTimestamps})
 	process := &self.Meter{}
-	sinks, err := newSinks(c, metrics, process, logger)
+	sinks, err := newSinks(c, node, metrics, process, logger)
 	if err != nil || !c.Web.Enabled() {
 		return sinks, nil, err
 	}
 	server, err := web.New(c.Web, web.Content{
-		Latest: node.Snapshot, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: past,
+		Latest: node.Snapshot, Scraped: node.Scraped, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: past,
 		Collector: metrics, Signals: c.Collectors,
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)

@@ -12,17 +12,18 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/program/config"
 )
 
-func newSinks(c *config.Config, metrics *collector.Collector, process *self.Meter, logger log.Logger) ([]push.Sink, error) {
+func newSinks(c *config.Config, node *Node, metrics *collector.Collector, process *self.Meter, logger log.Logger) ([]push.Sink, error) {
 	var sinks []push.Sink
 	if len(c.Transfers) > 0 {
 		sink, err := statsd.New(c.Transfers, metrics, logger)
 		if err != nil {
 			return nil, err
 		}
-		sinks = append(sinks, sink)
+		sinks = append(sinks, push.Every(c.Sampler.Step, sink))
 	}
 	if c.OTLP != nil {
-		sinks = append(sinks, otlp.New(c.OTLP, process, logger))
+		// An export needs the steps to keep time with it, as a scrape does.
+		sinks = append(sinks, otlp.New(c.OTLP, process, func() { node.Scraped("otlp") }, logger))
 	}
 	return sinks, nil
 }

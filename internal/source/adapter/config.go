@@ -8,10 +8,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
 
-// DefaultLabelExclude matches the label keys that tools set for themselves. Traefik's can hold password hashes.
-const DefaultLabelExclude = `^(com\.docker\.|desktop\.docker\.io/|io\.(kubernetes|cri-containerd|containerd|podman|containers|buildah|openshift)\.|` +
-	`annotation\.|containerd\.io/|nerdctl/|org\.(opencontainers|label-schema)\.|com\.redhat\.|traefik\.|caddy([._]|$)|PODMAN_SYSTEMD_UNIT$)`
-
 // Config is what a Finder needs.
 type Config struct {
 	Paths procfs.Paths
@@ -23,8 +19,9 @@ type Config struct {
 	Sources []string
 	// Cgroups are globs, relative to the root, for workloads that no runtime knows.
 	Cgroups []string
-	// Include and Exclude match cgroup paths, LabelExclude label keys. Each may be nil.
-	Include, Exclude, LabelExclude *regexp.Regexp
+	// Include and Exclude match cgroup paths. Each may be nil.
+	Include, Exclude *regexp.Regexp
+	Labels           LabelFilter
 	// Limit caps the workloads, and LabelBytes the labels of each. Zero: no cap.
 	Limit, LabelBytes int
 	// DiskBudget is the share of time in which a measurement of disk space may be running. Zero: none is made.

@@ -121,13 +121,13 @@ func (d *containerd) describe(namespace string, stored *containers.Container) *d
 		// The pod was not made by a kubelet.
 		member.Pod, member.Namespace, member.Container = spec.Annotations.Pod, spec.Annotations.Namespace, spec.Annotations.Container
 	}
-	exclude := d.env.LabelExclude
+	setLabels := d.env.SetLabels
 	if namespace == d.eruNamespace && labels["ERU"] == "1" {
-		t.App, exclude = eru.App(id), nil
+		t.App, setLabels = eru.App(id), d.env.SetEruLabels
 	} else if member.Pod != "" && namespace == CRINamespace { // Elsewhere, such labels have come with the image.
 		member.Name(&t)
 	}
-	d.env.SetLabelsExcept(&t, labels, exclude)
+	setLabels(&t, labels)
 	places := placesOf(spec.Linux.CgroupsPath)
 	if len(places) == 1 && strings.Contains(stored.GetRuntime().GetName(), "kata") {
 		dir, name := path.Split(places[0])

@@ -33,7 +33,7 @@ func TestDockerNames(t *testing.T) {
 	f := n.Want(sourcetest.IDA+" web/ docker", sourcetest.IDB+" shop/db compose", sourcetest.IDC+" api/POD kubernetes")
 	sourcetest.Equal(t, "target", *f.Target(sourcetest.IDA), workload.Target{
 		App: workload.App{Appname: "web", Orchestrator: "docker"}, ID: sourcetest.IDA, Kind: workload.Container, Cgroup: "/docker/" + sourcetest.IDA,
-		Name: "web", Image: "nginx", Health: "starting", Restarts: procfs.Some[uint64](0), Labels: []workload.Label{{Key: "team", Value: "pay"}},
+		Name: "web", Image: "nginx", Health: "starting", Restarts: procfs.Some[uint64](0), Labels: []workload.Label{{Key: "org.opencontainers.image.title", Value: "x"}},
 	})
 	sourcetest.Equal(t, "no check", f.Target(sourcetest.IDB).Health, "")
 

@@ -87,7 +87,7 @@ func (m *metaDir) parse(file filecache.File) (filecache.Targets, error) {
 		App: workload.App{Appname: meta.Appname, Entrypoint: meta.Entrypoint, Orchestrator: Orchestrator},
 		ID:  meta.ID, Kind: meta.Kind,
 	}
-	m.env.SetLabelsExcept(t, meta.Labels, nil)
+	m.env.SetEruLabels(t, meta.Labels)
 	if meta.Kind == workload.VM && (meta.NetnsPID == 0 || meta.Iface == "") {
 		// Without its tap, the other interfaces of the VMM's namespace would pass for the guest's.
 		t.Unbooted = true

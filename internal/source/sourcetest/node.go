@@ -68,7 +68,7 @@ func NewNodeOf(tb testing.TB, runtimes []adapter.Runtime, adjust ...func(*adapte
 	config := adapter.Config{
 		Paths:  procfs.Paths{Cgroup: root + "/cgroup", Proc: root + "/proc", Sys: root + "/sys"},
 		RootFS: root, Settings: adapter.Settings{},
-		LabelExclude: regexp.MustCompile(adapter.DefaultLabelExclude), Limit: 10000, LabelBytes: 1024,
+		Labels: adapter.LabelFilter{Include: regexp.MustCompile(adapter.DefaultLabelInclude), ExcludeTools: true}, Limit: 10000, LabelBytes: 1024,
 		Logger: log.NewLogfmtLogger(n),
 	}
 	for _, r := range runtimes {

@@ -23,6 +23,7 @@ type sink struct {
 	encoder  *encoder
 	client   *client
 	outage   once.Outage
+	onExport func()
 
 	mu     sync.Mutex
 	ledger ledger
@@ -46,10 +47,11 @@ type export struct {
 	shed uint64
 }
 
-// New returns a sink that exports as config says. It shares process with the other outputs.
-func New(config *Config, process *self.Meter, logger log.Logger) push.Sink {
+// New returns a sink that exports as config says. It shares process with the other outputs, and calls onExport
+// whenever an export is due.
+func New(config *Config, process *self.Meter, onExport func(), logger log.Logger) push.Sink {
 	s := newSink(config, logger)
-	s.encoder.usage = process.Usage
+	s.encoder.usage, s.onExport = process.Usage, onExport
 	return s
 }
 
@@ -57,6 +59,7 @@ func newSink(config *Config, logger log.Logger) *sink {
 	logger = log.With(logger, "sink", "otlp")
 	s := &sink{
 		interval: config.interval,
+		onExport: func() {},
 		encoder:  newEncoder(config),
 		client:   newClient(config, logger),
 		outage:   once.Outage{Logger: logger, Began: "Cannot encode an OTLP export", Ended: "OTLP exports are encoded again"},
@@ -120,6 +123,7 @@ func (s *sink) schedule(ctx context.Context) {
 		case <-ctx.Done():
 			continue
 		}
+		s.onExport()
 		if s.wouldRepeat() {
 			continue
 		}
