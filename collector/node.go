@@ -3,7 +3,6 @@ package collector
 import (
 	"fmt"
 
-	"github.com/workloadexporter/workload_exporter/internal/output/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -22,7 +21,7 @@ func nodeRows() []row {
 			})},
 		{name: "workload_node_throttled_workloads", kind: gauge, help: "Workloads that used up their own CPU quota in the last step.",
 			from: ofSummary(func(e *emitter, s *summary) { e.count(s.Throttled) })},
-		{name: "workload_node_near_memory_limit_workloads", kind: gauge, help: fmt.Sprintf("Workloads whose working set is above %g%% of their memory limit.", 100*threshold.NearMemoryLimit),
+		{name: "workload_node_near_memory_limit_workloads", kind: gauge, help: fmt.Sprintf("Workloads whose working set is above %g%% of their memory limit.", 100*workload.NearMemoryLimitShare),
 			from: ofSummary(func(e *emitter, s *summary) { e.count(s.NearMemoryLimit) })},
 		{name: "workload_node_cpu_usage_cores", kind: histogram, help: "CPU use, observed once a step for each workload.",
 			from: ofSummary(func(e *emitter, s *summary) { e.distribution(&s.CPU) })},

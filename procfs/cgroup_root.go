@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/workloadexporter/workload_exporter/internal/dirent"
 )
 
 // Controllers lists those of the cgroup root. Without cgroup v2 there, the error matches fs.ErrNotExist.
@@ -27,7 +25,7 @@ func (f *FS) Children(cgroup string, limit int) ([]string, error) {
 	defer closeFD(fd)
 	var children []string
 	var refused error
-	err = dirent.Subdirs(fd, f.buf, func(name []byte, _ uint64) bool {
+	err = Subdirs(fd, f.buf, func(name []byte, _ uint64) bool {
 		if len(children) >= limit {
 			refused = ErrTooLarge
 			return false

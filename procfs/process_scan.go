@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/workloadexporter/workload_exporter/internal/dirent"
 )
 
 var (
@@ -117,7 +115,7 @@ func (f *FS) allPIDs() ([]int, error) {
 	}
 	defer closeFD(fd)
 	var pids []int
-	err = dirent.Subdirs(fd, f.buf, func(name []byte, _ uint64) bool {
+	err = Subdirs(fd, f.buf, func(name []byte, _ uint64) bool {
 		pids = append(pids, parsePIDs(name)...)
 		return true
 	})

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-kit/log"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
 	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
@@ -39,7 +39,7 @@ type Sampler struct {
 	ordered, running []*track
 	withdrawn        map[string]WithdrawalReason // by cgroup
 	reconciledAt     uint64
-	logged           once.Causes
+	logged           logging.Causes
 	overruns         uint64
 
 	// The phases of a step.

@@ -3,10 +3,12 @@ package workload
 import (
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/output/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
+
+// NearMemoryLimitShare is the working set's share of the effective memory limit, above which a Summary counts a workload.
+const NearMemoryLimitShare = 0.9
 
 // Summary describes all workloads in figures whose number does not grow with them.
 type Summary struct {
@@ -93,7 +95,7 @@ func (s *summary) add(workloads []Workload, now time.Time) *Summary {
 		}
 		if used, limit := w.Memory.WorkingSet, w.Memory.Limit; used.OK {
 			s.workingSet.Observe(stats.Exemplar{ID: w.ID, Appname: w.Appname, Value: float64(used.Value), Time: now})
-			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > threshold.NearMemoryLimit*float64(limit.Value))
+			tally(&sum.NearMemoryLimit, limit.OK && float64(used.Value) > NearMemoryLimitShare*float64(limit.Value))
 		}
 	}
 	sum.CPU, sum.WorkingSet = distributionOf(s.cpu.EndStep()), distributionOf(s.workingSet.EndStep())

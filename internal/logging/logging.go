@@ -1,4 +1,4 @@
-// Package logging builds the program's logger.
+// Package logging builds the program's logger, and keeps what repeats out of the log.
 package logging
 
 import (

@@ -3,7 +3,6 @@ package history
 import (
 	"math"
 
-	"github.com/workloadexporter/workload_exporter/internal/output/derived"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -48,8 +47,8 @@ type point struct {
 var gap = pointOf(&workload.Workload{}, 0)
 
 func pointOf(w *workload.Workload, at tick) point {
-	received, sent := derived.Network(w)
-	read, written := derived.Disk(w)
+	received, sent := w.NetworkRates()
+	read, written := w.DiskRates()
 	stalls := &w.Pressure.Rates
 	return point{
 		at: at,

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"github.com/workloadexporter/workload_exporter/internal/output/derived"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -29,10 +28,10 @@ type Last struct {
 
 func lastOf(w *workload.Workload, node *workload.Node) Last {
 	last := Last{Target: w.Target}
-	if derived.CPULimited(w, node).Value {
+	if w.CPULimited(node).Value {
 		last.CPULimit = w.CPU.LimitCores
 	}
-	if derived.MemoryLimited(w).Value {
+	if w.MemoryLimited().Value {
 		last.MemoryLimit = w.Memory.Limit
 	}
 	return last

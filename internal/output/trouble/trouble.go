@@ -3,9 +3,8 @@ package trouble
 
 import (
 	"strings"
+	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/output/derived"
-	"github.com/workloadexporter/workload_exporter/internal/output/trouble/threshold"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -22,6 +21,18 @@ const (
 	Stalled         Trouble = "stalled"
 )
 
+// The figures from which a workload counts as in trouble.
+const (
+	// lowHeadroomShare is the headroom's share of the memory limit that binds it.
+	lowHeadroomShare = 0.1
+	// throttledShare is the share of quota periods in which the workload was throttled.
+	throttledShare = 0.25
+	// stalledShare is the share of the time in which some task waited for a resource.
+	stalledShare = 0.1
+	// recentKill is how long an OOM kill counts.
+	recentKill = 15 * time.Minute
+)
+
 // A Judge applies the rules to the workloads of one snapshot. A value that is unknown is never a trouble.
 type Judge struct {
 	groups []workload.Group
@@ -34,7 +45,7 @@ func NewJudge(snapshot *workload.Snapshot) Judge {
 	for i := range snapshot.Incidents {
 		incident := &snapshot.Incidents[i]
 		isKill := incident.Kind == workload.OOMKillIncident || strings.HasPrefix(string(incident.Cause), string(workload.OOMCause))
-		if isKill && snapshot.Time.Sub(incident.Time) < threshold.RecentKill {
+		if isKill && snapshot.Time.Sub(incident.Time) < recentKill {
 			judge.killed[incident.ID] = true
 		}
 	}
@@ -47,9 +58,9 @@ func (j Judge) Running(w *workload.Workload) []Trouble {
 	return those(
 		rule{OOMKilled, j.killed[w.ID]},
 		rule{Unhealthy, w.Health == "unhealthy"},
-		rule{NearMemoryLimit, memory.Headroom.OK && float64(memory.Headroom.Value) < threshold.LowHeadroom*float64(memory.HeadroomLimit.Value)},
-		rule{Throttled, max(w.CPU.Rates.Throttled.Value, derived.GroupThrottled(w, j.groups).Value) >= threshold.Throttled},
-		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value, stalls.IO.Value) >= threshold.Stalled},
+		rule{NearMemoryLimit, memory.Headroom.OK && float64(memory.Headroom.Value) < lowHeadroomShare*float64(memory.HeadroomLimit.Value)},
+		rule{Throttled, max(w.CPU.Rates.Throttled.Value, w.GroupThrottled(j.groups).Value) >= throttledShare},
+		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value, stalls.IO.Value) >= stalledShare},
 	)
 }
 

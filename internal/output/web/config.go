@@ -15,7 +15,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/budget"
 	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
-	"github.com/workloadexporter/workload_exporter/internal/text/spaces"
+	"github.com/workloadexporter/workload_exporter/internal/text"
 )
 
 // Config is how the server is set up.
@@ -72,7 +72,7 @@ func (c Config) explain(err error) error {
 	content, _ := os.ReadFile(c.ConfigFile) // If it cannot be read, err says so.
 	file, parseErr := decodeWebConfig(content)
 	if parseErr != nil {
-		return spaces.Explain(content, err)
+		return text.ExplainYAML(content, err)
 	}
 	for user, hash := range file.Users {
 		if _, costErr := bcrypt.Cost([]byte(hash)); costErr != nil {

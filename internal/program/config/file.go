@@ -12,7 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/workloadexporter/workload_exporter/internal/text/spaces"
+	"github.com/workloadexporter/workload_exporter/internal/text"
 )
 
 const maxFileBytes = 1 << 20
@@ -54,7 +54,7 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return f, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, spaces.Explain(content, err))
+			return nil, fmt.Errorf("%s: %w", path, text.ExplainYAML(content, err))
 		}
 		root := document.Content[0]
 		if isNull(root) {
@@ -65,7 +65,7 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 		}
 		seen = true
 		if err := f.readSection("", entry{root, root.Line}, keys); err != nil {
-			return nil, spaces.Explain(content, err)
+			return nil, text.ExplainYAML(content, err)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -43,7 +43,7 @@ type File struct {
 	mu sync.Mutex
 	// untouchable says that saving would destroy what has not been read.
 	untouchable bool
-	saving      once.Outage
+	saving      logging.Outage
 }
 
 // Open restores the sampler from the file at path, if there is one.
@@ -53,7 +53,7 @@ func Open(path string, sampler *workload.Sampler, logger log.Logger) *File {
 		path = target
 	}
 	f := &File{path: path, sampler: sampler, logger: log.With(logger, "file", path), changed: make(chan struct{}, 1)}
-	f.saving = once.Outage{Logger: f.logger, Began: "Cannot save the state; trying again every minute", Ended: "The state is saved again"}
+	f.saving = logging.Outage{Logger: f.logger, Began: "Cannot save the state; trying again every minute", Ended: "The state is saved again"}
 	data, err := read(path)
 	if err == nil {
 		err = sampler.RestoreState(data)

@@ -12,7 +12,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 )
 
@@ -30,7 +30,7 @@ type Env struct {
 	PatienceLeft time.Duration
 
 	shared   map[*byte]any
-	panicked once.Causes
+	panicked logging.Causes
 }
 
 // NewEnv returns the Env for a config that has been checked.

@@ -11,9 +11,9 @@ import (
 	"github.com/go-kit/log/level"
 	"golang.org/x/sys/unix"
 
-	"github.com/workloadexporter/workload_exporter/internal/dirent"
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
+	"github.com/workloadexporter/workload_exporter/procfs"
 )
 
 // A Node is a cgroup in a Tree, with the visitor's own notes on it.
@@ -50,7 +50,7 @@ type Tree[T any] struct {
 	count   int
 	changed bool
 	// logged has the errors that a listing has met.
-	logged once.Causes
+	logged logging.Causes
 }
 
 // allowance is how much of the walk a subtree may take.
@@ -169,7 +169,7 @@ func (t *Tree[T]) list(c *Node[T], fd, room int) error {
 		return errCrowded
 	}
 	seen, overlong := 0, false
-	err := dirent.Subdirs(fd, t.buf, func(name []byte, inode uint64) bool {
+	err := procfs.Subdirs(fd, t.buf, func(name []byte, inode uint64) bool {
 		if len(c.Path)+len("/")+len(name) > limits.MaxPathBytes {
 			overlong = true
 			return true

@@ -8,7 +8,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 )
@@ -24,7 +24,7 @@ type Log struct {
 	logger   log.Logger
 	errors   [subjectCount]uint64
 	tooLarge uint64
-	logged   once.Causes
+	logged   logging.Causes
 	lines    []*line
 }
 

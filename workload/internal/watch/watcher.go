@@ -9,7 +9,7 @@ import (
 	"github.com/go-kit/log"
 	"golang.org/x/time/rate"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
 
@@ -41,7 +41,7 @@ type Watcher struct {
 	// surveyed is false while new cgroups may be made where nobody looks.
 	surveyed bool
 	refused  uint64
-	logged   once.Causes
+	logged   logging.Causes
 }
 
 type cgroupID struct {

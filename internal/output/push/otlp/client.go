@@ -18,7 +18,7 @@ import (
 	collectorpb "go.opentelemetry.io/proto/slim/otlp/collector/metrics/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/push"
 )
 
@@ -34,7 +34,7 @@ type client struct {
 	config *Config
 	http   *http.Client
 
-	unreachable, refused, partial once.Outage
+	unreachable, refused, partial logging.Outage
 }
 
 func newClient(config *Config, logger log.Logger) *client {
@@ -51,9 +51,9 @@ func newClient(config *Config, logger log.Logger) *client {
 			// A redirect would take the headers to another server, or turn the POST into a GET that succeeds.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		unreachable: once.Outage{Logger: logger, Began: "The OTLP endpoint is unavailable; retrying", Ended: "The OTLP endpoint is available again"},
-		refused:     once.Outage{Logger: logger, Began: "The OTLP endpoint refuses exports", Ended: "The OTLP endpoint accepts exports again"},
-		partial:     once.Outage{Logger: logger, Began: "The OTLP endpoint reports a partial success", Ended: "The OTLP endpoint accepts whole exports again"},
+		unreachable: logging.Outage{Logger: logger, Began: "The OTLP endpoint is unavailable; retrying", Ended: "The OTLP endpoint is available again"},
+		refused:     logging.Outage{Logger: logger, Began: "The OTLP endpoint refuses exports", Ended: "The OTLP endpoint accepts exports again"},
+		partial:     logging.Outage{Logger: logger, Began: "The OTLP endpoint reports a partial success", Ended: "The OTLP endpoint accepts whole exports again"},
 	}
 }
 

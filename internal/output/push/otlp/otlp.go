@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-kit/log"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/push"
 	"github.com/workloadexporter/workload_exporter/internal/output/self"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -22,7 +22,7 @@ type sink struct {
 	interval time.Duration
 	encoder  *encoder
 	client   *client
-	outage   once.Outage
+	outage   logging.Outage
 	onExport func()
 
 	mu     sync.Mutex
@@ -62,7 +62,7 @@ func newSink(config *Config, logger log.Logger) *sink {
 		onExport: func() {},
 		encoder:  newEncoder(config),
 		client:   newClient(config, logger),
-		outage:   once.Outage{Logger: logger, Began: "Cannot encode an OTLP export", Ended: "OTLP exports are encoded again"},
+		outage:   logging.Outage{Logger: logger, Began: "Cannot encode an OTLP export", Ended: "OTLP exports are encoded again"},
 		step:     make(chan time.Duration, 1),
 		waiting:  make(chan export, 1),
 	}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/go-kit/log"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/push"
 )
 
@@ -35,7 +35,7 @@ type address struct {
 	host   string
 	port   uint16
 	lookup lookupFunc
-	outage once.Outage
+	outage logging.Outage
 
 	current atomic.Pointer[netip.AddrPort]
 	// asked is closed once the first look-up has ended.
@@ -53,7 +53,7 @@ func newAddress(transfer string, lookup lookupFunc, logger log.Logger) (*address
 	}
 	return &address{
 		host: host, port: uint16(port), lookup: lookup, asked: make(chan struct{}),
-		outage: once.Outage{Logger: logger, Began: "Cannot resolve a statsd endpoint", Ended: "A statsd endpoint resolves again"},
+		outage: logging.Outage{Logger: logger, Began: "Cannot resolve a statsd endpoint", Ended: "A statsd endpoint resolves again"},
 	}, nil
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/push"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -30,7 +30,7 @@ type endpoint struct {
 	encoder *encoder
 	dial    func(netip.AddrPort) (net.Conn, error)
 	logger  log.Logger
-	outage  once.Outage
+	outage  logging.Outage
 	// refusalWait is how long an ICMP refusal of a step's last datagram is waited for.
 	refusalWait time.Duration
 
@@ -41,7 +41,7 @@ type endpoint struct {
 
 	conn   net.Conn
 	peer   netip.AddrPort
-	warned once.Causes
+	warned logging.Causes
 }
 
 func newEndpoint(address *address, encoder *encoder, logger log.Logger) *endpoint {
@@ -50,7 +50,7 @@ func newEndpoint(address *address, encoder *encoder, logger log.Logger) *endpoin
 		dial: func(peer netip.AddrPort) (net.Conn, error) {
 			return net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(peer))
 		},
-		outage:  once.Outage{Logger: logger, Began: "Losing statsd samples", Ended: "A statsd endpoint takes samples again"},
+		outage:  logging.Outage{Logger: logger, Began: "Losing statsd samples", Ended: "A statsd endpoint takes samples again"},
 		waiting: make(chan *workload.Snapshot, 1),
 	}
 }

@@ -3,7 +3,6 @@ package format
 import (
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/output/derived"
 	"github.com/workloadexporter/workload_exporter/internal/output/trouble"
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -184,18 +183,18 @@ func describeWorkload(w *workload.Workload, snapshot *workload.Snapshot, judge t
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind, State: w.State,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Cgroup: text.Valid(w.Cgroup),
 		Labels: labels, Network: textOrNull(w.Network), Health: textOrNull(w.Health),
-		Troubles: judge.Running(w), CPULimited: orNull(new(derived.CPULimited(w, &snapshot.Node))), MemoryLimited: orNull(new(derived.MemoryLimited(w))),
+		Troubles: judge.Running(w), CPULimited: orNull(new(w.CPULimited(&snapshot.Node))), MemoryLimited: orNull(new(w.MemoryLimited())),
 		Rates: describeRates(w, snapshot.Groups), Gaps: describeGaps(w.Gaps),
 	}
 }
 
 func describeRates(w *workload.Workload, groups []workload.Group) stateRates {
-	received, sent := derived.Network(w)
-	read, written := derived.Disk(w)
+	received, sent := w.NetworkRates()
+	read, written := w.DiskRates()
 	stalls := &w.Pressure.Rates
 	return stateRates{
 		CPUCores: orNull(&w.CPU.Rates.Cores), ThrottledShare: orNull(&w.CPU.Rates.Throttled),
-		GroupThrottledShare: orNull(new(derived.GroupThrottled(w, groups))),
+		GroupThrottledShare: orNull(new(w.GroupThrottled(groups))),
 		CPUStallShare:       orNull(&stalls.CPU), MemoryStallShare: orNull(&stalls.Memory), IOStallShare: orNull(&stalls.IO),
 		NetworkReceiveBytes: orNull(&received), NetworkTransmitBytes: orNull(&sent), IOReadBytes: orNull(&read), IOWrittenBytes: orNull(&written),
 	}

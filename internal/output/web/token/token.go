@@ -15,7 +15,7 @@ import (
 	"github.com/go-kit/log/level"
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/workloadexporter/workload_exporter/internal/logging/once"
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 )
 
 const permission = "read:metrics"
@@ -56,7 +56,7 @@ type Keeper struct {
 	key     key
 	content []byte
 	// warned has the faults since the file was last good.
-	warned once.Causes
+	warned logging.Causes
 }
 
 // Open reads the key file.
@@ -110,7 +110,7 @@ func (k *Keeper) currentKey() key {
 	changed, err := k.load()
 	switch {
 	case err == nil:
-		k.warned = once.Causes{}
+		k.warned = logging.Causes{}
 	case k.warned.First(err.Error()):
 		level.Warn(k.logger).Log("msg", "Cannot use the token key file; keeping the last good key", "err", err)
 	}

@@ -1,5 +1,4 @@
-// Package dirent lists subdirectories without a stat or an allocation for each entry.
-package dirent
+package procfs
 
 import (
 	"bytes"
@@ -17,6 +16,7 @@ const (
 )
 
 // Subdirs calls visit for each subdirectory of the freshly opened directory fd, until visit returns false.
+// It needs no stat and no allocation for an entry.
 // The name points into buf, which should hold a few kilobytes. Symbolic links are not followed.
 func Subdirs(fd int, buf []byte, visit func(name []byte, inode uint64) bool) error {
 	for {

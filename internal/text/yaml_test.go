@@ -1,4 +1,4 @@
-package spaces
+package text
 
 import (
 	"errors"
@@ -19,12 +19,12 @@ func TestExplain(t *testing.T) {
 		"users:\n\tprometheus: $2y$10$hunter2": `"\tprometheus: ..."`,
 		"key: |\n\t" + strings.Repeat("k", 64): `"\t..."`,
 	} {
-		if err := Explain([]byte(content), cause); !errors.Is(err, cause) || !strings.Contains(err.Error(), want) {
+		if err := ExplainYAML([]byte(content), cause); !errors.Is(err, cause) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", content, err, want)
 		}
 	}
 	for _, content := range []string{"", "a:\n  b:\t1", "a: 1 # note:\u00a0this"} {
-		if err := Explain([]byte(content), cause); err.Error() != cause.Error() {
+		if err := ExplainYAML([]byte(content), cause); err.Error() != cause.Error() {
 			t.Errorf("%q: got %v", content, err)
 		}
 	}

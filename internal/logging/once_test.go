@@ -1,4 +1,4 @@
-package once
+package logging
 
 import (
 	"io"

@@ -1,6 +1,4 @@
-// Package spaces points at what pasting leaves in a YAML file, and a parser's error does not name: white space that
-// looks right in an editor, and Markdown's fences.
-package spaces
+package text
 
 import (
 	"bytes"
@@ -18,8 +16,9 @@ var (
 	secret = regexp.MustCompile(`(?i)(password:).*|\$2.*|[a-z0-9+/=]{32,}.*`)
 )
 
-// Explain adds the first line with such a fault to an error about the content. A nil error stays nil.
-func Explain(content []byte, err error) error {
+// ExplainYAML adds to a parser's error what pasting has left in the file, and the error does not name: white space
+// that looks right in an editor, or a Markdown fence. A nil error stays nil.
+func ExplainYAML(content []byte, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -1,5 +1,4 @@
-// Package once keeps a failure that repeats at every step from filling the log.
-package once
+package logging
 
 import (
 	"sync"
@@ -11,7 +10,8 @@ import (
 // maxCauses bounds the memory of Causes. Past it, a cause may be logged a second time.
 const maxCauses = 4096
 
-// Causes remembers what has been logged. The zero value is ready, and goroutines may share it.
+// Causes keeps a failure that repeats at every step from filling the log.
+// The zero value is ready, and goroutines may share it.
 type Causes struct {
 	mu   sync.Mutex
 	seen map[string]bool
