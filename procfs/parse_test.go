@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,10 +171,14 @@ func TestMemoryTotal(t *testing.T) {
 
 const processStatTail = " S 1 5 5 0 -1 4194560 120 0 0 0 3 1 0 0 20 0 1 0 4242 2506752 224\n"
 
-func TestProcessStart(t *testing.T) {
-	parses(t, parseProcessStart, []parseCase[Maybe[uint64]]{
-		{text: "5 (sh)" + processStatTail, want: n(4242)},
-		{text: "5 (a) S 1\n(b))" + processStatTail, want: n(4242)},
+func TestProcessStat(t *testing.T) {
+	rss := n(224 * uint64(os.Getpagesize()))
+	parses(t, parseProcessStat, []parseCase[ProcessStat]{
+		{text: "5 (sh)" + processStatTail, want: ProcessStat{Name: "sh", State: 'S', Threads: 1, CPU: 4, Start: 4242, RSS: rss}},
+		{text: "5 (a) R 1\n(b))" + processStatTail, want: ProcessStat{Name: "a) R 1\n(b)", State: 'S', Threads: 1, CPU: 4, Start: 4242, RSS: rss}},
+		{text: "5 (zombie) Z 1 5 5 0 -1 4227084 0 0 0 0 0 0 0 0 20 0 1 0 7 0 0\n", want: ProcessStat{Name: "zombie", State: 'Z', Threads: 1, Start: 7, Ending: true}},
+		{text: "5 (leader) Z 1 5 5 0 -1 4227084 0 0 0 0 0 0 0 0 20 0 3 0 7 0 0\n", want: ProcessStat{Name: "leader", State: 'Z', Threads: 3, Start: 7}},
+		{text: "5 (killed) D 1 5 5 0 -1 0 0 0 0 0 0 0 0 0 20 0 2 0 7 0 224 0 0 0 0 0 0 256 0\n", want: ProcessStat{Name: "killed", State: 'D', Threads: 2, Start: 7, RSS: rss, Ending: true}},
 		{text: "5 (sh) S 1", garbled: true},
 		{text: "", garbled: true},
 	})
@@ -213,7 +218,7 @@ func FuzzKernelFiles(f *testing.F) {
 		holds(t, text, parsePressure, func(v Pressure) bool { return v.Some.OK })
 		holds(t, text, parseStat, func(v Stat) bool { return v.Times.OK && v.CPUs.Value > 0 })
 		holds(t, text, parseMemoryTotal, func(v Maybe[uint64]) bool { return v.Value >= 1024 })
-		holds(t, text, parseProcessStart, func(v Maybe[uint64]) bool { return v.OK })
+		holds(t, text, parseProcessStat, func(s ProcessStat) bool { return s.State != 0 })
 		holds(t, text, parseProcessCgroup, func(v string) bool { return strings.HasPrefix(v, "/") })
 		holds(t, text, parseDevName, func(v string) bool { return !strings.Contains(v, "\n") })
 		equal(t, "a negative pid", slices.ContainsFunc(parsePIDs(text), func(pid int) bool { return pid < 0 }), false)

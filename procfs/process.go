@@ -13,10 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var (
-	errHidden      = errors.New("this procfs does not show the node's processes")
-	errProcessStat = errors.New("no number for the start time")
-)
+var errHidden = errors.New("this procfs does not show the node's processes")
 
 // processView is how the caller stands to the procfs that it reads.
 type processView struct {
@@ -64,25 +61,9 @@ func (f *FS) HostNamespace() (uint64, error) {
 }
 
 // ProcessStart reads when a process started, in ticks since boot. With its pid that identifies it for good.
-//
-//	517 (a name) with) S 496 517 517 0 -1 4194560 1085 0 1 0 1566 100 0 0 20 0 1 0 4242 2506752 224
 func (f *FS) ProcessStart(pid int) (Maybe[uint64], error) {
-	return parseFile(f, f.processFile(pid, "stat"), smallFile, parseProcessStart)
-}
-
-func parseProcessStart(text []byte) (Maybe[uint64], error) {
-	const fieldsAfterName = 20
-	// The name is the process's own choice, and can hold blanks, line ends and parentheses.
-	end := bytes.LastIndexByte(text, ')')
-	var field []byte
-	rest := text[end+1:]
-	for range fieldsAfterName {
-		field, rest = nextField(rest)
-	}
-	if start := number(field); end >= 0 && start.OK {
-		return start, nil
-	}
-	return Maybe[uint64]{}, errProcessStat
+	stat, err := f.ProcessStat(pid)
+	return Maybe[uint64]{Value: stat.Start, OK: err == nil}, err
 }
 
 // Processes returns some pids from the highest level, at or below a cgroup, that has any. It looks at a few

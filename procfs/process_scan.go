@@ -18,6 +18,10 @@ var (
 
 // ScanProcesses finds the pids at or below each of the cgroups, in one pass over all processes.
 func (f *FS) ScanProcesses(cgroups []string) (map[string][]int, error) {
+	return f.scanProcesses(cgroups, func(string) bool { return false })
+}
+
+func (f *FS) scanProcesses(cgroups []string, apart func(cgroup string) bool) (map[string][]int, error) {
 	pids, err := f.allPIDs()
 	if err != nil {
 		return nil, err
@@ -32,9 +36,12 @@ func (f *FS) ScanProcesses(cgroups []string) (map[string][]int, error) {
 	for _, pid := range pids {
 		// A process that cannot be read has ended, or is not ours to see.
 		cgroup, _ := f.ProcessCgroup(pid)
-		for ; len(cgroup) > 1; cgroup = path.Dir(cgroup) {
+		for ; cgroup != ""; cgroup = path.Dir(cgroup) {
 			if list, wanted := found[cgroup]; wanted {
 				found[cgroup] = append(list, pid)
+			}
+			if cgroup == "/" || apart(cgroup) {
+				break
 			}
 		}
 	}

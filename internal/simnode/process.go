@@ -1,6 +1,7 @@
 package simnode
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -49,17 +50,32 @@ type Process struct {
 	Cgroup  string
 	// Namespace must have been written before.
 	Namespace string
+
+	// Name is "app" if it is empty.
+	Name    string
+	Running bool
+	// CPU is in hundredths of a second, and RSS in bytes.
+	CPU, RSS, Threads uint64
 }
 
 // WriteProcess makes a process, in place of any other with its pid. Listing it in Cgroup.Procs is up to the caller.
 func (n *Node) WriteProcess(p Process) {
 	n.RemoveProcess(p.PID)
 	dir := fmt.Sprint("proc/", p.PID)
-	n.Write(dir+"/stat", fmt.Sprintf("%d (app) S 1 %[1]d %[1]d 0 -1 4194560 120 0 0 0 3 1 0 0 20 0 1 0 %d 2506752 224\n", p.PID, p.Started))
+	n.WriteProcessStat(p)
 	n.Write(dir+"/cgroup", "0::"+p.Cgroup+"\n")
 	n.mkdir(dir + "/net")
 	// A hard link, because the inode of net/dev is what tells namespaces apart.
 	n.check(os.Link(n.path("netns/"+p.Namespace), n.path(dir+"/net/dev")))
+}
+
+// WriteProcessStat updates a process's figures. It replaces the file whole, so a reader need not wait its turn.
+func (n *Node) WriteProcessStat(p Process) {
+	state := map[bool]string{true: "R", false: "S"}[p.Running]
+	file := fmt.Sprint("proc/", p.PID, "/stat")
+	n.Write(file+".new", fmt.Sprintf("%d (%s) %s 1 %[1]d %[1]d 0 -1 4194560 120 0 0 0 %[4]d 0 0 0 20 0 %d 0 %d 2506752 %d\n",
+		p.PID, cmp.Or(p.Name, "app"), state, p.CPU, max(p.Threads, 1), p.Started, p.RSS/uint64(os.Getpagesize())))
+	n.check(os.Rename(n.path(file+".new"), n.path(file)))
 }
 
 // RemoveProcess ends a process.

@@ -31,8 +31,11 @@ func TestEveryRouteWithDataWaitsForRoom(t *testing.T) {
 			if slices.Contains(publicPaths(), path) {
 				want = "200  0s"
 			}
+			if path == processesPath {
+				want = fmt.Sprint("503 1 ", time.Second+queueTimeout)
+			}
 			start := time.Now()
-			reply := get(r.Server, path)
+			reply := get(r.Server, withQuery(path))
 			expect(t, path, fmt.Sprint(reply.Code, " ", reply.Header().Get("Retry-After"), " ", time.Since(start)), want)
 		}
 		expect(t, "refusals", testutil.ToFloat64(r.meter.refusedRequests), float64(len(r.routes)-len(publicPaths())))

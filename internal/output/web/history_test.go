@@ -18,7 +18,7 @@ import (
 
 // withQuery adds what a route needs in order to answer 200 about a sampleNode.
 func withQuery(path string) string {
-	if path == historyPath {
+	if path == historyPath || path == processesPath {
 		return path + "?id=" + containerTarget(0).ID
 	}
 	return path

@@ -30,6 +30,8 @@ type routeKind int
 const (
 	// A dataRoute needs the token, and room for its reply. It is the zero kind, so a route has both unless it says otherwise.
 	dataRoute routeKind = iota
+	// A slowRoute needs the token, and asks for room itself once it has its answer, so that its wait holds up no scrape.
+	slowRoute
 	// A debugRoute needs the token only, since a profile is wanted most when there is no room.
 	debugRoute
 	// A publicRoute has a small reply with no data, and needs neither.
@@ -53,6 +55,7 @@ func (s *Server) fixedRoutes() map[string]route {
 		readyPath:      {serve: s.serveReady, kind: publicRoute},
 		historyPath:    {serve: s.serveHistory},
 		sparklinesPath: {serve: s.serveSparklines},
+		processesPath:  {serve: s.serveProcesses, kind: slowRoute},
 	}
 	files := page.Handler()
 	for _, path := range page.Paths() {

@@ -30,7 +30,7 @@ func writeFile(t *testing.T, content string) string {
 
 // These routes are promised for good.
 func promisedRoutes() []string {
-	return []string{"/metrics", "/imetrics/varz:get", "/state", withQuery("/history"), "/history/sparklines", "/incidents", "/", "/-/healthy", "/-/ready", "/debug/pprof/", "/debug/pprof/heap"}
+	return []string{"/metrics", "/imetrics/varz:get", "/state", withQuery("/history"), "/history/sparklines", "/incidents", withQuery("/processes"), "/", "/-/healthy", "/-/ready", "/debug/pprof/", "/debug/pprof/heap"}
 }
 
 // publicPaths hold no data. The tests of access and admission take every other route of the table for one that does.

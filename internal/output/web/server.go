@@ -25,6 +25,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/history"
+	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/output/self"
 	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -58,6 +59,8 @@ type Content struct {
 	Step    time.Duration
 	Demo    bool
 	History *history.Store
+	// Processes is where those of the workloads are read.
+	Processes processes.Config
 	// Process measures the exporter itself, for /state.
 	Process *self.Meter
 	// Collector has the metrics of the snapshot, and Own the exporter's others.
@@ -82,6 +85,7 @@ type Server struct {
 	meter      *meter
 	codings    *codings
 	admission  admission
+	lister     *processes.Lister
 	// gathering lets one reply at a time read the process's own files.
 	gathering sync.Mutex
 }
@@ -93,6 +97,7 @@ func New(config Config, content Content, logger log.Logger) (*Server, error) {
 		meter:     newMeter(config.Breakdown),
 		codings:   newCodings(),
 		admission: newAdmission(config.Limits, config.MaxRequests),
+		lister:    processes.NewLister(content.Processes, max(1, config.Limits.Connections()/8)),
 	}
 	s.routes = s.newRoutes()
 	s.registries = s.newRegistries()

@@ -4,6 +4,7 @@ package demo
 import (
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/go-kit/log"
@@ -30,6 +31,10 @@ type Node struct {
 	logger  log.Logger
 	// failure is the first write that failed. The ones after it are not logged.
 	failure error
+
+	// mu lets a step and RefreshProcesses take turns at the machine.
+	mu     sync.Mutex
+	closed bool
 }
 
 // New makes a node in a new temporary directory. Close removes it.
@@ -61,6 +66,8 @@ func (n *Node) Source() workload.Source {
 
 // Discover moves the node on to the present, and finds its workloads as those of a real node are found.
 func (n *Node) Discover() workload.Discovery {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.machine.catchUp()
 	found := n.finder.Discover()
 	found.Refusals = nil // No limit applies to the demo.
@@ -69,6 +76,9 @@ func (n *Node) Discover() workload.Discovery {
 
 // Close removes the node's files. Stop the sampler first.
 func (n *Node) Close() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.closed = true
 	if err := os.RemoveAll(n.root); err != nil {
 		level.Warn(n.logger).Log("msg", "Cannot remove the demo's files", "err", err)
 	}

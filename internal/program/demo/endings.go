@@ -65,7 +65,9 @@ func leftovers(began time.Time) []*workload.Inactive {
 
 // end does what the kernel and the runtime would, and returns what the runtime then lists, if anything.
 func (m *machine) end(in *instance) *workload.Inactive {
-	m.files.RemoveProcess(in.pid)
+	for _, pid := range in.pids() {
+		m.files.RemoveProcess(pid)
+	}
 	m.files.RemoveCgroup(in.target.Cgroup)
 	m.endedCPU[path.Dir(in.target.Cgroup)] += in.totals.cpu
 	how := ending{cause: workload.CompletedCause}

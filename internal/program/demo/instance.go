@@ -23,6 +23,8 @@ type instance struct {
 	load     load
 	peak     float64
 	totals   totals
+	// processCPU is the cpu seconds of its processes up to processesAt.
+	processCPU, processesAt float64
 }
 
 // totals are what the kernel would have counted. Times are in seconds.
@@ -41,7 +43,7 @@ func newInstance(r *role, run, pid int, born float64) *instance {
 	if r.tap != "" {
 		target.Attachment = workload.Attachment{Interfaces: []string{r.tap}, Mirrored: true}
 	}
-	return &instance{role: r, target: target, run: run, pid: pid, born: born}
+	return &instance{role: r, target: target, run: run, pid: pid, born: born, processesAt: born}
 }
 
 // work counts the elapsed seconds before now, and returns the cpu seconds used in them.
@@ -88,7 +90,7 @@ func (in *instance) cgroup() simnode.Cgroup {
 	r, l, t := in.role, in.load, in.totals
 	c := simnode.Cgroup{
 		Frozen:           r.paused,
-		Procs:            []int{in.pid},
+		Procs:            in.pids(),
 		User:             microseconds(t.cpu * userShare),
 		System:           microseconds(t.cpu * (1 - userShare)),
 		Quota:            microseconds(r.quota * quotaPeriod),

@@ -45,6 +45,7 @@ type machine struct {
 func newMachine(files *simnode.Node, began time.Time) *machine {
 	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), endedCPU: map[string]float64{}, session: loginSession(), lastPID: 1000}
 	m.session.work(0, 0)
+	m.startProcesses(m.session)
 	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
 	files.WriteTopology(cpus)
@@ -117,15 +118,11 @@ func (m *machine) followSchedules() {
 }
 
 func (m *machine) start(r *role, run int, age float64) *instance {
-	m.lastPID++
+	m.lastPID += maxPrograms
 	in := newInstance(r, run, m.lastPID, m.now-age)
 	in.work(m.now, age)
 	in.write(m.files)
-	m.files.WriteProcess(simnode.Process{
-		PID: in.pid, Started: hundredths(uptime + in.born), Cgroup: in.target.Cgroup, Namespace: r.network,
-	})
-	m.files.WriteDescriptors(in.pid, simnode.Descriptors{Files: 4, Sockets: 2, Limit: 1024})
-	m.files.WriteTCP(in.pid, simnode.TCP{Established: 1, Listening: 1})
+	m.startProcesses(in)
 	m.events = append(m.events, m.event(in, workload.Started))
 	return in
 }

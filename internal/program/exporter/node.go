@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-kit/log"
 
+	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/program/config"
 	"github.com/workloadexporter/workload_exporter/internal/program/demo"
 	"github.com/workloadexporter/workload_exporter/internal/source"
@@ -16,6 +17,7 @@ import (
 // A Node is a sampler over this machine's workloads, or over the demo's.
 type Node struct {
 	*workload.Sampler
+	processes   processes.Config
 	closeSource func()
 }
 
@@ -32,7 +34,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 		}
 		// The demo's files move only at a step, so there is nothing to read in between.
 		sampling.Paths, sampling.Source, sampling.WatermarkInterval = simulated.Paths(), simulated.Source(), 0
-		node.closeSource = simulated.Close
+		node.closeSource, node.processes.Refresh = simulated.Close, simulated.RefreshProcesses
 	} else {
 		finding := c.Source
 		finding.Logger = logger
@@ -45,6 +47,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 		node.closeSource()
 		return nil, err
 	}
+	node.processes.Paths, node.processes.Latest = sampling.Paths, node.Snapshot
 	return node, nil
 }
 

@@ -109,7 +109,7 @@ func newOutputs(c *config.Config, node *Node, past *history.Store, logger *loggi
 	}
 	server, err := web.New(c.Web, web.Content{
 		Latest: node.Snapshot, Scraped: node.Scraped, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: past,
-		Collector: metrics, Signals: c.Collectors,
+		Collector: metrics, Signals: c.Collectors, Processes: node.processes,
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)
 	return sinks, server, err
