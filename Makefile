@@ -1,4 +1,4 @@
-# docs/testing.md describes the test targets.
+# docs/contributing/testing.md describes the test targets.
 
 GO       ?= go
 FUZZTIME ?= 30s
@@ -111,7 +111,7 @@ e2e-full:
 soak:
 	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak
 
-# docs/performance.md has the method.
+# docs/contributing/performance.md has the method.
 compare: build .tools/kubelet
 	PEERS="$(PEERS)" e2e/compare/compare
 

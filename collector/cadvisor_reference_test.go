@@ -2,7 +2,6 @@ package collector
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -86,11 +85,7 @@ func TestEveryFamilyOfCAdvisorIsServedOrExplained(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("| `%s` | %s |\n", family, fate))
 	}
 	slices.Sort(lines)
-	const file, mark = "../docs/cadvisor.md", "<!-- The rest is written from the table in collector/ by: go test ./collector -update -->\n"
-	page, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	prose, _, _ := strings.Cut(string(page), mark)
-	golden.Match(t, file, prose+mark+"\n| Family | Here |\n|---|---|\n"+strings.Join(lines, ""))
+	const head = "# cAdvisor's families\n\n<!-- Written from the table in collector/ by: go test ./collector -update -->\n\n" +
+		"[Coming from cAdvisor](../from-cadvisor.md) says how the values differ.\n\n| Family | Here |\n|---|---|\n"
+	golden.Match(t, "../docs/reference/cadvisor-families.md", head+strings.Join(lines, ""))
 }

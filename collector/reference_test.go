@@ -17,9 +17,9 @@ This page lists every metric that the exporter takes from its snapshot of the no
 is a set of metrics with one switch. For example, ` + "`--no-collector.pids`" + ` turns the pids metrics off, and
 ` + "`--collector.cadvisor`" + ` turns cAdvisor's on. When the exporter does not know a value, it leaves the series out.
 
-[Signals](signals.md) explains the labels and how to read the values. [Outputs](outputs.md#the-exporters-own-metrics) has
+[Values](values.md) explains the labels and how to read the values. [Routes](routes.md#the-exporters-own-metrics) has
 the metrics of the HTTP server, of statsd and OTLP, and of the Go runtime. The first collector below is for users of
-[Eru](eru.md), a scheduler of containers and VMs.
+[Eru](../from-eru.md), a scheduler of containers and VMs.
 `
 
 func quoted(names []string) string {
@@ -50,7 +50,7 @@ func TestTheReferenceIsUpToDate(t *testing.T) {
 			fmt.Fprintf(&page, "| `%s` | %s | %s | %s |\n", r.name, strings.ToLower(r.kind.String()), quoted(more), r.help)
 		}
 	}
-	golden.Match(t, "../docs/metrics.md", page.String())
+	golden.Match(t, "../docs/reference/metrics.md", page.String())
 }
 
 // Dashboards and alerts rest on every line of the file.

@@ -38,7 +38,7 @@ type Event struct {
 	MemoryPeak   procfs.Maybe[uint64]
 }
 
-// A Cause is why a workload ended. docs/exits.md says when each applies.
+// A Cause is why a workload ended. docs/reference/causes.md says when each applies.
 type Cause string
 
 // The causes.

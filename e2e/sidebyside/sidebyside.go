@@ -1,5 +1,5 @@
 // Package sidebyside compares the exporter with a peer, which is cAdvisor or the kubelet, through one Prometheus that
-// scrapes both. differences.go has all that may differ, and docs/cadvisor.md tells users of each.
+// scrapes both. differences.go has all that may differ, and docs/from-cadvisor.md tells users of each.
 package sidebyside
 
 import (

@@ -42,7 +42,7 @@ func (f *Finder) Sizes(targets []*workload.Target) workload.Sizes {
 	for _, orchestrator := range unreached {
 		sizes.Gaps = append(sizes.Gaps, workload.Gap{
 			Subject: workload.DiskSubject, Reason: "Some " + orchestrator + " containers have no size, since no socket that the exporter can open knows them",
-			Cure: "Start the runtime's socket, and let the exporter open it. docs/runtimes.md says how",
+			Cure: "Start the runtime's socket, and let the exporter open it. docs/reference/runtimes.md says how",
 		})
 	}
 	return sizes

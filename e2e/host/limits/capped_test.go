@@ -1,4 +1,4 @@
-// Package limits_test passes each limit of docs/limits.md, against an exporter that the kernel ends if it
+// Package limits_test passes each limit of docs/reference/limits.md, against an exporter that the kernel ends if it
 // takes too much memory or time.
 package limits_test
 

@@ -19,7 +19,7 @@ const leakOnCue = `mkfifo /tmp/line
 exec tail /tmp/line`
 
 // TestRecordAKilledReplica keeps the exporter's replies from before and after the kernel kills one of two replicas.
-// The browser tests play them back; docs/testing.md has the command that renews their copy.
+// The browser tests play them back; docs/contributing/testing.md has the command that renews their copy.
 func TestRecordAKilledReplica(t *testing.T) {
 	replica := func(number int, limit string) string {
 		return inguest.RunContainer(t, fmt.Sprint("shop-web-", number), "--memory="+limit, "--memory-swap="+limit, "--cpus=0.5",

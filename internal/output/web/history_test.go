@@ -59,10 +59,10 @@ func TestHistoryKeepsItsPromisedFields(t *testing.T) {
 		fieldsOf("history.", readState(t, server, withQuery(historyPath))),
 		fieldsOf("sparklines.", readState(t, server, sparklinesPath)))
 	golden.Promised(t, "testdata/promised-history-fields.txt", fields)
-	manual := string(must(os.ReadFile("../../../docs/page.md")))
+	manual := string(must(os.ReadFile("../../../docs/reference/routes.md")))
 	for _, field := range fields {
 		if name := field[strings.LastIndex(field, ".")+1:]; !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("docs/page.md lacks %s", field)
+			t.Errorf("docs/reference/routes.md lacks %s", field)
 		}
 	}
 }

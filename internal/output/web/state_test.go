@@ -66,10 +66,10 @@ func TestStateKeepsItsPromisedFields(t *testing.T) {
 	snapshot.Inactive = []workload.Inactive{{Target: &workload.Target{}}}
 	fields := fieldsOf("", readState(t, newTestServer(t, Config{}, snapshot), statePath))
 	golden.Promised(t, "testdata/promised-state-fields.txt", fields)
-	manual := string(must(os.ReadFile("../../../docs/outputs.md")))
+	manual := string(must(os.ReadFile("../../../docs/reference/routes.md")))
 	for _, field := range fields {
 		if name := field[strings.LastIndex(field, ".")+1:]; !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("docs/outputs.md lacks %s", field)
+			t.Errorf("docs/reference/routes.md lacks %s", field)
 		}
 	}
 }

@@ -26,13 +26,13 @@ func (f findings) gaps() []gap {
 		found = append(found, gap{topic: topic, reason: reason, cure: cure})
 	}
 	if f.webErr != nil {
-		add("settings", f.webErr.Error(), "Mend that file or flag. docs/security.md has examples")
+		add("settings", f.webErr.Error(), "Mend that file or flag. docs/reference/security.md has examples")
 	}
 	for _, warning := range f.config.Warnings {
-		add("settings", warning.Error(), "Mend that variable, or unset it for the exporter. docs/push.md lists them")
+		add("settings", warning.Error(), "Mend that variable, or unset it for the exporter. docs/reference/push.md lists them")
 	}
 	if gap := f.accessGap(); gap != "" {
-		add("access", gap, "Add a user, or ask for client certificates. docs/security.md has examples")
+		add("access", gap, "Add a user, or ask for client certificates. docs/reference/security.md has examples")
 	}
 	switch {
 	case f.confined():
@@ -69,7 +69,7 @@ func limitCure(limit string) string {
 	case "label_bytes":
 		return "Raise --workload.label-bytes, or leave some labels out with --workload.label-exclude"
 	}
-	return "docs/limits.md says what it guards. It has no flag"
+	return "docs/reference/limits.md says what it guards. It has no flag"
 }
 
 var pidInPath = regexp.MustCompile(`/\d+/(net/dev|stat|cgroup)\b`)

@@ -10,7 +10,7 @@ import (
 )
 
 func TestManualsGlobMatchesSlurmsJobs(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/runtimes.md")
+	manual, err := os.ReadFile("../../../docs/reference/runtimes.md")
 	sourcetest.Must(t, err)
 	example := regexp.MustCompile(`system\.slice/\S*slurmstepd[^\s'\x60]*`).Find(manual)
 	for _, scope := range []string{"/system.slice/slurmstepd.scope/", "/system.slice/node7_slurmstepd.scope/"} {

@@ -86,7 +86,7 @@ func (s *systemd) status() workload.SourceStatus {
 		}
 	case errors.Is(err, errRefused), errors.Is(err, fs.ErrPermission):
 		status.Cure = "Run the exporter as a user that the node's /etc/passwd has, and let no security policy keep it from the bus " +
-			"(docs/deploy.md#systemd). " + loss
+			"(docs/reference/runtimes.md#in-a-container). " + loss
 	default:
 		status.Cure = "Check that `systemctl status` answers. The exporter keeps trying. " + loss
 	}

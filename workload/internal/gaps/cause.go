@@ -61,7 +61,7 @@ func explain(err error) (cause *Cause, key string) {
 	case errors.Is(err, fs.ErrPermission):
 		cause.Cure, cause.Once = "Let the exporter's user read it", PerTopLevelCgroup
 	case errors.Is(err, procfs.ErrTooLarge):
-		cause.Cure = "See the limits in docs/limits.md"
+		cause.Cure = "See the limits in docs/reference/limits.md"
 	}
 	return cause, path.Base(pathErr.Path) + ": " + pathErr.Err.Error()
 }
