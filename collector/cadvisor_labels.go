@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -21,7 +20,7 @@ var cadvisorParents = labelledBy(
 	func(_ *workload.Snapshot, w *workload.Workload) parentNames {
 		return parentNames{w.App, w.Cgroup, w.Namespace}
 	},
-	func(common []string, p parentNames) series.Labels {
+	func(common []string, p parentNames) labelSet {
 		return cadvisorLabels(common, &workload.Target{App: p.app, Cgroup: p.cgroup, Namespace: p.namespace})
 	})
 
@@ -31,7 +30,7 @@ type parentNames struct {
 }
 
 // cadvisorLabels returns the labels that every workload has, and those that depend on it.
-func cadvisorLabels(common []string, t *workload.Target) series.Labels {
+func cadvisorLabels(common []string, t *workload.Target) labelSet {
 	// Queries tell containers from the rest by these two.
 	var image, name string
 	if t.Kind == workload.Container {
@@ -51,7 +50,7 @@ func cadvisorLabels(common []string, t *workload.Target) series.Labels {
 	for _, label := range own {
 		names, values = append(names, "container_label_"+strings.Map(labelNameRune, label.Key)), append(values, label.Value)
 	}
-	return series.NewLabels(names, values...)
+	return newLabels(names, values...)
 }
 
 // kubeletLabelValues returns id, image, name, container, namespace and pod as the kubelet has them on containerd.

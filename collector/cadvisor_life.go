@@ -17,7 +17,7 @@ func cadvisorLifeRows() []row {
 			from: cadvisorCgroups(func(e *emitter, w *workload.Workload) { e.float(w.StartTime) })},
 		{name: "container_last_seen", kind: gauge, help: "When it was last seen, since the Unix epoch. Its timestamp makes it linger for five minutes.",
 			from: cadvisorCgroups(func(e *emitter, w *workload.Workload) {
-				e.out.Timestamp = w.ReadTime.UnixMilli()
+				e.timestamp = w.ReadTime.UnixMilli()
 				e.number(float64(w.ReadTime.Unix()))
 			})},
 	}

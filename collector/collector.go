@@ -2,19 +2,17 @@
 //
 // Start with a subject's rows, such as memory.go. A row writes with an emitter (emit.go), and draws on a list of the
 // snapshot (lists.go, made with feed.go and labelcache.go). table.go joins the rows, and collector.go runs them.
+// stream.go gathers what Collect emits for the outputs.
 package collector
 
 import (
 	"iter"
-	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -69,43 +67,29 @@ func (c *Collector) Describe(descs chan<- *prometheus.Desc) {
 		return
 	}
 	for _, f := range c.families {
-		descs <- f.Desc
+		descs <- f.desc
 	}
 }
 
 // Collect implements prometheus.Collector. It emits one family after another, in the order of their names.
 func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
-	var out series.Writer
-	for f := range c.write(&out, math.MaxInt) {
-		for _, metric := range out.End().GetMetric() {
-			metrics <- f.Const(metric)
-		}
-		out.Release()
+	snapshot := c.latest()
+	if snapshot == nil {
+		return
 	}
-}
-
-// Families yields the series of Collect, one family at a time. It is a registry's Gather without the checks and the
-// sorting, which the table makes needless, and without ever holding the whole scrape.
-//
-// A family, and all that it points to, must not be changed, and is reused once the loop goes on.
-func (c *Collector) Families() iter.Seq[*dto.MetricFamily] {
-	return c.inParts(math.MaxInt)
-}
-
-// FamiliesInParts is Families, but a large family of gauges or counters comes as several in a row, under the same
-// name. Its memory does not grow with the number of workloads.
-func (c *Collector) FamiliesInParts() iter.Seq[*dto.MetricFamily] {
-	const partSeries = 96
-	return c.inParts(partSeries)
-}
-
-func (c *Collector) inParts(partSeries int) iter.Seq[*dto.MetricFamily] {
-	return func(yield func(*dto.MetricFamily) bool) {
-		out := writers.Get().(*series.Writer)
-		defer recycle(out)
-		for range c.write(out, partSeries) {
-			if family := out.End(); len(family.GetMetric()) > 0 && !yield(family) {
-				return
+	e, stale := c.newEmitter(snapshot, func(m prometheus.Metric) { metrics <- m }), snapshot.Stale()
+	labels := map[*identity][]labelSet{}
+	for _, f := range c.families {
+		if !f.holds(stale) {
+			continue
+		}
+		for _, feed := range f.from {
+			if labels[feed.identity] == nil {
+				labels[feed.identity] = feed.identity.labels(c.labels, snapshot)
+			}
+			for item, itemLabels := range labels[feed.identity] {
+				e.begin(f, itemLabels)
+				feed.emit(e, item)
 			}
 		}
 	}
@@ -115,7 +99,7 @@ func (c *Collector) inParts(partSeries int) iter.Seq[*dto.MetricFamily] {
 // holds the series of that item alone, without the labels that name the item, and is empty where nothing is known.
 //
 // The snapshot is the latest at the time of the call. An item's families must be read before the loop goes on,
-// and are reused as those of Families are.
+// and are reused as those of Stream are.
 func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.MetricFamily]] {
 	snapshot := c.latest()
 	families := slices.DeleteFunc(slices.Clone(c.families), func(f *family) bool { return f.feedOf(scope) == nil })
@@ -124,16 +108,17 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 		if snapshot == nil {
 			return
 		}
-		out := writers.Get().(*series.Writer)
-		defer recycle(out)
-		e := c.newEmitter(out, snapshot)
+		var buffer familyBuffer
+		e := c.newEmitter(snapshot, buffer.add)
 		var item int
 		ofItem := func(yield func(*dto.MetricFamily) bool) {
 			for _, f := range families {
-				if e.begin(&f.Family); f.holds(stale) {
+				buffer.begin(f)
+				e.begin(f, nil)
+				if f.holds(stale) {
 					f.feedOf(scope).emit(e, item)
 				}
-				if !yield(out.End()) {
+				if !yield(buffer.end()) {
 					return
 				}
 			}
@@ -146,48 +131,6 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 	}
 }
 
-// write yields each family once out has the last of its series, and before that whenever out has partSeries of them.
-func (c *Collector) write(out *series.Writer, partSeries int) iter.Seq[*family] {
-	return func(yield func(*family) bool) {
-		snapshot := c.latest()
-		if snapshot == nil {
-			return
-		}
-		e, stale := c.newEmitter(out, snapshot), snapshot.Stale()
-		labels := map[*identity][]series.Labels{}
-		for _, f := range c.families {
-			if !f.holds(stale) {
-				continue
-			}
-			e.begin(&f.Family)
-			for _, feed := range f.feeds {
-				if labels[feed.identity] == nil {
-					labels[feed.identity] = feed.identity.labels(c.labels, snapshot)
-				}
-				for item, itemLabels := range labels[feed.identity] {
-					out.Item, out.Timestamp = itemLabels, 0
-					if feed.emit(e, item); out.Len() >= partSeries && f.Type != histogram {
-						if !yield(f) {
-							return
-						}
-						out.Continue()
-					}
-				}
-			}
-			if !yield(f) {
-				return
-			}
-		}
-	}
-}
-
-func (c *Collector) newEmitter(out *series.Writer, snapshot *workload.Snapshot) *emitter {
-	return &emitter{out: out, snapshot: snapshot, dropped: c.dropped, counterTimestamps: c.counterTimestamps}
-}
-
-var writers = sync.Pool{New: func() any { return &series.Writer{} }}
-
-func recycle(out *series.Writer) {
-	out.Forget()
-	writers.Put(out)
+func (c *Collector) newEmitter(snapshot *workload.Snapshot, out func(prometheus.Metric)) *emitter {
+	return &emitter{out: out, snapshot: snapshot, dropped: c.dropped, counterTimestamps: c.counterTimestamps, own: map[ownKey]labelSet{}}
 }

@@ -55,7 +55,7 @@ func of(s *workload.Snapshot, on ...workload.Signal) *Collector {
 func scrape(tb testing.TB, c *Collector) string {
 	tb.Helper()
 	var out strings.Builder
-	for family := range c.Families() {
+	for family := range Stream(c) {
 		_, err := expfmt.MetricFamilyToText(&out, family)
 		must(tb, err)
 	}
@@ -88,7 +88,7 @@ func TestGoldenScrape(t *testing.T) {
 	})
 }
 
-func TestFamiliesAndARegistryAgree(t *testing.T) {
+func TestStreamAndARegistryAgree(t *testing.T) {
 	for _, g := range Groups() {
 		c := of(fullSnapshot(), g.Signal)
 		var gathered bytes.Buffer
@@ -97,7 +97,7 @@ func TestFamiliesAndARegistryAgree(t *testing.T) {
 			must(t, err)
 		}
 		if streamed := scrape(t, c); streamed == "" || !slices.Equal(sortedLines(streamed), sortedLines(gathered.String())) {
-			t.Errorf("%s: Families gave\n%s\nand the registry\n%s", g.Signal, streamed, &gathered)
+			t.Errorf("%s: Stream gave\n%s\nand the registry\n%s", g.Signal, streamed, &gathered)
 		}
 	}
 }
@@ -126,7 +126,7 @@ func TestUnknownIsAbsent(t *testing.T) {
 		Memory: workload.Memory{Current: n(1), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
 	}}}
 	var names []string
-	for family := range of(s, allCollectors()...).Families() {
+	for family := range Stream(of(s, allCollectors()...)) {
 		if !strings.HasPrefix(family.GetName(), "workload_exporter_") {
 			names = append(names, family.GetName())
 		}
@@ -262,12 +262,11 @@ func TestNativeHistogramsAndExemplars(t *testing.T) {
 	t.Error("there is no such histogram")
 }
 
-func TestLeavingALoopEarlyStopsTheWork(t *testing.T) {
-	s := fullSnapshot()
-	s.Workloads[0].CPU.Rates.OfNode = f(math.NaN()) // Its row counts it as dropped, if it runs.
-	c := of(s, workload.EruSignal, workload.ExporterSignal)
+// TestMain finds a Collect that is left waiting.
+func TestALoopMayBeLeftEarly(t *testing.T) {
+	c := of(snapshotOf(500), workload.EruSignal)
 	var seen []string
-	for family := range c.Families() {
+	for family := range Stream(c) {
 		seen = append(seen, family.GetName())
 		break
 	}
@@ -278,12 +277,21 @@ func TestLeavingALoopEarlyStopsTheWork(t *testing.T) {
 		}
 		break
 	}
-	if dropped := c.dropped.Load(); dropped != 0 || !slices.Equal(seen, []string{"bytes_recv", "bytes_recv"}) {
-		t.Errorf("saw %q, and a later row ran %d times", seen, dropped)
+	if !slices.Equal(seen, []string{"bytes_recv", "bytes_recv"}) {
+		t.Errorf("saw %q", seen)
 	}
-	if got := scrape(t, c); !strings.Contains(got, "workload_exporter_dropped_series_total 1\n") || got != scrape(t, of(s, workload.EruSignal, workload.ExporterSignal)) {
-		t.Errorf("the next scrape is\n%s", got)
-	}
+}
+
+func TestAFaultyRowPanicsInTheCallerAndNamesTheMetric(t *testing.T) {
+	defer func() {
+		if got := fmt.Sprint(recover()); got != `m has the labels ["a" "b"], but got 1 values` {
+			t.Errorf("got %s", got)
+		}
+	}()
+	c := of(snapshotOf(1))
+	c.families = []*family{newFamily(workload.InfoSignal, row{name: "m", kind: gauge, by: []string{"a", "b"},
+		from: ofNode(func(e *emitter, _ *workload.Snapshot) { e.number(1, "a") })})}
+	scrape(t, c)
 }
 
 func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
@@ -291,7 +299,7 @@ func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
 	series := 0
 	allocations := testing.AllocsPerRun(3, func() {
 		series = 0
-		for family := range c.Families() {
+		for family := range Stream(c) {
 			series += len(family.GetMetric())
 		}
 	})
@@ -300,38 +308,12 @@ func TestAScrapeAllocatesByTheBlockAndNotByTheSeries(t *testing.T) {
 	}
 }
 
-func TestPartsAreSmallAndAddUpToTheFamilies(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := of(snapshotOf(500), allCollectors()...)
-		var joined strings.Builder
-		var name string
-		for part := range c.FamiliesInParts() {
-			again := part.GetName() == name
-			if size := len(part.GetMetric()); part.GetType() == histogram && again || part.GetType() != histogram && size > 128 {
-				t.Fatalf("%s has a part of %d series", part.GetName(), size)
-			}
-			var text strings.Builder
-			_, err := expfmt.MetricFamilyToText(&text, part)
-			must(t, err)
-			for line := range strings.Lines(text.String()) {
-				if !again || line[0] != '#' {
-					joined.WriteString(line)
-				}
-			}
-			name = part.GetName()
-		}
-		if joined.String() != scrape(t, c) {
-			t.Error("the parts differ from the whole families")
-		}
-	})
-}
-
 func BenchmarkScrape(b *testing.B) {
 	for _, count := range []int{200, 2000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			c := of(snapshotOf(count), defaultCollectors()...)
 			for b.Loop() {
-				for family := range c.Families() {
+				for family := range Stream(c) {
 					_, err := expfmt.MetricFamilyToText(io.Discard, family)
 					must(b, err)
 				}

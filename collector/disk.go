@@ -3,7 +3,6 @@ package collector
 import (
 	"slices"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -15,8 +14,8 @@ const (
 	StorageScope Scope = "storages"
 )
 
-func labelPair(names []string, values [2]string) series.Labels {
-	return series.NewLabels(names, values[:]...)
+func labelPair(names []string, values [2]string) labelSet {
+	return newLabels(names, values[:]...)
 }
 
 var volumes = labelledBy(

@@ -1,34 +1,85 @@
 package collector
 
 import (
+	"encoding/binary"
+	"fmt"
 	"math"
 	"sync/atomic"
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
+	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
+
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
+// blockSize is how many series are allocated at once.
+const blockSize = 128
+
 // An emitter is what a row writes its series with. Its methods take the values of the row's own labels last, and
 // emit nothing for a value that is unknown.
 type emitter struct {
-	out               *series.Writer
-	family            *series.Family
+	out               func(prometheus.Metric)
 	snapshot          *workload.Snapshot
 	dropped           *atomic.Uint64
 	counterTimestamps bool
+
+	// These are those of the coming series.
+	family    *family
+	item      labelSet
+	timestamp int64
+
+	// own has the row's own labels by their values, which repeat from item to item. key is where those are joined.
+	own map[ownKey]labelSet
+	key []byte
+	// unused is the rest of the latest block.
+	unused []constMetric
 }
 
-func (e *emitter) begin(family *series.Family) {
-	e.family = family
-	e.out.Begin(family)
+type ownKey struct {
+	family *family
+	values string
+}
+
+// begin says what the coming series belong to.
+func (e *emitter) begin(f *family, item labelSet) {
+	e.family, e.item, e.timestamp = f, item, 0
+}
+
+func (e *emitter) emit(value float64, histogram *dto.Histogram, labelValues []string) {
+	if len(e.unused) == 0 {
+		e.unused = make([]constMetric, blockSize)
+	}
+	m := &e.unused[0]
+	e.unused = e.unused[1:]
+	*m = constMetric{family: e.family, item: e.item, own: e.ownLabels(labelValues), value: value, histogram: histogram, timestamp: e.timestamp}
+	e.out(m)
+}
+
+func (e *emitter) ownLabels(values []string) labelSet {
+	if len(values) != len(e.family.by) {
+		panic(fmt.Sprintf("%s has the labels %q, but got %d values", e.family.name, e.family.by, len(values)))
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	e.key = e.key[:0]
+	for _, value := range values {
+		e.key = append(binary.AppendUvarint(e.key, uint64(len(value))), value...)
+	}
+	labels, known := e.own[ownKey{e.family, string(e.key)}]
+	if !known {
+		labels = newLabels(e.family.by, values...)
+		e.own[ownKey{e.family, string(e.key)}] = labels
+	}
+	return labels
 }
 
 // readAt says when the coming values were read.
 func (e *emitter) readAt(t time.Time) {
-	if e.counterTimestamps && e.family.Type == counter {
-		e.out.Timestamp = t.UnixMilli()
+	if e.counterTimestamps && e.family.kind == counter {
+		e.timestamp = t.UnixMilli()
 	}
 }
 
@@ -37,7 +88,11 @@ func (e *emitter) number(value float64, labelValues ...string) {
 		e.dropped.Add(1)
 		return
 	}
-	e.out.Number(value, labelValues...)
+	e.emit(value, nil, labelValues)
+}
+
+func (e *emitter) histogram(h *dto.Histogram) {
+	e.emit(0, h, nil)
 }
 
 func (e *emitter) float(m procfs.Maybe[float64]) {

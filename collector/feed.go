@@ -5,7 +5,6 @@ import (
 
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -28,12 +27,12 @@ type list[T any] struct {
 
 // labelledBy returns l with labels of the given names. They are built from an item's key, and again only when
 // that has changed.
-func labelledBy[T any, K comparable](l list[T], names []string, key func(*workload.Snapshot, *T) K, build func(names []string, key K) series.Labels) list[T] {
+func labelledBy[T any, K comparable](l list[T], names []string, key func(*workload.Snapshot, *T) K, build func(names []string, key K) labelSet) list[T] {
 	l.identity = &identity{names: names}
-	l.identity.labels = func(cache *labelCache, s *workload.Snapshot) []series.Labels {
+	l.identity.labels = func(cache *labelCache, s *workload.Snapshot) []labelSet {
 		items := l.items(s)
 		keyOf := func(i int) K { return key(s, &items[i]) }
-		return cachedLabels(cache, l.identity, len(items), keyOf, func(i int) series.Labels { return build(names, keyOf(i)) })
+		return cachedLabels(cache, l.identity, len(items), keyOf, func(i int) labelSet { return build(names, keyOf(i)) })
 	}
 	return l
 }
@@ -42,11 +41,11 @@ func labelledBy[T any, K comparable](l list[T], names []string, key func(*worklo
 func (l list[T]) only(names ...string) list[T] {
 	whole := l.identity
 	l.identity = &identity{names: names}
-	l.identity.labels = func(cache *labelCache, s *workload.Snapshot) []series.Labels {
+	l.identity.labels = func(cache *labelCache, s *workload.Snapshot) []labelSet {
 		all := whole.labels(cache, s)
 		// Labels that are built anew have new pairs, so the first stands for them all.
 		key := func(i int) *dto.LabelPair { return all[i][0] }
-		return cachedLabels(cache, l.identity, len(all), key, func(i int) series.Labels { return all[i].Pick(names) })
+		return cachedLabels(cache, l.identity, len(all), key, func(i int) labelSet { return all[i].pick(names) })
 	}
 	return l
 }
@@ -78,4 +77,4 @@ func ofNode(emit func(*emitter, *workload.Snapshot)) []feed {
 	}}
 }
 
-var nameless = &identity{labels: func(*labelCache, *workload.Snapshot) []series.Labels { return []series.Labels{nil} }}
+var nameless = &identity{labels: func(*labelCache, *workload.Snapshot) []labelSet { return []labelSet{nil} }}

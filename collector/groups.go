@@ -3,7 +3,6 @@ package collector
 import (
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -22,8 +21,8 @@ var groups = labelledBy(
 	func(_ *workload.Snapshot, g *workload.Group) groupName {
 		return groupName{g.Cgroup, g.Namespace, g.Pod}
 	},
-	func(names []string, g groupName) series.Labels {
-		return series.NewLabels(names, g.cgroup, g.namespace, g.pod)
+	func(names []string, g groupName) labelSet {
+		return newLabels(names, g.cgroup, g.namespace, g.pod)
 	})
 
 func groupRows() []row {

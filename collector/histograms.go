@@ -17,7 +17,7 @@ func histogramRows() []row {
 		{name: "workload_cpu_usage_cores", kind: histogram, help: "CPU use, observed once a step.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) {
 				if w.CPU.Histogram != nil {
-					e.out.Histogram(classic(w.CPU.Histogram, &dto.Histogram{}))
+					e.histogram(classic(w.CPU.Histogram, &dto.Histogram{}))
 				}
 			})},
 	}
@@ -52,7 +52,7 @@ func (e *emitter) distribution(d *workload.Distribution) {
 		count += n
 	}
 	var native dto.Metric
-	metric, err := prometheus.NewConstNativeHistogram(e.family.Desc, count, d.Histogram.Sum,
+	metric, err := prometheus.NewConstNativeHistogram(e.family.desc, count, d.Histogram.Sum,
 		d.Exponential.Counts, nil, d.Exponential.Zeros, d.Exponential.Schema, d.Exponential.ZeroThreshold, time.Time{})
 	if err != nil || metric.Write(&native) != nil {
 		e.dropped.Add(1)
@@ -66,7 +66,7 @@ func (e *emitter) distribution(d *workload.Distribution) {
 			h.Exemplars = append(h.Exemplars, h.GetBucket()[i].GetExemplar())
 		}
 	}
-	e.out.Histogram(h)
+	e.histogram(h)
 }
 
 // exemplar cuts the labels to the length that an exemplar's may have, the id last.

@@ -3,7 +3,6 @@ package collector
 import (
 	"sync"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -11,7 +10,7 @@ import (
 type identity struct {
 	names []string
 	// labels returns those of each item, in the list's order.
-	labels func(*labelCache, *workload.Snapshot) []series.Labels
+	labels func(*labelCache, *workload.Snapshot) []labelSet
 }
 
 // A labelCache keeps the labels of the last snapshot that was scraped, most of which serve for the next too.
@@ -25,11 +24,11 @@ type labelCache struct {
 // never change.
 type keyedLabels[K comparable] struct {
 	keys   []K
-	labels []series.Labels
+	labels []labelSet
 }
 
 // cachedLabels returns the labels of count items, and builds only those whose key the last call did not have.
-func cachedLabels[K comparable](c *labelCache, id *identity, count int, key func(item int) K, build func(item int) series.Labels) []series.Labels {
+func cachedLabels[K comparable](c *labelCache, id *identity, count int, key func(item int) K, build func(item int) labelSet) []labelSet {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old, _ := c.last[id].(keyedLabels[K])
@@ -40,14 +39,15 @@ func cachedLabels[K comparable](c *labelCache, id *identity, count int, key func
 	if same {
 		return old.labels
 	}
-	known := make(map[K]series.Labels, len(old.keys))
+	known := make(map[K]labelSet, len(old.keys))
 	for i, k := range old.keys {
 		known[k] = old.labels[i]
 	}
-	fresh := keyedLabels[K]{make([]K, count), make([]series.Labels, count)}
+	fresh := keyedLabels[K]{make([]K, count), make([]labelSet, count)}
 	for i := range count {
 		fresh.keys[i] = key(i)
-		if fresh.labels[i] = known[fresh.keys[i]]; fresh.labels[i] == nil {
+		fresh.labels[i] = known[fresh.keys[i]]
+		if fresh.labels[i] == nil {
 			fresh.labels[i] = build(i)
 		}
 	}

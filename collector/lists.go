@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -27,8 +26,8 @@ var apps = labelledBy(
 	list[workload.Lifecycle]{scope: AppScope, items: func(s *workload.Snapshot) []workload.Lifecycle { return s.Apps }},
 	[]string{"appname", "entrypoint", "namespace", "orchestrator"},
 	func(_ *workload.Snapshot, l *workload.Lifecycle) appName { return appName{l.App, l.Namespace} },
-	func(names []string, app appName) series.Labels {
-		return series.NewLabels(names, app.Appname, app.Entrypoint, app.namespace, app.Orchestrator)
+	func(names []string, app appName) labelSet {
+		return newLabels(names, app.Appname, app.Entrypoint, app.namespace, app.Orchestrator)
 	})
 
 type appName struct {
@@ -49,12 +48,12 @@ var describedWorkloads = labelledBy(
 	func(s *workload.Snapshot, w *workload.Workload) description {
 		return description{w.Target, w.Network, s.Node.Hostname}
 	},
-	func(names []string, d description) series.Labels {
+	func(names []string, d description) labelSet {
 		own := make([]string, len(d.Labels))
 		for i, label := range d.Labels {
 			own[i] = label.Key + "=" + label.Value
 		}
-		return series.NewLabels(names, d.Appname, d.Cgroup, d.ID, d.Entrypoint, strings.ReplaceAll(d.hostname, ".", "-"),
+		return newLabels(names, d.Appname, d.Cgroup, d.ID, d.Entrypoint, strings.ReplaceAll(d.hostname, ".", "-"),
 			d.Image, string(d.Kind), strings.Join(own, ","), d.Name, d.Namespace, d.network, d.Orchestrator)
 	})
 

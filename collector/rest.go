@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -12,7 +11,7 @@ var rest = labelledBy(
 	list[workload.Rest]{scope: RestScope, items: func(s *workload.Snapshot) []workload.Rest { return s.Rest }},
 	[]string{"cgroup"},
 	func(_ *workload.Snapshot, r *workload.Rest) string { return r.Cgroup },
-	func(names []string, cgroup string) series.Labels { return series.NewLabels(names, cgroup) })
+	func(names []string, cgroup string) labelSet { return newLabels(names, cgroup) })
 
 func restRows() []row {
 	return []row{

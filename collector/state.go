@@ -3,7 +3,6 @@ package collector
 import (
 	"slices"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -13,8 +12,8 @@ var inactive = labelledBy(
 	list[workload.Inactive]{scope: InactiveScope, items: func(s *workload.Snapshot) []workload.Inactive { return s.Inactive }},
 	stateLabels,
 	func(_ *workload.Snapshot, w *workload.Inactive) *workload.Target { return w.Target },
-	func(names []string, t *workload.Target) series.Labels {
-		return series.NewLabels(names, t.Appname, t.ID, t.Entrypoint, t.Name, t.Namespace, t.Orchestrator)
+	func(names []string, t *workload.Target) labelSet {
+		return newLabels(names, t.Appname, t.ID, t.Entrypoint, t.Name, t.Namespace, t.Orchestrator)
 	})
 
 // inactiveWorkloads has the labels of workloads.

@@ -8,7 +8,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	dto "github.com/prometheus/client_model/go"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -87,39 +86,35 @@ type Metric struct {
 func Metrics() []Metric {
 	var all []Metric
 	for _, f := range table() {
-		all = append(all, Metric{Name: f.Name, Help: f.Help, Type: f.Type, Signal: f.collector, Labels: slices.Clone(f.labels), PerWorkload: f.feedOf(WorkloadScope) != nil})
+		all = append(all, Metric{Name: f.name, Help: f.help, Type: f.kind, Signal: f.collector, Labels: slices.Clone(f.labels), PerWorkload: f.feedOf(WorkloadScope) != nil})
 	}
 	return all
 }
 
 // A family is a row, ready for use.
 type family struct {
-	series.Family
+	row
 	collector workload.Signal
 	// labels are the row's own and its items', in the order of their names.
-	labels      []string
-	feeds       []feed
-	evenIfStale bool
+	labels []string
+	desc   *prometheus.Desc
 }
 
 func newFamily(collector workload.Signal, r row) *family {
 	labels := slices.Sorted(slices.Values(slices.Concat(r.by, r.from[0].identity.names)))
-	return &family{
-		Family:    series.Family{Name: r.name, Help: r.help, Type: r.kind, Own: r.by, Desc: prometheus.NewDesc(r.name, r.help, labels, nil)},
-		collector: collector, labels: labels, feeds: r.from, evenIfStale: r.evenIfStale || collector == workload.ExporterSignal,
-	}
+	return &family{row: r, collector: collector, labels: labels, desc: prometheus.NewDesc(r.name, r.help, labels, nil)}
 }
 
 // holds reports whether the family has series. Of a stale snapshot, only the exporter's account of itself is true.
 func (f *family) holds(stale bool) bool {
-	return !stale || f.evenIfStale
+	return !stale || f.evenIfStale || f.collector == workload.ExporterSignal
 }
 
 // feedOf returns nil if the family has no series in that scope.
 func (f *family) feedOf(scope Scope) *feed {
-	for i := range f.feeds {
-		if f.feeds[i].scope == scope {
-			return &f.feeds[i]
+	for i := range f.from {
+		if f.from[i].scope == scope {
+			return &f.from[i]
 		}
 	}
 	return nil
@@ -133,7 +128,7 @@ var table = sync.OnceValue(func() []*family {
 			families = append(families, newFamily(c.Signal, r))
 		}
 	}
-	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(families, func(a, b *family) int { return strings.Compare(a.name, b.name) })
 	return families
 })
 

@@ -7,24 +7,23 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 func TestEveryRowsLabelsFitEveryOutput(t *testing.T) {
 	for _, f := range table() {
 		if len(slices.Compact(slices.Clone(f.labels))) < len(f.labels) {
-			t.Errorf("%s has a label twice, as its own and as its items': %q", f.Name, f.labels)
+			t.Errorf("%s has a label twice, as its own and as its items': %q", f.name, f.labels)
 		}
 		// The JSON formats put a series' labels beside these keys.
 		for _, key := range []string{"le", "timestamp", "value"} {
 			if slices.Contains(f.labels, key) {
-				t.Errorf("%s must give its label %q another name", f.Name, key)
+				t.Errorf("%s must give its label %q another name", f.name, key)
 			}
 		}
-		for i, feed := range f.feeds {
-			if !slices.Equal(feed.identity.names, f.feeds[0].identity.names) || f.feedOf(feed.scope) != &f.feeds[i] {
-				t.Errorf("the lists of %s must have the same labels, and each its own scope", f.Name)
+		for i, feed := range f.from {
+			if !slices.Equal(feed.identity.names, f.from[0].identity.names) || f.feedOf(feed.scope) != &f.from[i] {
+				t.Errorf("the lists of %s must have the same labels, and each its own scope", f.name)
 			}
 		}
 	}
@@ -36,7 +35,7 @@ func TestARowKeepsItsOwnLabelsWhateverTheirNumberAndNames(t *testing.T) {
 		list[workload.SourceStatus]{scope: "sources", items: func(s *workload.Snapshot) []workload.SourceStatus { return s.Sources[:1] }},
 		[]string{"containerID"},
 		func(_ *workload.Snapshot, status *workload.SourceStatus) string { return status.Name },
-		func(names []string, name string) series.Labels { return series.NewLabels(names, name) })
+		func(names []string, name string) labelSet { return newLabels(names, name) })
 	s := snapshotOf(1)
 	s.Workloads[0].ID = "w"
 	c := of(s)

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -88,32 +87,15 @@ func (s *Server) chosenSignals(rawQuery string) ([]workload.Signal, error) {
 	return chosen, nil
 }
 
-// A delivery is how an encoder takes families.
-type delivery func(*collector.Collector) iter.Seq[*dto.MetricFamily]
-
-var whole, inParts delivery = (*collector.Collector).Families, (*collector.Collector).FamiliesInParts
-
-// snapshotFamilies yields what signals have in the snapshot, which may be nil.
-func (s *Server) snapshotFamilies(snapshot *workload.Snapshot, signals []workload.Signal, deliver delivery) format.Families {
+// families yields all that signals have: first what is in the snapshot, then what is measured at the request.
+func (s *Server) families(signals []workload.Signal) format.Families {
 	return func(yield func(*dto.MetricFamily, time.Time) bool) {
-		signals := SnapshotSignals(signals)
-		if snapshot == nil || len(signals) == 0 {
-			return
-		}
-		for family := range deliver(s.content.Collector.View(snapshot, signals...)) {
-			if len(family.GetMetric()) > 0 && !yield(family, snapshot.Time) {
-				return
-			}
-		}
-	}
-}
-
-// families yields all that signals have.
-func (s *Server) families(signals []workload.Signal, deliver delivery) format.Families {
-	return func(yield func(*dto.MetricFamily, time.Time) bool) {
-		for family, at := range s.snapshotFamilies(s.content.Latest(), signals, deliver) {
-			if !yield(family, at) {
-				return
+		snapshot, ofSnapshot := s.content.Latest(), SnapshotSignals(signals)
+		if snapshot != nil && len(ofSnapshot) > 0 {
+			for family := range collector.Stream(s.content.Collector.View(snapshot, ofSnapshot...)) {
+				if !yield(family, snapshot.Time) {
+					return
+				}
 			}
 		}
 		for _, signal := range signals {

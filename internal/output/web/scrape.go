@@ -19,16 +19,15 @@ func (s *Server) metricsHandler() http.HandlerFunc {
 	formats := []struct {
 		contentType string
 		encode      format.Encoder
-		delivery    delivery
 	}{
-		{"text/plain; version=0.0.4; charset=utf-8", format.Text, inParts},
-		{"text/plain; version=1.0.0; charset=utf-8", format.Text, inParts},
-		{"text/vnd.stargate.prometheus.client-data-exposition; version=0.0.4; charset=utf-8", format.Text, inParts},
-		{expfmt.OpenMetricsType + "; version=1.0.0; charset=utf-8", format.OpenMetrics, inParts},
-		{expfmt.OpenMetricsType + "; version=0.0.1; charset=utf-8", format.OpenMetrics, inParts},
-		{string(expfmt.NewFormat(expfmt.TypeProtoDelim)), format.Protobuf, whole},
-		{"application/vnd.stargate.operational-metrics+json; version=1.0.0", format.JSON, whole},
-		{"application/json", format.JSON, whole},
+		{"text/plain; version=0.0.4; charset=utf-8", format.Text},
+		{"text/plain; version=1.0.0; charset=utf-8", format.Text},
+		{"text/vnd.stargate.prometheus.client-data-exposition; version=0.0.4; charset=utf-8", format.Text},
+		{expfmt.OpenMetricsType + "; version=1.0.0; charset=utf-8", format.OpenMetrics},
+		{expfmt.OpenMetricsType + "; version=0.0.1; charset=utf-8", format.OpenMetrics},
+		{string(expfmt.NewFormat(expfmt.TypeProtoDelim)), format.Protobuf},
+		{"application/vnd.stargate.operational-metrics+json; version=1.0.0", format.JSON},
+		{"application/json", format.JSON},
 	}
 	offers, allowed := make([]variant, len(formats)), make([]string, len(formats))
 	for i, f := range formats {
@@ -47,7 +46,7 @@ func (s *Server) metricsHandler() http.HandlerFunc {
 		}
 		s.scrape(w, r, formats[chosen].contentType, func(body *bufio.Writer, signals []workload.Signal) error {
 			s.noteScrape(r)
-			return formats[chosen].encode(body, s.families(signals, formats[chosen].delivery))
+			return formats[chosen].encode(body, s.families(signals))
 		})
 	}
 }
@@ -56,7 +55,7 @@ func (s *Server) serveVarz(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Vary", "Accept-Encoding")
 	s.scrape(w, r, "text/plain; charset=utf-8", func(body *bufio.Writer, signals []workload.Signal) error {
 		s.noteScrape(r)
-		return format.Varz(body, s.families(signals, whole))
+		return format.Varz(body, s.families(signals))
 	})
 }
 

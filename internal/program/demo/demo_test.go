@@ -66,7 +66,7 @@ func TestEveryMetricGetsASeries(t *testing.T) {
 	seen := map[string]bool{}
 	watch(t, 2*time.Second, every(2*time.Second, 8), func(s *workload.Snapshot) {
 		metrics := collector.New(func() *workload.Snapshot { return s }, collector.Options{Signals: allSignals()})
-		for family := range metrics.Families() {
+		for family := range collector.Stream(metrics) {
 			seen[family.GetName()] = seen[family.GetName()] || len(family.GetMetric()) > 0
 		}
 	})

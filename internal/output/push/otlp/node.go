@@ -7,6 +7,7 @@ import (
 	commonpb "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	metricspb "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
 
+	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -36,7 +37,7 @@ func (e *encoder) nodeMetrics(in interval, w window, shed uint64) metricList {
 	metrics.histogram(memoryBytes, temporality, w, in.memory)
 
 	instant := window{end: in.snapshot.Time}
-	for family := range e.collector.View(in.snapshot, workload.NodeSignal).Families() {
+	for family := range collector.Stream(e.collector.View(in.snapshot, workload.NodeSignal)) {
 		if name, ok := strings.CutPrefix(family.GetName(), "workload_node_"); ok && family.GetType() == dto.MetricType_GAUGE {
 			gauge := instrument{name: "workload.node." + name, description: family.GetHelp()}
 			if strings.HasSuffix(name, "_bytes") {

@@ -29,7 +29,7 @@ type encoder struct {
 func (e *encoder) encode(snapshot *workload.Snapshot, emit func(datagram []byte)) (samples, oversize uint64) {
 	prefixes := e.prefixes(snapshot)
 	e.datagram = e.datagram[:0]
-	for family := range e.collector.View(snapshot, workload.EruSignal).Families() {
+	for family := range collector.Stream(e.collector.View(snapshot, workload.EruSignal)) {
 		name := cmp.Or(networkNames[family.GetName()], family.GetName())
 		for _, metric := range family.GetMetric() {
 			if !e.format(prefixes, name, metric) {

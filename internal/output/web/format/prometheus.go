@@ -5,15 +5,13 @@ package format
 
 import (
 	"bufio"
-	"encoding/binary"
-	"io"
 	"iter"
 	"strings"
 	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
-	"google.golang.org/protobuf/proto"
+	"github.com/prometheus/common/model"
 )
 
 // Families yields families, none of them empty, with the time of their values. Each is valid until the next.
@@ -22,36 +20,46 @@ type Families = iter.Seq2[*dto.MetricFamily, time.Time]
 // An Encoder writes a whole reply.
 type Encoder func(*bufio.Writer, Families) error
 
-var (
-	textDialect        = dialect{expfmt: expfmt.MetricFamilyToText}
-	openMetricsDialect = dialect{openMetrics: true, expfmt: func(w io.Writer, family *dto.MetricFamily) (int, error) {
-		return expfmt.MetricFamilyToOpenMetrics(w, family)
-	}}
-)
-
-// Text writes Prometheus' text format. It does without expfmt.NewEncoder, whose extra pass over every label
-// looks for names to escape, and ours need none. Families may come in parts.
+// Text writes Prometheus' text format.
 func Text(w *bufio.Writer, families Families) error {
-	return textDialect.writeAll(w, families, asItIs)
+	return encodeAll(newEncoder(w, expfmt.TypeTextPlain), families)
 }
 
-// OpenMetrics writes OpenMetrics' text format. Families may come in parts.
+// Protobuf writes each family after its length.
+func Protobuf(w *bufio.Writer, families Families) error {
+	return encodeAll(newEncoder(w, expfmt.TypeProtoDelim), families)
+}
+
+// OpenMetrics writes OpenMetrics' text format.
 func OpenMetrics(w *bufio.Writer, families Families) error {
-	written := map[string]bool{}
-	err := openMetricsDialect.writeAll(w, families, func(family *dto.MetricFamily) *dto.MetricFamily {
+	encoder, written := newEncoder(w, expfmt.TypeOpenMetrics), map[string]bool{}
+	for family := range families {
 		// OpenMetrics names a counter's family without _total, so go_memstats_alloc_bytes_total would clash with the
 		// gauge go_memstats_alloc_bytes, and a strict parser refuse the whole reply. Untyped, it keeps its name.
 		if stem, ok := strings.CutSuffix(family.GetName(), "_total"); ok && written[stem] {
 			family = untyped(family)
 		}
 		written[family.GetName()] = true
-		return family
-	})
-	if err != nil {
-		return err
+		if err := encoder.Encode(family); err != nil {
+			return err
+		}
 	}
-	_, err = expfmt.FinalizeOpenMetrics(w)
+	_, err := expfmt.FinalizeOpenMetrics(w)
 	return err
+}
+
+// newEncoder leaves out expfmt's search of every label for names to escape, since ours need none.
+func newEncoder(w *bufio.Writer, kind expfmt.FormatType) expfmt.Encoder {
+	return expfmt.NewEncoder(w, expfmt.NewFormat(kind).WithEscapingScheme(model.NoEscaping))
+}
+
+func encodeAll(encoder expfmt.Encoder, families Families) error {
+	for family := range families {
+		if err := encoder.Encode(family); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func untyped(family *dto.MetricFamily) *dto.MetricFamily {
@@ -60,20 +68,4 @@ func untyped(family *dto.MetricFamily) *dto.MetricFamily {
 		plain.Metric = append(plain.Metric, &dto.Metric{Label: m.Label, TimestampMs: m.TimestampMs, Untyped: &dto.Untyped{Value: new(whole.value(m))}})
 	}
 	return plain
-}
-
-// Protobuf writes each family after its length. Unlike expfmt's encoder, it uses one buffer for them all.
-func Protobuf(w *bufio.Writer, families Families) error {
-	var message []byte
-	for family := range families {
-		var err error
-		if message, err = (proto.MarshalOptions{}).MarshalAppend(message[:0], family); err != nil {
-			return err
-		}
-		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(message))))
-		if _, err := w.Write(message); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +11,6 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/workloadexporter/workload_exporter/collector"
-	"github.com/workloadexporter/workload_exporter/internal/series"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -39,10 +39,10 @@ func TestStateHasAKeyForEveryMetric(t *testing.T) {
 }
 
 func TestValuesKeepLabelsThatAreNamedLikeFields(t *testing.T) {
-	var w series.Writer
-	w.Begin(&series.Family{Name: "m", Type: dto.MetricType_GAUGE, Own: []string{"name", "kind", "namespace"}})
-	w.Number(1, "a", "b", "c")
-	got := appendValues(nil, func(yield func(*dto.MetricFamily) bool) { yield(w.End()) })
+	m := &dto.Metric{Gauge: &dto.Gauge{Value: new(1.0)}, Label: []*dto.LabelPair{
+		{Name: new("kind"), Value: new("b")}, {Name: new("name"), Value: new("a")}, {Name: new("namespace"), Value: new("c")},
+	}}
+	got := appendValues(nil, slices.Values([]*dto.MetricFamily{{Name: new("m"), Type: dto.MetricType_GAUGE.Enum(), Metric: []*dto.Metric{m}}}))
 	if want := `{"m":[{"kind":"b","name":"a","namespace":"c","value":1}]}`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
