@@ -7,3 +7,4 @@ services:
     volumes:
       - /run/docker.sock:/run/docker.sock:ro
       - /var/lib/docker:/var/lib/docker:ro # For the free space there. Its files stay closed to the exporter's user.
+      - /var/lib/containerd:/var/lib/containerd:ro # The same for the layers, which Docker 29 keeps there.

@@ -87,7 +87,7 @@ type Target struct {
 	Kind Kind
 	// Cgroup is the path below the cgroup root, with a leading slash.
 	Cgroup string
-	// Name, Image and Namespace are the runtime's, where it has them.
+	// Name, Image and Namespace are the runtime's, where it has them. A user's own workloads have the namespace user-UID.
 	Name, Image, Namespace string
 	// Created is when the runtime made the container, which may be long before this run of it. Zero: unknown.
 	Created time.Time
@@ -99,6 +99,8 @@ type Target struct {
 	HealthGap Gap
 	// Restarts is the runtime's own count of automatic restarts.
 	Restarts procfs.Maybe[uint64]
+	// CPUShares is what the runtime was asked for, on the scale of cgroup v1. Zero: it has no record of that.
+	CPUShares uint64
 	// Source is the daemon that is expected to report on its runs, as runs.Report has it. Run is that daemon's name for
 	// any run in this cgroup, where there can be only one. Slot is that of runs.Who. Each may be empty.
 	Source, Run, Slot string

@@ -6,6 +6,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -80,6 +81,9 @@ func (id *identifier) match(c *cgroup) {
 		r.guard(func() { n.claim = r.Match(&c.Cgroup) })
 		if n.claim != nil {
 			n.claimant = r
+			if t := &n.claim.Target; t.Namespace == "" && t.Orchestrator != kubelet.Orchestrator {
+				t.Namespace = adapter.UserNamespace(c.ManagerUID())
+			}
 			return
 		}
 	}
@@ -111,7 +115,7 @@ func sameTarget(a, b *workload.Target) bool {
 	return a.App == b.App && a.ID == b.ID && a.Kind == b.Kind && a.Cgroup == b.Cgroup &&
 		a.Name == b.Name && a.Image == b.Image && a.Namespace == b.Namespace && slices.Equal(a.Labels, b.Labels) &&
 		a.Created.Equal(b.Created) && a.Health == b.Health && a.HealthGap == b.HealthGap && a.Restarts == b.Restarts && a.Pending == b.Pending && a.Stopped == b.Stopped &&
-		a.Source == b.Source && a.Run == b.Run && a.Slot == b.Slot &&
+		a.Source == b.Source && a.Run == b.Run && a.Slot == b.Slot && a.CPUShares == b.CPUShares &&
 		a.PID == b.PID && a.PIDTime.Equal(b.PIDTime) && a.Payload == b.Payload && slices.Equal(a.Interfaces, b.Interfaces) &&
 		a.Mirrored == b.Mirrored && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
 }

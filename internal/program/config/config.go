@@ -189,6 +189,7 @@ func (f *flagSet) chooseSignals() {
 		c.Source.DiskBudget = 0
 	}
 	c.Source.NodeFileSystems = c.Sampler.Parents
+	c.Source.CPUShares = slices.Contains(c.Collectors, workload.CAdvisorSignal)
 	needed := web.SnapshotSignals(c.Collectors)
 	if len(c.Transfers) > 0 {
 		needed = append(needed, workload.EruSignal)

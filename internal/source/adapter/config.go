@@ -28,6 +28,8 @@ type Config struct {
 	DiskBudget float64
 	// NodeFileSystems also has those measured that hold no runtime's storage.
 	NodeFileSystems bool
+	// CPUShares says that they are reported, which costs Docker a call for each container that starts.
+	CPUShares bool
 	// Logger may be nil.
 	Logger log.Logger
 }

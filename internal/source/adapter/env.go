@@ -22,6 +22,8 @@ type Env struct {
 	*limits.Refusals
 	// RequestTimeout bounds each call to a daemon, and RetryCeiling the pause before the next try.
 	RequestTimeout, RetryCeiling time.Duration
+	// HealthInterval is how often a daemon that sends no events of health checks is asked for their results.
+	HealthInterval time.Duration
 	// StartPatience is how long the start waits for daemons, and FilePatience how long a step waits for state files.
 	StartPatience, FilePatience time.Duration
 
@@ -41,6 +43,7 @@ func NewEnv(config Config) *Env {
 	return &Env{
 		Config: config, Refusals: limits.NewRefusals(config.Logger), shared: map[*byte]any{},
 		RequestTimeout: 10 * time.Second, RetryCeiling: 10 * time.Second, StartPatience: time.Second, FilePatience: 100 * time.Millisecond,
+		HealthInterval: 20 * time.Second,
 	}
 }
 

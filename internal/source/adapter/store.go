@@ -35,7 +35,7 @@ type Layer struct {
 
 // An Inventory is what a store has besides containers.
 type Inventory struct {
-	// Root, if not empty, is the host's folder of its images and layers.
-	Root    string
+	// Roots are the host's folders of its images, layers and volumes.
+	Roots   []string
 	Volumes []workload.Volume
 }

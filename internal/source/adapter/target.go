@@ -17,6 +17,14 @@ func Machine(orchestrator string, kind workload.Kind, idPrefix, name string) wor
 	return workload.Target{App: workload.App{Appname: name, Orchestrator: orchestrator}, ID: idPrefix + name, Kind: kind, Name: name}
 }
 
+// UserNamespace keeps a user's workloads apart from the system's of the same names. It is empty for no user.
+func UserNamespace(uid string) string {
+	if uid == "" {
+		return ""
+	}
+	return "user-" + uid
+}
+
 // IsInterfaceName keeps out what would be another path under /sys/class/net.
 func IsInterfaceName(name string) bool {
 	return name != "" && name != "." && name != ".." && !strings.ContainsAny(name, "/\x00")

@@ -56,14 +56,15 @@ func (c *Cgroup) ManagerUID() string {
 	return c.NumberAbove("user@", ".service")
 }
 
-// NumberAbove returns the number in the name of the nearest ancestor called <prefix><number><suffix>, if any.
-func (c *Cgroup) NumberAbove(prefix, suffix string) string {
+// NumberAbove returns the number in the name of the outermost ancestor called <prefix><number><suffix>, if any. Whoever
+// owns that one chooses the names below it.
+func (c *Cgroup) NumberAbove(prefix, suffix string) (outermost string) {
 	for above := c.Parent; above != nil; above = above.Parent {
 		if number, ok := Between(above.Name, prefix, suffix); ok && IsNumber(number) {
-			return number
+			outermost = number
 		}
 	}
-	return ""
+	return outermost
 }
 
 // UnescapeUnit undoes systemd's \xNN. A dash stays: it stands for a slash only in names made from paths.

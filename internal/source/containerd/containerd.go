@@ -62,7 +62,7 @@ type containerd struct {
 
 var containerdOf = adapter.OncePerEnv(func(e *adapter.Env) *containerd {
 	d := &containerd{env: e, eruNamespace: e.Settings.Get(eru.Namespace)}
-	d.known = daemon.NewGroup(e, orchestrator, Socket, d.follow, (&socketSearch{env: e}).candidates)
+	d.known = daemon.NewGroup(e, orchestrator, Socket, d.follow, (&configFiles{env: e}).candidates)
 	return d
 })
 
@@ -96,6 +96,7 @@ func (d *containerd) place(c *cgrouptree.Cgroup, claim *adapter.Claim, t *worklo
 type ociSpec struct {
 	Linux struct {
 		CgroupsPath string
+		Resources   struct{ CPU struct{ Shares uint64 } }
 	}
 	Annotations struct {
 		Pod       string `json:"io.kubernetes.cri.sandbox-name"`
@@ -114,7 +115,7 @@ func (d *containerd) describe(namespace string, stored *containers.Container) *d
 	t := workload.Target{
 		App: workload.App{Appname: name, Orchestrator: orchestrator},
 		ID:  id, Kind: workload.Container, Name: name, Image: stored.GetImage(), Namespace: namespace,
-		Created: timeOf(stored.GetCreatedAt()),
+		Created: timeOf(stored.GetCreatedAt()), CPUShares: spec.Linux.Resources.CPU.Shares,
 	}
 	member := kubelet.MemberOf(labels)
 	if member.Pod == "" {

@@ -24,6 +24,7 @@ var packagedSockets = []string{
 
 // config is what is needed of config.toml. Version 4 has moved the address into a plugin.
 type config struct {
+	Root    string
 	Imports []string
 	GRPC    listener
 	Plugins struct {
@@ -35,34 +36,49 @@ type listener struct {
 	Address string
 }
 
-// A socketSearch lists where containerd may listen.
-type socketSearch struct {
+func (c config) address() string {
+	return strings.TrimPrefix(cmp.Or(c.Plugins.GRPC.Address, c.GRPC.Address), "unix://")
+}
+
+// configFiles reads the node's own containerd's configuration.
+type configFiles struct {
 	env *adapter.Env
-	// files are the configuration files of the latest search.
+	// files are those of the latest load.
 	files map[string]*filecache.Parsed[config]
 }
 
-func (s *socketSearch) candidates() []string {
+// load returns the main file, and then those that it imports.
+func (s *configFiles) load() []config {
 	parser := filecache.Parser[config]{Env: s.env, Source: orchestrator, MaxBytes: limits.MaxFileBytes, Parse: func(f filecache.File) (c config, err error) {
 		err = toml.Unmarshal(f.Data, &c)
 		return c, err
 	}}
-	sockets, files := slices.Clone(packagedSockets), map[string]*filecache.Parsed[config]{}
-	load := func(name string) (c config) {
-		if files[name] = parser.Reload(s.env.HostPath(name), cmp.Or(files[name], s.files[name])); files[name] != nil {
-			c = files[name].Value
+	files := map[string]*filecache.Parsed[config]{}
+	read := func(name string) config {
+		files[name] = parser.Reload(s.env.HostPath(name), cmp.Or(files[name], s.files[name]))
+		if files[name] == nil {
+			return config{}
 		}
-		if address := strings.TrimPrefix(cmp.Or(c.Plugins.GRPC.Address, c.GRPC.Address), "unix://"); path.IsAbs(address) {
-			sockets = append(sockets, address)
-		}
-		return c
+		return files[name].Value
 	}
-	for _, pattern := range load(configDir + "/config.toml").Imports {
+	configs := []config{read(configDir + "/config.toml")}
+	for _, pattern := range configs[0].Imports {
 		for _, name := range s.expand(pattern) {
-			load(name)
+			configs = append(configs, read(name))
 		}
 	}
 	s.files = files
+	return configs
+}
+
+// candidates lists where containerd may listen.
+func (s *configFiles) candidates() []string {
+	sockets := slices.Clone(packagedSockets)
+	for _, c := range s.load() {
+		if path.IsAbs(c.address()) {
+			sockets = append(sockets, c.address())
+		}
+	}
 	for i, socket := range sockets {
 		sockets[i] = s.env.HostPath(path.Clean(socket))
 	}
@@ -70,12 +86,13 @@ func (s *socketSearch) candidates() []string {
 }
 
 // expand returns the files that an import names, such as conf.d/*.toml.
-func (s *socketSearch) expand(pattern string) (files []string) {
+func (s *configFiles) expand(pattern string) (files []string) {
 	if !path.IsAbs(pattern) {
 		pattern = configDir + "/" + pattern
 	}
 	dir, wanted := path.Split(path.Clean(pattern))
 	names, _ := filecache.ListNames(s.env, s.env.HostPath(dir)) // containerd does not mind a missing folder either.
+	slices.Sort(names)
 	for _, name := range names {
 		if ok, _ := path.Match(wanted, name); ok {
 			files = append(files, dir+name)

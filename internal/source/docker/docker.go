@@ -9,6 +9,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/dockerapi"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
@@ -52,6 +53,7 @@ var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
 		Orchestrator: orchestrator, Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
 		UserSocket: "docker.sock", IsUsedBy: others.isUsedBy, OtherSockets: others.configured,
 		Refine: namePodMember, Accept: refusePodman,
+		ContainerdRoot: func(address string) (string, bool) { return containerd.RootAt(e, address) },
 	}
 	if strings.HasSuffix(e.Settings.Get(Socket), Socket.Default) {
 		dialect.Around = d.units.politely

@@ -139,7 +139,10 @@ type inspection struct {
 	}
 	RestartCount *uint64
 	Config       struct{ Image string }
-	HostConfig   struct{ CgroupParent string }
+	HostConfig   struct {
+		CgroupParent string
+		CPUShares    uint64
+	}
 }
 
 // inspect gets one container's record from the API that starts with prefix. It is safe for concurrent use.

@@ -1,7 +1,7 @@
 // Package dockerapi follows daemons that speak Docker's API, as Podman also does. engines.go has those of a node,
 // client.go is what is kept of one, and session.go is one connection to it.
 // A session lists containers through calls.go, takes in events.go and has
-// inspections.go run beside them. All three fill in a record.go for each container: names.go says what it is called, run.go
+// inspections.go run beside them. All three fill in a record.go for each container: names.go and schedulers.go say what it is called, run.go
 // why it ended, and held.go when that is announced. objects.go bounds what a reply may cost. store.go and volumes.go
 // ask for disk space, apart from the sessions.
 package dockerapi
@@ -37,6 +37,8 @@ type Dialect struct {
 	Libpod bool
 	// Refine, if set, has the last word on a container's names.
 	Refine func(t *workload.Target, labels map[string]string)
+	// ContainerdRoot, if set, returns the folder of the containerd at an address, unless the daemon runs its own.
+	ContainerdRoot func(address string) (string, bool)
 	// Accept, if set, can turn down a daemon by the header of its answer to a ping.
 	Accept func(http.Header) error
 	// Around, if set, is called in place of each session with the system's daemon, and may run it.
@@ -47,8 +49,8 @@ type Dialect struct {
 type client struct {
 	Dialect
 	env *adapter.Env
-	// manager is the cgroup of the user's systemd, for a user's daemon.
-	manager string
+	// manager is the cgroup of the user's systemd, and namespace that of the containers, for a user's daemon.
+	manager, namespace string
 	// known is what steps see of records, by container id.
 	known *daemon.Containers
 
@@ -62,8 +64,11 @@ type client struct {
 	cgroupfs bool
 }
 
-func newClient(e *adapter.Env, socket, manager string, dialect Dialect) *client {
-	cl := &client{Dialect: dialect, env: e, manager: manager, records: map[string]*record{}}
+func newClient(e *adapter.Env, socket, uid string, dialect Dialect) *client {
+	cl := &client{Dialect: dialect, env: e, records: map[string]*record{}}
+	if uid != RootUID {
+		cl.manager, cl.namespace = ManagerOf(uid), adapter.UserNamespace(uid)
+	}
 	session := cl.follow
 	if dialect.Around != nil {
 		session = func(ctx context.Context) error { return dialect.Around(ctx, cl.follow) }

@@ -38,17 +38,17 @@ func NewEngines(e *adapter.Env, socket *adapter.Setting, dialect Dialect) *Engin
 }
 
 func (es *Engines) open(socket string) *daemon.Containers {
-	uid, manager := RootUID, ""
+	uid := RootUID
 	if match := userSocket.FindStringSubmatch(socket); match != nil {
-		uid, manager = match[1], ManagerOf(match[1])
+		uid = match[1]
 	}
 	if es.System == nil {
-		es.System = newClient(es.env, socket, manager, es.dialect).known
+		es.System = newClient(es.env, socket, uid, es.dialect).known
 		return es.System
 	}
 	dialect := es.dialect
 	dialect.Around = nil
-	es.found[uid] = newClient(es.env, socket, manager, dialect).known
+	es.found[uid] = newClient(es.env, socket, uid, dialect).known
 	return es.found[uid]
 }
 

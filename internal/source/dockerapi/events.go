@@ -63,6 +63,7 @@ func (cl *client) eventDecoder(body io.Reader) func() (event, error) {
 var actions = map[string]func(*session, *record, event){
 	"create":        (*session).noteChange,
 	"rename":        (*session).noteChange,
+	"update":        (*session).noteUpdate,
 	"start":         (*session).noteStart,
 	"kill":          (*session).noteSignal,
 	"restart":       (*session).noteRestart,
@@ -120,13 +121,17 @@ func (s *session) noteChange(r *record, _ event) {
 	s.stale[r.ID] = true
 }
 
+func (s *session) noteUpdate(r *record, _ event) {
+	r.outdated, s.stale[r.ID] = true, true
+}
+
 func (s *session) noteStart(r *record, e event) {
 	s.release(r)
-	// A first start needs no inspection in Docker, which keeps a burst of them cheap.
+	// A first start seldom needs an inspection in Docker, which keeps a burst of them cheap.
 	if r.isNew {
 		r.Restarts = procfs.Some[uint64](0)
 	}
-	r.isNew, r.outdated = false, !r.isNew || s.Libpod
+	r.isNew, r.outdated = false, !r.isNew || s.Libpod || s.env.CPUShares
 	r.state, r.run, r.recorded = running, run{started: e.timeOrNow()}, recordedRun{}
 	s.stale[r.ID] = true
 	s.announce(r, e.time(), workload.Event{Kind: workload.Started})
@@ -177,5 +182,5 @@ func (s *session) noteRemoval(r *record, _ event) {
 
 func (*session) noteHealth(r *record, e event) {
 	_, result, _ := strings.Cut(e.Action, ": ")
-	r.Health = Health(cmp.Or(result, e.HealthStatus))
+	r.Health, r.healthReported = Health(cmp.Or(result, e.HealthStatus)), time.Now()
 }

@@ -17,7 +17,7 @@ type Offline struct {
 }
 
 func NewOffline(e *adapter.Env) Offline {
-	cl := newClient(e, "unused", "", Dialect{Orchestrator: "docker", Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker"})
+	cl := newClient(e, "unused", RootUID, Dialect{Orchestrator: "docker", Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker"})
 	cl.known.Daemon.SetUp()
 	return Offline{cl.known, cl}
 }

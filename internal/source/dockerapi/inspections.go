@@ -16,7 +16,7 @@ const (
 )
 
 // inspections add what no listing has: the count of restarts, the times and the OOM mark of the last run, the image's
-// name, and Podman's health. They run beside the stream of events, and one that fails costs only those.
+// name, the CPU shares, and Podman's health. They run beside the stream of events, and one that fails costs only those.
 type inspections struct {
 	waiting []*record
 	running int
@@ -82,7 +82,7 @@ func (r *record) takeInspection(found inspection, libpod bool) {
 	state := found.State
 	r.setState(cmp.Or(state.Status, r.state))
 	r.startedImage, r.cgroupParent = cmp.Or(found.Config.Image, r.startedImage), found.HostConfig.CgroupParent
-	r.Image = cmp.Or(r.startedImage, r.Image)
+	r.Image, r.CPUShares = cmp.Or(r.startedImage, r.Image), found.HostConfig.CPUShares
 	r.recorded.started, r.recorded.ended, r.recorded.oomKilled = state.StartedAt, state.FinishedAt, state.OOMKilled
 	if state.ExitCode != nil {
 		r.recorded.exitCode = knownCode(*state.ExitCode)

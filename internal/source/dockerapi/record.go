@@ -33,6 +33,8 @@ type record struct {
 	state    string
 	run      run
 	recorded recordedRun
+	// healthReported is when an event last had the result of its health check.
+	healthReported time.Time
 
 	// isNew says that it was made while events were followed, and has yet to start.
 	isNew bool
@@ -101,7 +103,7 @@ func (r *record) lastExit() (workload.Cause, time.Time) {
 
 // take keeps what only events and inspections tell.
 func (r *record) take(l listing, libpod bool) {
-	l.Image, l.Restarts = cmp.Or(r.startedImage, l.Image), r.Restarts
+	l.Image, l.Restarts, l.CPUShares = cmp.Or(r.startedImage, l.Image), r.Restarts, r.CPUShares
 	if libpod {
 		l.Health = cmp.Or(l.Health, r.Health)
 	}

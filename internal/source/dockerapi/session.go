@@ -71,6 +71,9 @@ func (cl *client) follow(ctx context.Context) (err error) {
 	// The first step should have what inspections add, but one that hangs must not keep the daemon down.
 	s.after(cl.env.StartPatience/2, func() error { s.known.Daemon.SetUp(); return nil })
 	s.startInspections()
+	if s.Libpod {
+		s.pollHealth()
+	}
 
 	defer s.announceHeld()
 	return daemon.FollowWithChores(ctx, cl.known, cl.eventDecoder(stream.Body), s.handle, s.answer, s.chores)

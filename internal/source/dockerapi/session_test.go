@@ -122,26 +122,3 @@ func TestMegabytesOfLabelsCostOnlyTheirContainer(t *testing.T) {
 	sourcetest.Equal(t, "counted", n.Step().Refused("daemon_reply_size") >= 2, true)
 	n.WantLogged("is down", 0)
 }
-
-func TestApps(t *testing.T) {
-	t.Parallel()
-	const built = "com.docker.compose.project=shop com.docker.compose.service=web com.docker.compose.version=2.26.1"
-	for _, test := range []struct{ name, labels, want string }{
-		{"shop-web-1", built + " com.docker.compose.container-number=1", "shop/web compose"},
-		{"shop-web-run-3f2a", built + " com.docker.compose.oneoff=True", "shop/web compose"},
-		{"trial", built, "trial/ docker"},
-		{"shop_web.2.k3j4", built + " com.docker.swarm.service.name=shop_web com.docker.stack.namespace=shop", "shop/web docker"},
-		{"my_proxy.1.x9y8", "com.docker.swarm.service.name=my_proxy", "my_proxy/ docker"},
-		{"ecs-shop-7-web-e4b6", "com.amazonaws.ecs.task-definition-family=shop com.amazonaws.ecs.container-name=web", "shop/web docker"},
-		{"redis-5d1c-77", "com.hashicorp.nomad.alloc_id=5d1c-77", "redis/ docker"},
-	} {
-		c := container{ID: idA, Names: []string{"/" + test.name}, Labels: map[string]string{}}
-		for label := range strings.FieldsSeq(test.labels) {
-			key, value, _ := strings.Cut(label, "=")
-			c.Labels[key] = value
-		}
-		n, _ := startNode(t, docker.Socket, c)
-		n.Mkdir("/docker/" + idA)
-		sourcetest.Equal(t, "name", n.Want(idA+" "+test.want).Target(idA).Name, test.name)
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -31,8 +32,10 @@ type store struct {
 }
 
 type storeInfo struct {
-	version, root string
-	asked         time.Time
+	version string
+	// root has the volumes and the logs.
+	root, layerRoot string
+	asked           time.Time
 }
 
 func newStore(cl *client, socket string) *store {
@@ -58,14 +61,24 @@ func (s *store) getInfo(ctx context.Context) (*storeInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	var reply struct{ DockerRootDir string }
+	var reply struct {
+		DockerRootDir string
+		DriverStatus  [16][2]string
+		Containerd    struct{ Address string }
+	}
 	if err := s.get(ctx, version+"/info", &reply); err != nil {
 		return nil, err
 	}
 	if len(reply.DockerRootDir) > limits.MaxPathBytes {
 		return nil, limits.ErrNamesTooLong
 	}
-	info := &storeInfo{version: version, root: reply.DockerRootDir, asked: time.Now()}
+	info := &storeInfo{version: version, root: reply.DockerRootDir, layerRoot: reply.DockerRootDir, asked: time.Now()}
+	inContainerd := slices.Contains(reply.DriverStatus[:], [2]string{"driver-type", "io.containerd.snapshotter.v1"})
+	if inContainerd && s.client.ContainerdRoot != nil {
+		if root, ok := s.client.ContainerdRoot(reply.Containerd.Address); ok {
+			info.layerRoot = root
+		}
+	}
 	s.info.Store(info)
 	return info, nil
 }
@@ -109,7 +122,7 @@ func (s *store) Measure(ctx context.Context, id string) (layer adapter.Layer, _ 
 	if err := s.get(ctx, info.version+"/containers/"+id+"/json?size=1", &found); err != nil {
 		return layer, err
 	}
-	layer = adapter.Layer{Time: time.Now(), Root: info.root, LogFile: found.LogPath, LogOwner: s.owner}
+	layer = adapter.Layer{Time: time.Now(), Root: info.layerRoot, LogFile: found.LogPath, LogOwner: s.owner}
 	if found.SizeRw != nil && *found.SizeRw >= 0 {
 		layer.Bytes = procfs.Some(uint64(*found.SizeRw))
 	}

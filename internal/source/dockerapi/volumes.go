@@ -61,7 +61,7 @@ func (s *store) Inventory(ctx context.Context) (inventory adapter.Inventory, _ e
 	if err != nil {
 		return inventory, fmt.Errorf("list of volumes: %w", daemon.Clip(err))
 	}
-	return adapter.Inventory{Root: info.root, Volumes: s.keepLargest(volumes)}, nil
+	return adapter.Inventory{Roots: []string{info.root, info.layerRoot}, Volumes: s.keepLargest(volumes)}, nil
 }
 
 func (s *store) keepLargest(volumes []workload.Volume) []workload.Volume {

@@ -72,11 +72,12 @@ func boot(n *sourcetest.Node, dir string) {
 func TestWholeSystemIsOneWorkloadWhateverStartedIt(t *testing.T) {
 	const hosts = "cron.service cron/ systemd"
 	for dir, want := range map[string]string{
-		"/machine.slice/web.scope/payload":  "machine-web web/ nspawn",
-		"/other.slice/web.scope/payload":    "machine-web web/ nspawn",
-		"/system.slice/web.service/payload": "machine-web web/ nspawn",
-		"/system.slice/web.service":         "web.service web/ systemd",
-		"/default/web":                      "/default/web web/ cgroup",
+		"/machine.slice/web.scope/payload":              "machine-web web/ nspawn",
+		"/other.slice/web.scope/payload":                "machine-web web/ nspawn",
+		"/system.slice/web.service/payload":             "machine-web web/ nspawn",
+		"/machine.slice/container@shop.service/payload": "machine-shop shop/ nspawn",
+		"/system.slice/web.service":                     "web.service web/ systemd",
+		"/default/web":                                  "/default/web web/ cgroup",
 	} {
 		for _, bootsLater := range []bool{false, true} {
 			n := sourcetest.NewNode(t)

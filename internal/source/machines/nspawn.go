@@ -16,6 +16,9 @@ var Nspawn = adapter.ByPath("nspawn", matchNspawn)
 // payload has the machine's processes. nspawn itself runs beside it, and stays on the host's network.
 const payload = "payload"
 
+// nixOSTemplate starts the units of NixOS's containers. machined knows them by what follows it.
+const nixOSTemplate = "container@"
+
 // ephemeralSuffix is what --ephemeral adds to the name, anew at each start.
 var ephemeralSuffix = regexp.MustCompile(`-[0-9a-f]{16}$`)
 
@@ -32,7 +35,8 @@ func matchNspawn(c *cgrouptree.Cgroup) *adapter.Claim {
 	}
 	// Any service may use nspawn's two names, so only a whole system gives a machine away there.
 	if c.Name == payload && c.Parent.Holds.Has(cgrouptree.Supervisor) && c.HoldsSystem() {
-		return claimMachine(strings.TrimSuffix(c.Parent.Name, path.Ext(c.Parent.Name)), "")
+		unit := strings.TrimSuffix(c.Parent.Name, path.Ext(c.Parent.Name))
+		return claimMachine(strings.TrimPrefix(unit, nixOSTemplate), "")
 	}
 	return nil
 }

@@ -43,6 +43,11 @@ func TestStorageIsWherePodmanIsToldToPutIt(t *testing.T) {
 		"a user's transient_store": {userCgroup, userConfig, "transient_store = true", "/run/user/1000/containers" + volatile},
 		"a user's graphroot":       {userCgroup, userConfig, `graphroot = "$HOME/pods"`, "/home/dev/pods" + list},
 		"rootless_storage_path":    {userCgroup, systemConfig, `rootless_storage_path = "/data/${USER}-$UID"`, "/data/dev-1000" + list},
+		"a drop-in":                {rootCgroup, "/etc/containers/storage.conf.d/10-disk.conf", `graphroot = "/data"`, "/data" + list},
+		"a rootful drop-in":        {rootCgroup, "/etc/containers/storage.rootful.conf.d/10-disk.conf", `graphroot = "/data"`, "/data" + list},
+		"a rootless drop-in":       {userCgroup, "/usr/share/containers/storage.rootless.conf.d/a.conf", `graphroot = "/data/$UID"`, "/data/1000" + list},
+		"a drop-in for one user":   {userCgroup, "/etc/containers/storage.rootless.conf.d/1000/a.conf", `graphroot = "/data"`, "/data" + list},
+		"a user's own drop-in":     {userCgroup, userConfig + ".d/a.conf", `graphroot = "$HOME/pods"`, "/home/dev/pods" + list},
 		"a path that climbs out":   {userCgroup, userConfig, `graphroot = "/../../pods"`, "/pods" + list},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -148,4 +153,23 @@ func TestInfraContainersAppHasNoPodID(t *testing.T) {
 	n.WriteFile(rootStorage+"containers.json", storage(sourcetest.IDA, "3f2a9c81d0e4-infra"))
 	target := n.Want(sourcetest.IDA + " infra/ podman").Target(sourcetest.IDA)
 	sourcetest.Equal(t, "name and sandbox", []any{target.Name, target.Sandbox}, []any{"3f2a9c81d0e4-infra", true})
+}
+
+func TestTheLastDropInWinsAndABrokenOneCostsOnlyItself(t *testing.T) {
+	n := nodeWith(t, rootCgroup)
+	for name, graphRoot := range map[string]string{
+		systemConfig: `"/main"`,
+		"/etc/containers/storage.conf.d/10-early.conf":         `"/early"`,
+		"/usr/share/containers/storage.conf.d/20-disk.conf":    `"/hidden"`,
+		"/etc/containers/storage.rootful.conf.d/20-disk.conf":  `"/data"`,
+		"/etc/containers/storage.conf.d/30-broken.conf":        `"/broken`,
+		"/etc/containers/storage.conf.d/40-disk.conf.bak":      `"/backup"`,
+		"/etc/containers/storage.rootless.conf.d/50-user.conf": `"/users"`,
+	} {
+		n.WriteFile(name, "[storage]\ngraphroot = "+graphRoot+"\n")
+	}
+	n.WriteFile("/data/overlay-containers/containers.json", storage(sourcetest.IDA, "wiki"))
+	n.Want(wiki)
+	n.Want(wiki)
+	n.WantLogged("30-broken.conf", 1)
 }

@@ -1,5 +1,5 @@
 // Package podman finds Podman's containers. podman.go names them through its socket, and storage.go from its files.
-// roots.go finds those, and health.go reads the results of health checks there.
+// roots.go finds those by config.go, and health.go reads the results of health checks there.
 package podman
 
 import (
@@ -80,6 +80,9 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		// What the socket said before it went off is richer, and holds until a rename.
 		if last = cmp.Or(files.targets[id], last); last != nil && last.Name != t.Name {
 			*t = *last
+			if uid != dockerapi.RootUID {
+				t.Namespace = adapter.UserNamespace(uid)
+			}
 		}
 		s.health.apply(t, files.health)
 	}}

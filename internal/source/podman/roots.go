@@ -1,14 +1,11 @@
 package podman
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/dockerapi"
@@ -18,52 +15,28 @@ import (
 
 const rootGraphRoot, rootRunRoot = "/var/lib/containers/storage", "/run/containers/storage"
 
-// storageConfig is what is needed of a storage.conf.
-type storageConfig struct {
-	GraphRoot, RunRoot  string
-	RootlessStoragePath string `toml:"rootless_storage_path"`
-}
-
-func parseConfig(file filecache.File) (storageConfig, error) {
-	var config struct{ Storage storageConfig }
-	err := toml.Unmarshal(file.Data, &config)
-	return config.Storage, err
-}
-
 // A rootFinder says where one user's Podman keeps its files: what lasts in a graph root, and the rest in a run root.
 type rootFinder struct {
 	env *adapter.Env
 	uid string
 	// home is empty until it has been looked up, and name is the user's.
 	home, name string
-	configs    map[string]*filecache.Parsed[storageConfig]
+	configs    configFiles
 }
 
 // find returns host paths. The default follows a configured root, as Podman stays with the one that it first used.
 func (f *rootFinder) find() (graphRoots, runRoots []string, _ error) {
-	system, ok := f.config("/etc/containers/storage.conf")
-	if !ok {
-		system, _ = f.config("/usr/share/containers/storage.conf")
-	}
-	if f.uid == dockerapi.RootUID {
-		return f.expand(system.GraphRoot, rootGraphRoot), f.expand(system.RunRoot, rootRunRoot), nil
-	}
-	if f.home == "" {
+	graphRoot, runRoot := "$HOME/.local/share/containers/storage", "$XDG_RUNTIME_DIR/containers"
+	switch {
+	case f.uid == dockerapi.RootUID:
+		f.name, f.home, graphRoot, runRoot = "root", "/root", rootGraphRoot, rootRunRoot
+	case f.home == "":
 		if err := f.lookUpUser(); err != nil {
 			return nil, nil, err
 		}
 	}
-	own, _ := f.config(f.home + "/.config/containers/storage.conf")
-	graphRoot := cmp.Or(own.GraphRoot, own.RootlessStoragePath, system.RootlessStoragePath)
-	return f.expand(graphRoot, "$HOME/.local/share/containers/storage"), f.expand(own.RunRoot, "$XDG_RUNTIME_DIR/containers"), nil
-}
-
-func (f *rootFinder) config(name string) (_ storageConfig, exists bool) {
-	parser := filecache.Parser[storageConfig]{Env: f.env, Source: orchestrator, MaxBytes: limits.MaxFileBytes, Parse: parseConfig}
-	if f.configs[name] = parser.Reload(f.env.HostPath(name), f.configs[name]); f.configs[name] == nil {
-		return storageConfig{}, false
-	}
-	return f.configs[name].Value, true
+	current, before6 := f.configs.load(f.home)
+	return f.expand(current.GraphRoot, before6.GraphRoot, graphRoot), f.expand(current.RunRoot, before6.RunRoot, runRoot), nil
 }
 
 // expand fills in the variables that the user's session would have.

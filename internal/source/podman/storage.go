@@ -35,7 +35,7 @@ type stored struct {
 func newStorage(e *adapter.Env, uid string) *storage {
 	s := &storage{
 		env:    e,
-		roots:  rootFinder{env: e, uid: uid, configs: map[string]*filecache.Parsed[storageConfig]{}},
+		roots:  rootFinder{env: e, uid: uid, configs: configFiles{env: e, uid: uid}},
 		lists:  filecache.NewFiles(e, orchestrator, limits.MaxStorageBytes, listParser(e)),
 		health: newHealthLogs(e, uid),
 	}

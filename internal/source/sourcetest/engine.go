@@ -41,6 +41,7 @@ type EngineDetails struct {
 	StartedAt, FinishedAt       time.Time
 	OOMKilled, StoppedByUser    bool
 	Image, Health, CgroupParent string
+	CPUShares                   uint64
 	// Hangs and Forbidden say that an inspection gets no answer, or a refusal.
 	Hangs, Forbidden bool
 }
@@ -120,7 +121,7 @@ func (d *Engine) inspect(w http.ResponseWriter, r *http.Request, id string, libp
 			},
 			"RestartCount": details.RestartCount,
 			"Config":       object{"Image": cmp.Or(details.Image, c.Image), "Labels": c.Labels},
-			"HostConfig":   object{"CgroupParent": details.CgroupParent},
+			"HostConfig":   object{"CgroupParent": details.CgroupParent, "CpuShares": details.CPUShares},
 		})
 	}
 }

@@ -31,8 +31,9 @@ type Container struct {
 // An answer has a Footprint for a container, and volumes for a store's inventory.
 type answer struct {
 	footprint *workload.Footprint
-	root      string
-	volumes   []workload.Volume
+	// roots has one folder for a container.
+	roots   []string
+	volumes []workload.Volume
 }
 
 // A Meter measures the containers and stores of its latest call of Sizes.
@@ -70,7 +71,7 @@ func (m *Meter) ask(ctx context.Context, c Container) (a answer, _ error) {
 	err := m.env.Contain(c.Store.Name(), func() error {
 		if c.Key == "" {
 			inventory, err := c.Store.Inventory(ctx)
-			a = answer{root: inventory.Root, volumes: inventory.Volumes}
+			a = answer{roots: inventory.Roots, volumes: inventory.Volumes}
 			return err
 		}
 		layer, err := c.Store.Measure(ctx, c.Key)
@@ -78,7 +79,7 @@ func (m *Meter) ask(ctx context.Context, c Container) (a answer, _ error) {
 			return err
 		}
 		slices.Sort(layer.Volumes)
-		a = answer{root: layer.Root, footprint: &workload.Footprint{
+		a = answer{roots: []string{layer.Root}, footprint: &workload.Footprint{
 			Layer: layer.Bytes, Log: m.logBytes(layer), Time: layer.Time, Volumes: slices.Compact(layer.Volumes),
 		}}
 		return nil
@@ -102,8 +103,10 @@ func (m *Meter) Sizes(stores []adapter.Store, containers []Container) workload.S
 	failing := map[adapter.Store]bool{}
 	for _, q := range questions {
 		a := answers[q]
-		if r := (root{q.Store.Name(), a.Value.root}); r.dir != "" && !slices.Contains(roots, r) {
-			roots = append(roots, r)
+		for _, dir := range a.Value.roots {
+			if r := (root{q.Store.Name(), dir}); dir != "" && !slices.Contains(roots, r) {
+				roots = append(roots, r)
+			}
 		}
 		sizes.Volumes = append(sizes.Volumes, a.Value.volumes...)
 		if a.Err != nil && !errors.Is(a.Err, fs.ErrNotExist) && !failing[q.Store] {
@@ -118,7 +121,7 @@ func (m *Meter) Sizes(stores []adapter.Store, containers []Container) workload.S
 	for i, c := range containers {
 		if a := answers[c].Value; a.footprint != nil {
 			sizes.Footprints[i] = new(*a.footprint)
-			sizes.Footprints[i].Storage = storages[a.root]
+			sizes.Footprints[i].Storage = storages[a.roots[0]]
 		}
 	}
 	return sizes

@@ -33,7 +33,7 @@ func (s *fakeStore) Name() string                                     { return "
 func (s *fakeStore) Key(id string, _ *workload.Target) (string, bool) { return id, true }
 
 func (s *fakeStore) Inventory(context.Context) (adapter.Inventory, error) {
-	return adapter.Inventory{Root: s.layer.Root}, nil
+	return adapter.Inventory{Roots: []string{s.layer.Root}}, nil
 }
 
 func (s *fakeStore) Measure(ctx context.Context, key string) (adapter.Layer, error) {
