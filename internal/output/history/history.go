@@ -78,8 +78,7 @@ func (s *Store) Record(snapshot *workload.Snapshot) {
 			t = &trail{}
 			s.trails[id] = t
 		}
-		t.record(w, s.step, ticksOf(s.age), s.step%stepsPerPoint != 0)
-		t.last = lastOf(w, &snapshot.Node)
+		t.record(w, snapshot, s.step, ticksOf(s.age), s.step%stepsPerPoint != 0)
 	}
 	s.noteIncidents(snapshot.Incidents)
 	if len(s.trails) > len(snapshot.Workloads) {

@@ -104,6 +104,31 @@ func TestAGapOrARestartPartsThePoints(t *testing.T) {
 	}
 }
 
+func TestEachPointHasTheLimitOfItsLastStep(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		r, w := newRig(rapid.SampledFrom([]time.Duration{1, 3}).Draw(t, "steps a point")*MaxPoints*step), using("a", 1)
+		truth := map[int64]procfs.Maybe[uint64]{}
+		for _, gibibytes := range rapid.SliceOfN(rapid.Uint64Range(0, 3), 1, 500).Draw(t, "limits") {
+			if gibibytes == 0 {
+				w.Inode++
+			} else {
+				w.Memory.Limit = procfs.Some(gibibytes << 30)
+			}
+			r.step(w)
+			truth[r.now.UnixNano()] = w.Memory.Limit
+		}
+		past, _ := r.Of("a")
+		for i, at := range past.Times {
+			if got, want := past.LimitsAt[i].Memory, truth[at.UnixNano()]; got != want {
+				t.Fatalf("point %d has the limit %v, want %v", i, got, want)
+			}
+		}
+		if kept := len(r.trails["a"].changes); kept > MaxPoints {
+			t.Fatalf("%d changes are kept", kept)
+		}
+	})
+}
+
 func TestAnEndedWorkloadKeepsAllItsPointsForTheWindow(t *testing.T) {
 	r := newRig(MaxPoints * step)
 	for range 2 * MaxPoints {

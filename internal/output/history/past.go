@@ -14,6 +14,8 @@ type Past struct {
 	Times []time.Time
 	// Values have an entry for each of Times. All are unknown at a point that stands for a gap or a restart.
 	Values [seriesCount][]procfs.Maybe[float32]
+	// LimitsAt has the limits at each of Times, and none at a gap.
+	LimitsAt []Limits
 }
 
 // Of returns the past of a workload, up to its latest step. The id is as the outputs spell it.
@@ -28,6 +30,11 @@ func (s *Store) Of(id string) (Past, bool) {
 	end := t.ring.newest().at
 	for p := range t.ring.since(end - min(end, ticksOf(s.window))) {
 		past.Times = append(past.Times, s.timeOf(p.at))
+		var limits Limits
+		if !p.isGap() {
+			limits = t.changes.at(p.at, t.last.Limits)
+		}
+		past.LimitsAt = append(past.LimitsAt, limits)
 		for series := range seriesCount {
 			past.Values[series] = append(past.Values[series], p.value(series))
 		}

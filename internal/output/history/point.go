@@ -20,6 +20,7 @@ const (
 	DiskRead
 	DiskWritten
 	Throttled
+	GroupThrottled
 	CPUStall
 	MemoryStall
 	IOStall
@@ -35,7 +36,7 @@ const (
 	wholeShare = 10_000
 )
 
-// A point has the extremes of some steps of one workload. Its 40 bytes are what keeps a trail under 5 KiB.
+// A point has the extremes of some steps of one workload. Its narrow types keep a trail near 5 KiB.
 type point struct {
 	// at is the time of the last of those steps.
 	at      tick
@@ -44,9 +45,9 @@ type point struct {
 }
 
 // gap has no values. It parts the points before it from those after.
-var gap = pointOf(&workload.Workload{}, 0)
+var gap = pointOf(&workload.Workload{Target: &workload.Target{}}, nil, 0)
 
-func pointOf(w *workload.Workload, at tick) point {
+func pointOf(w *workload.Workload, groups []workload.Group, at tick) point {
 	received, sent := w.NetworkRates()
 	read, written := w.DiskRates()
 	stalls := &w.Pressure.Rates
@@ -57,8 +58,8 @@ func pointOf(w *workload.Workload, at tick) point {
 			NetworkReceived: amount(received), NetworkSent: amount(sent), DiskRead: amount(read), DiskWritten: amount(written),
 		},
 		shares: [...]int16{
-			Throttled - firstShare: share(w.CPU.Rates.Throttled), CPUStall - firstShare: share(stalls.CPU),
-			MemoryStall - firstShare: share(stalls.Memory), IOStall - firstShare: share(stalls.IO),
+			Throttled - firstShare: share(w.CPU.Rates.Throttled), GroupThrottled - firstShare: share(w.GroupThrottled(groups)),
+			CPUStall - firstShare: share(stalls.CPU), MemoryStall - firstShare: share(stalls.Memory), IOStall - firstShare: share(stalls.IO),
 		},
 	}
 }

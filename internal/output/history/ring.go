@@ -70,6 +70,11 @@ func (r *ring) newest() point {
 	return r.get((r.added - 1) % MaxPoints)
 }
 
+// timeBefore returns the time of the point that is n before the newest, or of the first.
+func (r *ring) timeBefore(n uint64) tick {
+	return r.times[(r.added-min(r.added, n+1))%MaxPoints]
+}
+
 // since yields the points that are not older than from, oldest first.
 func (r *ring) since(from tick) iter.Seq[point] {
 	return func(yield func(point) bool) {

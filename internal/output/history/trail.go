@@ -1,13 +1,13 @@
 package history
 
 import (
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // A trail is the past of one id, over all of its runs.
 type trail struct {
-	ring ring
+	ring    ring
+	changes limitChanges
 
 	// These are of the latest step at which it ran.
 	last     Last
@@ -21,25 +21,14 @@ type trail struct {
 // Last is what a workload was when it last ran.
 type Last struct {
 	*workload.Target
-	// A limit that it did not have is unknown.
-	CPULimit    procfs.Maybe[float64]
-	MemoryLimit procfs.Maybe[uint64]
-}
-
-func lastOf(w *workload.Workload, node *workload.Node) Last {
-	last := Last{Target: w.Target}
-	if w.CPULimited(node).Value {
-		last.CPULimit = w.CPU.LimitCores
-	}
-	if w.MemoryLimited().Value {
-		last.MemoryLimit = w.Memory.Limit
-	}
-	return last
+	Limits Limits
+	// These say that a limit is that of a group above it.
+	CPULimitShared, MemoryLimitShared bool
 }
 
 // record takes in a step. With samePoint, it shares a point with the step before.
-func (t *trail) record(w *workload.Workload, step uint64, now tick, samePoint bool) {
-	fresh := pointOf(w, now)
+func (t *trail) record(w *workload.Workload, snapshot *workload.Snapshot, step uint64, now tick, samePoint bool) {
+	fresh := pointOf(w, snapshot.Groups, now)
 	restarted := w.Inode != t.inode || w.CPU.Usage.OK && w.CPU.Usage.Value < t.cpuUsage
 	switch {
 	case t.ring.added == 0:
@@ -56,5 +45,10 @@ func (t *trail) record(w *workload.Workload, step uint64, now tick, samePoint bo
 	default:
 		t.ring.add(&fresh)
 	}
+	limits := limitsOf(w, &snapshot.Node)
+	if t.ring.added > 1 && limits != t.last.Limits {
+		t.changes.add(limitChange{now, t.last.Limits}, t.ring.timeBefore(MaxPoints-1), t.ring.timeBefore(1))
+	}
+	t.last = Last{w.Target, limits, w.CPU.LimitGroup != "", w.Memory.LimitGroup != ""}
 	t.step, t.inode, t.cpuUsage = step, w.Inode, w.CPU.Usage.Value
 }

@@ -36,6 +36,9 @@ func TestHistoryHasTheNamesAndValuesOfState(t *testing.T) {
 			if slices.Contains([]string{"id", "times", "workload"}, name) {
 				continue
 			}
+			if strings.Contains(name, "_limit_") {
+				name = "workload_" + name
+			}
 			want, isRate := w["rates"].(object)[name]
 			if !isRate {
 				var isValue bool

@@ -25,6 +25,7 @@ type historyDocument struct {
 	WorkingSet           historyValues `json:"workload_memory_working_set_bytes"`
 	Headroom             historyValues `json:"workload_memory_headroom_bytes"`
 	ThrottledShare       historyValues `json:"throttled_share"`
+	GroupThrottledShare  historyValues `json:"group_throttled_share"`
 	CPUStallShare        historyValues `json:"cpu_stall_share"`
 	MemoryStallShare     historyValues `json:"memory_stall_share"`
 	IOStallShare         historyValues `json:"io_stall_share"`
@@ -32,36 +33,45 @@ type historyDocument struct {
 	NetworkTransmitBytes historyValues `json:"network_transmit_bytes"`
 	IOReadBytes          historyValues `json:"io_read_bytes"`
 	IOWrittenBytes       historyValues `json:"io_written_bytes"`
+
+	CPULimitCores    []*float64 `json:"cpu_limit_cores"`
+	MemoryLimitBytes []*uint64  `json:"memory_limit_bytes"`
 }
 
 type historyWorkload struct {
 	stateApp
-	Kind             workload.Kind `json:"kind"`
-	Name             string        `json:"name"`
-	Image            string        `json:"image"`
-	Namespace        string        `json:"namespace"`
-	Cgroup           string        `json:"cgroup"`
-	Running          bool          `json:"running"`
-	CPULimitCores    *float64      `json:"cpu_limit_cores"`
-	MemoryLimitBytes *uint64       `json:"memory_limit_bytes"`
+	Kind              workload.Kind `json:"kind"`
+	Name              string        `json:"name"`
+	Image             string        `json:"image"`
+	Namespace         string        `json:"namespace"`
+	Cgroup            string        `json:"cgroup"`
+	Running           bool          `json:"running"`
+	CPULimitCores     *float64      `json:"cpu_limit_cores"`
+	MemoryLimitBytes  *uint64       `json:"memory_limit_bytes"`
+	CPULimitShared    bool          `json:"cpu_limit_shared"`
+	MemoryLimitShared bool          `json:"memory_limit_shared"`
 }
 
 // History writes one workload's past.
 func History(w *bufio.Writer, past *history.Past) error {
 	times := make([]float64, len(past.Times))
+	cpuLimits, memoryLimits := make([]*float64, len(times)), make([]*uint64, len(times))
 	for i, at := range past.Times {
 		times[i] = float64(at.UnixMilli()) / 1000
+		cpuLimits[i], memoryLimits[i] = orNull(&past.LimitsAt[i].CPU), orNull(&past.LimitsAt[i].Memory)
 	}
 	v := &past.Values
 	return json.NewEncoder(w).Encode(historyDocument{
-		ID: text.Valid(past.ID), Times: times,
+		ID: text.Valid(past.ID), Times: times, CPULimitCores: cpuLimits, MemoryLimitBytes: memoryLimits,
 		Workload: historyWorkload{
 			stateApp: describeApp(past.App), Kind: past.Kind, Name: text.Valid(past.Name), Image: text.Valid(past.Image),
 			Namespace: text.Valid(past.Namespace), Cgroup: text.Valid(past.Cgroup),
-			Running: past.Running, CPULimitCores: orNull(&past.CPULimit), MemoryLimitBytes: orNull(&past.MemoryLimit),
+			Running: past.Running, CPULimitCores: orNull(&past.Limits.CPU), MemoryLimitBytes: orNull(&past.Limits.Memory),
+			CPULimitShared: past.CPULimitShared, MemoryLimitShared: past.MemoryLimitShared,
 		},
 		CPUCores: v[history.CPU], WorkingSet: v[history.WorkingSet], Headroom: v[history.Headroom], ThrottledShare: v[history.Throttled],
-		CPUStallShare: v[history.CPUStall], MemoryStallShare: v[history.MemoryStall], IOStallShare: v[history.IOStall],
+		GroupThrottledShare: v[history.GroupThrottled],
+		CPUStallShare:       v[history.CPUStall], MemoryStallShare: v[history.MemoryStall], IOStallShare: v[history.IOStall],
 		NetworkReceiveBytes: v[history.NetworkReceived], NetworkTransmitBytes: v[history.NetworkSent],
 		IOReadBytes: v[history.DiskRead], IOWrittenBytes: v[history.DiskWritten],
 	})
