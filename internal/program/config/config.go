@@ -34,6 +34,8 @@ type Config struct {
 	// File is the Eru agent's config file, if one was read.
 	File string
 	Demo bool
+	// DemoWorkloads is how many workloads the demo runs at least.
+	DemoWorkloads int
 	// Sampler lacks its Source, OnStep and Logger. Its Signals are those that some output needs.
 	Sampler workload.Config
 	// Source lacks its Logger.
@@ -94,6 +96,8 @@ func (f *flagSet) resolve(system System) (*Config, error) {
 	switch {
 	case c.Sampler.WatermarkInterval > c.Sampler.Step:
 		return nil, fmt.Errorf("--collector.watermarks.interval: %s must be from 100ms to the step, %s", c.Sampler.WatermarkInterval, c.Sampler.Step)
+	case c.DemoWorkloads > 0 && !c.Demo:
+		return nil, errors.New("--demo.workloads needs --demo")
 	case c.Sampler.Parents && !*f.collectors[workload.CAdvisorSignal]:
 		return nil, errors.New("--collector.cadvisor.parents needs --collector.cadvisor")
 	case !c.Web.Enabled() && len(c.Transfers) == 0 && c.OTLP == nil:

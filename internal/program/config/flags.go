@@ -40,6 +40,7 @@ func addFlags(app *kingpin.Application) *flagSet {
 	app.Flag("config.file", "The Eru agent's YAML file. A flag beats the environment, which beats this file. ($"+configFileEnv+")").
 		PlaceHolder("FILE").IsSetByUser(&f.configFileGiven).StringVar(&f.configFile)
 	app.Flag("demo", "Serve a simulated node instead of this one.").BoolVar(&f.config.Demo)
+	scalar(f, app.Flag("demo.workloads", "Add quiet containers to the demo, until at least so many workloads run.").Default("0"), &f.config.DemoWorkloads, atLeast(0))
 	f.addWebFlags()
 	f.addSamplingFlags()
 	f.addPathFlags()

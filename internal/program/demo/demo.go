@@ -37,14 +37,14 @@ type Node struct {
 	closed bool
 }
 
-// New makes a node in a new temporary directory. Close removes it.
-func New(logger log.Logger) (*Node, error) {
+// New makes a node in a new temporary directory, on which at least so many workloads run. Close removes it.
+func New(workloads int, logger log.Logger) (*Node, error) {
 	root, err := os.MkdirTemp("", "workload_exporter-demo-")
 	if err != nil {
 		return nil, fmt.Errorf("the demo needs a writable temporary directory (set TMPDIR): %w", err)
 	}
 	n := &Node{root: root, logger: log.NewNopLogger()}
-	n.machine = newMachine(simnode.New(root, n.fail), time.Now())
+	n.machine = newMachine(simnode.New(root, n.fail), workloads, time.Now())
 	if n.failure != nil {
 		n.Close()
 		return nil, fmt.Errorf("writing the demo's files: %w", n.failure)

@@ -37,7 +37,7 @@ func watch(t *testing.T, step time.Duration, pauses []time.Duration, see func(*w
 			}
 			return nil
 		})
-		node, err := New(logger)
+		node, err := New(0, logger)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -103,7 +103,7 @@ func TestValuesArePossibleAtAnyPace(t *testing.T) {
 			}
 			cores, user, memory = cores+rates.Cores.Value, user+rates.OfNodeUser.Value, memory+float64(w.Memory.Current.Value)
 		}
-		if len(s.Workloads) < 10 || cores > cpus || user > 1.01 || memory > float64(s.Node.MemoryBytes.Value) {
+		if len(s.Workloads) < 10 || cores > leastCPUs || user > 1.01 || memory > float64(s.Node.MemoryBytes.Value) {
 			t.Errorf("%d workloads use %g cores, %g of the node's user time and %g bytes", len(s.Workloads), cores, user, memory)
 		}
 	})
@@ -210,7 +210,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 
 func TestNoTemporaryDirectoryIsAClearError(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "none"))
-	if _, err := New(log.NewNopLogger()); err == nil || !strings.Contains(err.Error(), "TMPDIR") {
+	if _, err := New(0, log.NewNopLogger()); err == nil || !strings.Contains(err.Error(), "TMPDIR") {
 		t.Errorf("got %v", err)
 	}
 }

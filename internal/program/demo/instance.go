@@ -1,6 +1,8 @@
 package demo
 
 import (
+	"reflect"
+
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -25,6 +27,8 @@ type instance struct {
 	totals   totals
 	// processCPU is the cpu seconds of its processes up to processesAt.
 	processCPU, processesAt float64
+	// written is what its cgroup's files hold.
+	written simnode.Cgroup
 }
 
 // totals are what the kernel would have counted. Times are in seconds.
@@ -76,7 +80,12 @@ func (in *instance) work(now, elapsed float64) float64 {
 }
 
 func (in *instance) write(files *simnode.Node) {
-	files.WriteCgroup(in.target.Cgroup, in.cgroup())
+	cgroup := in.cgroup()
+	if reflect.DeepEqual(cgroup, in.written) {
+		return
+	}
+	in.written = cgroup
+	files.WriteCgroup(in.target.Cgroup, cgroup)
 	r, t := in.role, in.totals
 	switch {
 	case r.tap != "":

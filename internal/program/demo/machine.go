@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	cpus = 8
 	// uptime is how long the node has run when the demo begins. Times here are in seconds.
 	uptime = 9 * day
 	// tick is the longest stretch over which a load is taken to be constant.
@@ -23,8 +22,10 @@ const (
 
 // machine runs the roles on a simulated node, and is the runtime that names them.
 type machine struct {
-	files *simnode.Node
-	began time.Time
+	files       *simnode.Node
+	began       time.Time
+	cpus        int
+	memoryBytes uint64
 	// now is how far the simulation has come since began.
 	now   float64
 	roles []role
@@ -42,13 +43,14 @@ type machine struct {
 	events       []adapter.Event
 }
 
-func newMachine(files *simnode.Node, began time.Time) *machine {
+func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
 	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), endedCPU: map[string]float64{}, session: loginSession(), lastPID: 1000}
+	m.addCrowd(workloads)
 	m.session.work(0, 0)
 	m.startProcesses(m.session)
 	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
-	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", cpus-1))
-	files.WriteTopology(cpus)
+	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", m.cpus-1))
+	files.WriteTopology(m.cpus)
 	files.WriteDevice(disk.major, disk.minor, disk.name)
 	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
 	m.followSchedules()
@@ -133,10 +135,10 @@ func (m *machine) write() {
 		in.write(m.files)
 	}
 	m.files.WriteStat(simnode.Stat{
-		CPUs:     cpus,
+		CPUs:     m.cpus,
 		User:     hundredths(m.user),
 		System:   hundredths(m.system),
-		Idle:     hundredths(cpus*(uptime+m.now) - m.user - m.system),
+		Idle:     hundredths(float64(m.cpus)*(uptime+m.now) - m.user - m.system),
 		BootTime: m.began.Unix() - uptime,
 	})
 }

@@ -34,6 +34,8 @@ func parentSlices() map[string]simnode.Cgroup {
 		batchSlice:   {Quota: 200_000, MemoryMax: 3 * gib, TasksMax: 512},
 		queueSlice:   {Quota: 30_000, MemoryMax: 512 * mib},
 		userSlice:    {},
+		podsSlice:    {},
+		podSlice:     {Quota: 100_000, MemoryMax: 640 * mib},
 	}
 }
 
@@ -41,6 +43,7 @@ func roles() []role {
 	return append([]role{
 		web(1), web(2), database(), cache(), cacheSidecar(), transcoder(), thumbnailer(), buildJob(),
 		proxy(), sshd(), backup(), indexer(), virtualMachine(), queueWorker("orders"), queueWorker("invoices"),
+		podServer(), podProxy(),
 	}, troubledRoles()...)
 }
 

@@ -24,7 +24,7 @@ func queueWorker(name string) role {
 		schedule: schedule{elapsed: 3 * day},
 		tasks:    12, network: simnode.HostNamespace,
 		load: func(now, _ float64) load {
-			return load{cores: 0.15, heap: 240 * mib * wave(now, 61, 0.02), cache: 6 * mib}
+			return load{cores: 0.148, heap: 240 * mib * wave(now, 61, 0.02), cache: 6 * mib}
 		},
 	}
 }
@@ -44,11 +44,12 @@ func loginSession() *instance {
 
 // writeSlices gives each slice and the node the sum of what is in them, as the kernel does.
 func (m *machine) writeSlices() {
-	node := simnode.Memory{Total: simnode.MemoryBytes, Free: simnode.MemoryBytes - kernelBytes}
+	node := simnode.Memory{Total: m.memoryBytes, Free: m.memoryBytes - kernelBytes}
 	var reclaimable uint64
+	instances := m.instances()
 	for dir, slice := range m.slices {
 		cpuSeconds := m.endedCPU[dir]
-		for _, in := range m.instances() {
+		for _, in := range instances {
 			if strings.HasPrefix(in.target.Cgroup, dir+"/") {
 				c := in.cgroup()
 				cpuSeconds += in.totals.cpu
@@ -62,7 +63,7 @@ func (m *machine) writeSlices() {
 			slice.Periods = uint64(m.now / quotaPeriod)
 		}
 		if dir == queueSlice {
-			slice.ThrottledPeriods, slice.ThrottledTime = uint64(m.now*queueThrottled/quotaPeriod), microseconds(m.now*queueThrottled/2)
+			slice.ThrottledPeriods, slice.ThrottledTime = uint64(float64(slice.Periods)*queueThrottled), microseconds(m.now*queueThrottled/2)
 		}
 		m.files.WriteCgroup(dir, slice)
 		node.Free -= slice.Anon + slice.Kernel + slice.HugeTLB + slice.File

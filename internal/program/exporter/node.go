@@ -28,7 +28,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 	sampling.OnStep, sampling.Logger = onStep, logger
 	node := &Node{}
 	if c.Demo {
-		simulated, err := demo.New(logger)
+		simulated, err := demo.New(c.DemoWorkloads, logger)
 		if err != nil {
 			return nil, err
 		}

@@ -109,7 +109,7 @@ func cpuRates(previous, current *Counters, quota procfs.Maybe[procfs.CPUMax], se
 		Cores:     ratio(usage, procfs.Some(seconds/microsecond)),
 		User:      ratio(user, usage),
 		System:    ratio(system, usage),
-		Throttled: ratio(growth(before.ThrottledPeriods, now.ThrottledPeriods), growth(before.Periods, now.Periods)),
+		Throttled: throttledShare(growth(before.ThrottledPeriods, now.ThrottledPeriods), growth(before.Periods, now.Periods)),
 	}
 	rates.OfNode, rates.OfQuota = ratio(rates.Cores, cpus), ratio(rates.Cores, allowed)
 
@@ -152,6 +152,13 @@ func ratio(part, whole procfs.Maybe[float64]) procfs.Maybe[float64] {
 		return procfs.Some(0.0)
 	}
 	return procfs.Some(part.Value / whole.Value)
+}
+
+// throttledShare is at most 1. The kernel's two counts are read without its lock, so one can be a period ahead.
+func throttledShare(throttled, periods procfs.Maybe[float64]) procfs.Maybe[float64] {
+	share := ratio(throttled, periods)
+	share.Value = min(share.Value, 1)
+	return share
 }
 
 func flowRate(before, now procfs.Flow[uint64], seconds float64) procfs.Flow[float64] {
