@@ -89,6 +89,14 @@ type Target struct {
 	Cgroup string
 	// Name, Image and Namespace are the runtime's, where it has them. A user's own workloads have the namespace user-UID.
 	Name, Image, Namespace string
+	// Pod is the Kubernetes pod that it is part of. OwnerKind is the kind of object that its app is named after, such as
+	// "Deployment", and empty for a pod that has no owner or whose owner is not known.
+	Pod, OwnerKind string
+	// Provisional says that App only stands in for a name that may yet be given.
+	Provisional bool
+	// CPURequest, in cores, and MemoryRequest, in bytes, are what its orchestrator has set aside for it.
+	CPURequest    procfs.Maybe[float64]
+	MemoryRequest procfs.Maybe[uint64]
 	// Created is when the runtime made the container, which may be long before this run of it. Zero: unknown.
 	Created time.Time
 	// Labels are in the bytewise order of "key=value".
@@ -115,7 +123,10 @@ type Target struct {
 func (t *Target) Who() runs.Who {
 	const shortID, longID = 12, 64
 	namedByID := len(t.Appname) == shortID && len(t.ID) >= longID && strings.HasPrefix(t.ID, t.Appname)
-	return runs.Who{App: t.App, ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace, Slot: t.Slot, Unnamed: t.Pending || namedByID}
+	return runs.Who{
+		App: t.App, ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace, Slot: t.Slot, Pod: t.Pod, OwnerKind: t.OwnerKind,
+		Unnamed: t.Pending || t.Provisional || namedByID,
+	}
 }
 
 // Attachment says where a workload's network counters are. The zero value means every interface in the

@@ -31,6 +31,9 @@ type Who struct {
 	Name      string `json:"name,omitzero"`
 	Image     string `json:"image,omitzero"`
 	Namespace string `json:"namespace,omitzero"`
+	// Pod and OwnerKind are those of a Kubernetes pod's container. OwnerKind is what App is named after, such as "CronJob".
+	Pod       string `json:"pod,omitzero"`
+	OwnerKind string `json:"owner_kind,omitzero"`
 	// Slot is the place that one container after another fills, each under a new id. For a container that a unit exists
 	// to run, as a Quadlet does, it is the unit's id: the unit's run and the container's are then one run.
 	Slot string `json:"slot,omitzero"`

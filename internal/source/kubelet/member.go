@@ -28,5 +28,5 @@ func (m Member) Name(t *workload.Target) {
 		m.Container = "POD"
 	}
 	t.App = workload.App{Appname: m.Pod, Entrypoint: m.Container, Orchestrator: Orchestrator}
-	t.Name, t.Namespace, t.Sandbox = m.Container, m.Namespace, m.Sandbox
+	t.Name, t.Namespace, t.Pod, t.Sandbox = m.Container, m.Namespace, m.Pod, m.Sandbox
 }
