@@ -11,10 +11,13 @@ import (
 // ErrHangs marks the latest answer of a question that is still running past its timeout.
 var ErrHangs = errors.New("it has not answered in time")
 
-// Pace says how much a Poller may ask. Each field must be above zero.
+// Pace says how much a Poller may ask. Each field but Burst must be above zero.
 type Pace struct {
 	// Budget is the share of time, up to 1, in which a question may be running.
 	Budget float64
+	// Burst is how much time the first questions of new keys may take ahead of the budget. Later questions may run ahead
+	// by one Timeout of that, so that a slow answer pauses only its own key.
+	Burst time.Duration
 	// Interval is the least time between two questions for one key.
 	Interval time.Duration
 	// Timeout ends a question's context. One that goes on regardless no longer holds up the other keys.
@@ -31,6 +34,8 @@ type Poller[K comparable, V any] struct {
 	byKey map[K]*entry[K, V]
 	// wanted are the entries of the latest SetKeys, in its order.
 	wanted []*entry[K, V]
+	// repaid is when the budget will have covered all questions so far.
+	repaid time.Time
 }
 
 type entry[K comparable, V any] struct {
@@ -90,14 +95,15 @@ func (p *Poller[K, V]) Latest(key K) Answer[V] {
 func (p *Poller[K, V]) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		e, wait := p.next()
-		newKeys := p.newKeys
 		if e != nil {
-			took := p.askFor(ctx, e)
-			wait, newKeys = time.Duration(float64(took)/p.pace.Budget)-took, nil
+			began := time.Now()
+			p.askFor(ctx, e)
+			p.charge(e, began)
+			continue
 		}
 		select {
 		case <-ctx.Done():
-		case <-newKeys:
+		case <-p.newKeys:
 		case <-time.After(wait):
 		}
 	}
@@ -111,15 +117,34 @@ func (p *Poller[K, V]) next() (_ *entry[K, V], wait time.Duration) {
 		return nil, p.pace.Interval
 	}
 	e := slices.MinFunc(p.wanted, func(a, b *entry[K, V]) int { return a.due.Compare(b.due) })
-	if wait := time.Until(e.due); wait > 0 {
+	ahead := p.pace.Burst
+	if !e.due.IsZero() {
+		ahead = min(ahead, p.pace.Timeout)
+	}
+	if wait := max(time.Until(e.due), time.Until(p.repaid.Add(-p.toEarn(ahead)))); wait > 0 {
 		return nil, wait
 	}
-	e.due = time.Now().Add(p.pace.Interval)
 	return e, 0
 }
 
-func (p *Poller[K, V]) askFor(ctx context.Context, e *entry[K, V]) (took time.Duration) {
-	began := time.Now()
+// toEarn returns how long the budget takes to allow for so much asking.
+func (p *Poller[K, V]) toEarn(asking time.Duration) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour // A tiny budget must not overflow.
+	return time.Duration(min(float64(asking)/p.pace.Budget, float64(century)))
+}
+
+// charge counts a question against the budget, of which one key may have half.
+func (p *Poller[K, V]) charge(e *entry[K, V], began time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	cost := p.toEarn(time.Since(began))
+	if p.repaid.Before(began) {
+		p.repaid = began
+	}
+	p.repaid, e.due = p.repaid.Add(cost), began.Add(max(p.pace.Interval, 2*cost))
+}
+
+func (p *Poller[K, V]) askFor(ctx context.Context, e *entry[K, V]) {
 	ctx, cancel := context.WithTimeout(ctx, p.pace.Timeout)
 	defer cancel()
 	if answered := e.Ask(func() (V, error) { return p.ask(ctx, e.key) }); answered != nil {
@@ -128,5 +153,4 @@ func (p *Poller[K, V]) askFor(ctx context.Context, e *entry[K, V]) (took time.Du
 		case <-ctx.Done():
 		}
 	}
-	return time.Since(began)
 }

@@ -59,6 +59,21 @@ func TestBudgetSpacesTheQuestionsAndNewKeysGoFirst(t *testing.T) {
 	})
 }
 
+func TestASlowAnswerHoldsBackOnlyItsOwnKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := record(t, Pace{Budget: 0.01, Burst: time.Minute, Interval: time.Minute, Timeout: 5 * time.Second}, func(_ context.Context, key string) error {
+			if key == "slow" {
+				time.Sleep(3 * time.Second)
+			}
+			return nil
+		})
+		r.SetKeys([]string{"slow", "a", "b"})
+		r.after(t, 90*time.Second, "slow 0s", "a 3s", "b 3s", "a 1m3s", "b 1m3s")
+		r.SetKeys([]string{"slow"})
+		r.after(t, 9*time.Minute, "slow 10m0s")
+	})
+}
+
 func TestKeyWaitsItsIntervalAndIsForgotten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := record(t, Pace{Budget: 1, Interval: time.Minute, Timeout: time.Minute}, oneSecond)
@@ -109,7 +124,7 @@ func TestTimeoutEndsAQuestionAndCountsAgainstTheBudget(t *testing.T) {
 			return ctx.Err()
 		})
 		r.SetKeys([]string{"a"})
-		r.after(t, 16*time.Second, "a 0s", "a 10s")
+		r.after(t, 26*time.Second, "a 0s", "a 20s")
 		if err := r.Latest("a").Err; !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}

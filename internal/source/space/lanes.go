@@ -12,6 +12,8 @@ const (
 	// quickTimeout is how long a question may take before it moves to the slow lane.
 	quickTimeout = 3 * time.Second
 	slowTimeout  = 10 * time.Minute
+	// The bursts let a node's containers have their first sizes soon after the start.
+	quickBurst, slowBurst = time.Minute, 2 * slowTimeout
 )
 
 // lanes are two pollers with half of a budget each. In one, a container that takes minutes would be paid for with hours
@@ -30,14 +32,14 @@ type laneEntry[V any] struct {
 
 func newLanes[K comparable, V any](budget float64, ask func(context.Context, K) (V, error)) *lanes[K, V] {
 	l := &lanes[K, V]{}
-	newLane := func(timeout time.Duration) *poll.Poller[K, struct{}] {
-		return poll.New(poll.Pace{Budget: budget / 2, Interval: interval, Timeout: timeout}, func(ctx context.Context, key K) (struct{}, error) {
+	newLane := func(timeout, burst time.Duration) *poll.Poller[K, struct{}] {
+		return poll.New(poll.Pace{Budget: budget / 2, Burst: burst, Interval: interval, Timeout: timeout}, func(ctx context.Context, key K) (struct{}, error) {
 			value, err := ask(ctx, key)
 			l.note(key, poll.Answer[V]{Value: value, Err: err}, timeout == quickTimeout && ctx.Err() != nil)
 			return struct{}{}, nil
 		})
 	}
-	l.quick, l.slow = newLane(quickTimeout), newLane(slowTimeout)
+	l.quick, l.slow = newLane(quickTimeout, quickBurst), newLane(slowTimeout, slowBurst)
 	return l
 }
 

@@ -90,9 +90,36 @@ func TestMeasurementsKeepToTheBudgetAndToOnceAMinute(t *testing.T) {
 	}
 }
 
+func TestALargeLayerDelaysNoOthersFirstSize(t *testing.T) {
+	keys := []string{"huge 40s", "large 2500ms", "vast 30s"}
+	for i := range 37 {
+		keys = append(keys, fmt.Sprint(i, " 300ms"))
+	}
+	for i, footprint := range run(t, adapter.Config{}, &fakeStore{}, 3*time.Minute, keys...).Footprints {
+		if footprint == nil {
+			t.Errorf("%q has no size after three minutes", keys[i])
+		}
+	}
+}
+
+func TestEndlessNewContainersKeepToTheBudget(t *testing.T) {
+	const length = 24 * time.Hour
+	store := &fakeStore{calls: map[string]int{}}
+	synctest.Test(t, func(t *testing.T) {
+		m := NewMeter(adapter.NewEnv(adapter.Config{DiskBudget: 0.01}))
+		go m.Run(t.Context())
+		for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(15 * time.Second) {
+			m.Sizes(nil, []Container{{Store: store, Key: "job 2s", Created: time.Now().Unix()}})
+		}
+	})
+	if share := length / 200; store.busy < share || store.busy > share+quickBurst+quickTimeout {
+		t.Errorf("the daemon was busy for %v of a day", store.busy)
+	}
+}
+
 func TestASlowOrFailingContainerCostsOnlyItsOwnSize(t *testing.T) {
 	store := &fakeStore{}
-	sizes := run(t, adapter.Config{}, store, time.Hour, "huge 4m", "hung 100h", "gone 1ms", "broken 1ms", "web 1ms")
+	sizes := run(t, adapter.Config{}, store, time.Hour, "huge 4m", "gone 1ms", "broken 1ms", "hung 100h", "web 1ms")
 	var measured []bool
 	for _, f := range sizes.Footprints {
 		measured = append(measured, f != nil)
