@@ -74,7 +74,8 @@ func exemplar(sample workload.Exemplar) *dto.Exemplar {
 	room := prometheus.ExemplarMaxRunes
 	var labels []*dto.LabelPair
 	for _, label := range []workload.Label{{Key: "containerID", Value: sample.ID}, {Key: "appname", Value: sample.Appname}} {
-		if room -= len(label.Key); room > 0 {
+		room -= len(label.Key)
+		if room > 0 {
 			var value string
 			value, room = cutToFit(text.Valid(label.Value), room)
 			labels = append([]*dto.LabelPair{{Name: &label.Key, Value: &value}}, labels...)

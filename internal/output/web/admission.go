@@ -76,25 +76,25 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request, serve http.Handle
 		refuseForNow(w, fmt.Sprintf("%d requests are in flight, which is all that --web.max-requests allows", cap(a.requests)))
 		return
 	}
-	serve(&impatientWriter{ResponseWriter: w, client: socketOf(r), wanted: a.memory.contended}, r)
+	serve(&stallGuard{ResponseWriter: w, client: socketOf(r), wanted: a.memory.contended}, r)
 }
 
-// An impatientWriter breaks with a client that has stopped reading: after stallTimeout, or after yieldTimeout if
+// A stallGuard breaks with a client that has stopped reading: after stallTimeout, or after yieldTimeout if
 // another request wants its place.
-type impatientWriter struct {
+type stallGuard struct {
 	http.ResponseWriter
 	client socket
 	wanted func() bool
 }
 
-func (w *impatientWriter) Write(p []byte) (int, error) {
+func (w *stallGuard) Write(p []byte) (int, error) {
 	written := make(chan struct{})
 	defer close(written)
 	defer time.AfterFunc(yieldTimeout, func() { w.watchStall(written) }).Stop()
 	return w.ResponseWriter.Write(p)
 }
 
-func (w *impatientWriter) watchStall(written <-chan struct{}) {
+func (w *stallGuard) watchStall(written <-chan struct{}) {
 	const interval = 100 * time.Millisecond
 	for stalled := yieldTimeout; stalled < stallTimeout && !w.wanted(); stalled += interval {
 		select {
@@ -107,6 +107,6 @@ func (w *impatientWriter) watchStall(written <-chan struct{}) {
 }
 
 // Unwrap lets an http.ResponseController reach the connection.
-func (w *impatientWriter) Unwrap() http.ResponseWriter {
+func (w *stallGuard) Unwrap() http.ResponseWriter {
 	return w.ResponseWriter
 }

@@ -46,7 +46,8 @@ type pool struct {
 }
 
 func (p *pool) get() *pipeline {
-	if kept := p.kept.Swap(nil); kept != nil {
+	kept := p.kept.Swap(nil)
+	if kept != nil {
 		return kept
 	}
 	return p.others.Get().(*pipeline)

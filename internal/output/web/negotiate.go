@@ -71,7 +71,8 @@ func negotiate(header string, offers []variant) int {
 		}
 		quality := 1.0
 		if q, given := wanted.params["q"]; given {
-			if quality, err = strconv.ParseFloat(q, 64); err != nil || !(quality >= 0 && quality <= 1) {
+			quality, err = strconv.ParseFloat(q, 64)
+			if err != nil || !(quality >= 0 && quality <= 1) {
 				continue
 			}
 		}

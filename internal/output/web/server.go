@@ -54,7 +54,7 @@ const (
 type Content struct {
 	// Latest returns nil before the first step.
 	Latest func() *workload.Snapshot
-	// Scraped is told of each request for the metrics, with what tells its client from others.
+	// Scraped is called for each request for the metrics, with a name for its client.
 	Scraped func(client string)
 	Step    time.Duration
 	Demo    bool
@@ -141,7 +141,8 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) drain(server *http.Server) {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
-	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
+	err := server.Shutdown(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
 		level.Warn(s.logger).Log("msg", "Cutting off replies that did not finish in time")
 		_ = server.Close()
 	}

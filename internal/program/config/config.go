@@ -29,7 +29,7 @@ const (
 // containerID is the hostname that Docker and Podman give a container.
 var containerID = regexp.MustCompile(`^([0-9a-f]{12}|[0-9a-f]{64})$`)
 
-// Config is all that the exporter was told.
+// Config is all of the exporter's settings.
 type Config struct {
 	// File is the Eru agent's config file, if one was read.
 	File string

@@ -169,7 +169,7 @@ func TestInAContainer(t *testing.T) {
 	inDocker := map[string]string{inDockerEnv: "1"}
 	expect(t, "mounted", start{mount: "/hostProc/stat"}.config(t).Sampler.Paths.Proc, "/hostProc")
 	expect(t, "only a mount point", start{mount: "/hostProc"}.config(t).Sampler.Paths.Proc, "/proc")
-	expect(t, "told", start{env: inDocker}.config(t).Sampler.Paths.Proc, "/hostProc")
+	expect(t, "configured", start{env: inDocker}.config(t).Sampler.Paths.Proc, "/hostProc")
 	expect(t, "flag", start{args: "--path.procfs=/proc", env: inDocker, mount: "/hostProc/stat"}.config(t).Sampler.Paths.Proc, "/proc")
 	expect(t, "sysfs", start{args: "--path.sysfs=/sys"}.config(t).Source.Paths.SysIsHosts, true)
 
@@ -195,7 +195,7 @@ func TestAnUnknownHostnameNamesItsFlag(t *testing.T) {
 
 func TestDemoStepsFasterUnlessTold(t *testing.T) {
 	expect(t, "default", start{args: "--demo"}.config(t).Sampler.Step, 2*time.Second)
-	expect(t, "told", start{args: "--demo", env: map[string]string{"ERU_AGENT_METRICS_STEP": "15"}}.config(t).Sampler.Step, 15*time.Second)
+	expect(t, "configured", start{args: "--demo", env: map[string]string{"ERU_AGENT_METRICS_STEP": "15"}}.config(t).Sampler.Step, 15*time.Second)
 }
 
 func TestPushesGetTheirSignalsWithoutServingThem(t *testing.T) {

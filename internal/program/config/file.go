@@ -51,7 +51,8 @@ func parseAgentFile(path string, content []byte, keys []string) (*agentFile, err
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	for seen := false; ; {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return f, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, text.ExplainYAML(content, err))

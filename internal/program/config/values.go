@@ -144,7 +144,8 @@ func commaSeparated[T any](item parser[T]) parser[[]T] {
 	return func(s string) ([]T, error) {
 		var items []T
 		for field := range strings.SplitSeq(s, ",") {
-			if field = strings.TrimSpace(field); field == "" {
+			field = strings.TrimSpace(field)
+			if field == "" {
 				continue
 			}
 			parsed, err := item(field)

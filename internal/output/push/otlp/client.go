@@ -77,7 +77,8 @@ func (c *client) deliver(ctx, graceful context.Context, body []byte) bool {
 		}
 		c.unreachable.Note(reply.err)
 		pause := max(pauses.NextBackOff(), reply.retryAfter)
-		if left := time.Until(deadline); last || pause > left {
+		left := time.Until(deadline)
+		if last || pause > left {
 			// The next export, too, must respect the collector's wish for a rest.
 			push.Sleep(ctx, min(reply.retryAfter, left))
 			return false

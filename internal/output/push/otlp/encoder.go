@@ -80,7 +80,8 @@ func (e *encoder) write(out io.Writer, in interval, w window, shed uint64) error
 		e.hostname = in.snapshot.Node.Hostname
 	}
 	node := e.nodeAttributes()
-	if err := writeResource(node, e.nodeMetrics(in, w, shed)); err != nil || in.snapshot == nil || !e.config.workloads {
+	err := writeResource(node, e.nodeMetrics(in, w, shed))
+	if err != nil || in.snapshot == nil || !e.config.workloads {
 		return err
 	}
 	// A workload shares the node's place, but it is not the exporter's service, nor in the exporter's container.

@@ -37,11 +37,11 @@ type sink struct {
 	// waiting holds the one export behind that in flight.
 	waiting    chan export
 	sent, lost atomic.Uint64
-	// unreported counts the lost exports that no export under way tells of.
+	// unreported counts the lost exports that no export under way reports.
 	unreported atomic.Uint64
 }
 
-// An export is one request, and the count of lost exports that it tells of.
+// An export is one request, and the count of lost exports that it reports.
 type export struct {
 	body []byte
 	shed uint64
@@ -128,7 +128,8 @@ func (s *sink) schedule(ctx context.Context) {
 			continue
 		}
 		now := time.Now()
-		if in := s.settle(); len(s.waiting) == 0 {
+		in := s.settle()
+		if len(s.waiting) == 0 {
 			s.queue(in, window{began, now})
 		} else {
 			s.lose(export{})

@@ -189,12 +189,12 @@ func TestLongOutageIsAccountedForAndMemoryStaysFlat(t *testing.T) {
 		r.answer(http.StatusOK, "", nil)
 		time.Sleep(3 * time.Minute)
 		r.stop()
-		var told float64
+		var reported float64
 		for _, shed := range r.values("workload.metrics.shed") {
-			told += shed
+			reported += shed
 		}
-		if sent, lost := r.Counts(); sent+lost != 123 || told != float64(lost) || sent > 5 {
-			t.Errorf("sent %d, lost %d, told of %v", sent, lost, told)
+		if sent, lost := r.Counts(); sent+lost != 123 || reported != float64(lost) || sent > 5 {
+			t.Errorf("sent %d, lost %d, reported %v", sent, lost, reported)
 		}
 	})
 }

@@ -109,11 +109,11 @@ func (a *address) choose(ips []netip.Addr) {
 	a.current.Store(new(netip.AddrPortFrom(ip, a.port)))
 }
 
-// get returns the address in use. It waits only for the first look-up, and for no longer than patience.
-func (a *address) get(patience time.Duration) (netip.AddrPort, error) {
+// get returns the address in use. It waits only for the first look-up, and for no longer than timeout.
+func (a *address) get(timeout time.Duration) (netip.AddrPort, error) {
 	select {
 	case <-a.asked:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 	if current := a.current.Load(); current != nil {
 		return *current, nil

@@ -133,8 +133,8 @@ func (e *endpoint) refuseOversize(samples uint64) {
 	}
 }
 
-func (e *endpoint) connect(patience time.Duration) error {
-	peer, err := e.address.get(patience)
+func (e *endpoint) connect(timeout time.Duration) error {
+	peer, err := e.address.get(timeout)
 	if err != nil || (e.conn != nil && peer == e.peer) {
 		return err
 	}
@@ -160,7 +160,8 @@ func (e *endpoint) awaitRefusal() error {
 		return err
 	}
 	var reply [1]byte
-	if _, err := e.conn.Read(reply[:]); !errors.Is(err, os.ErrDeadlineExceeded) {
+	_, err := e.conn.Read(reply[:])
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return err
 	}
 	return nil

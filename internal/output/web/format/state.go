@@ -145,7 +145,8 @@ func (d *documentWriter) items(list stateList) {
 	for i, families := range list.items {
 		d.text(separator)
 		separator = ",\n"
-		if d.item(list.fields(i), families); d.err != nil {
+		d.item(list.fields(i), families)
+		if d.err != nil {
 			return
 		}
 	}
