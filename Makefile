@@ -7,6 +7,8 @@ PACKAGES ?= ./...
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT         ?= $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+DEADCODE_VERSION      := v0.54.0
+DEADCODE              ?= $(CURDIR)/.tools/deadcode-$(DEADCODE_VERSION)/deadcode
 NFPM_VERSION          := v2.48.0
 NFPM                  ?= $(CURDIR)/.tools/nfpm-$(NFPM_VERSION)/nfpm
 KUBERNETES_VERSION    := 1.34
@@ -56,11 +58,20 @@ run: build
 test:
 	$(GO) test $(RACE) $(PACKAGES)
 
-lint: $(GOLANGCI_LINT)
+E2E_TAGS := guest,full,soak,cadvisor
+# deadcode succeeds whatever it finds.
+NO_DEAD_CODE = dead=$$($(DEADCODE) -test $(1) ./...) && { [ -z "$$dead" ] || ! echo "$$dead"; }
+
+lint: $(GOLANGCI_LINT) $(DEADCODE)
 	$(GO) vet ./...
 	$(GOLANGCI_LINT) run ./...
-	cd e2e && $(GO) vet -tags guest,full,soak,cadvisor ./...
-	cd e2e && $(GOLANGCI_LINT) run --build-tags guest,full,soak,cadvisor ./...
+	$(call NO_DEAD_CODE)
+	cd e2e && $(GO) vet -tags $(E2E_TAGS) ./...
+	cd e2e && $(GOLANGCI_LINT) run --build-tags $(E2E_TAGS) ./...
+	cd e2e && $(call NO_DEAD_CODE,-tags $(E2E_TAGS))
+
+$(CURDIR)/.tools/deadcode-%/deadcode:
+	GOBIN=$(@D) $(GO) install golang.org/x/tools/cmd/deadcode@$*
 
 $(CURDIR)/.tools/golangci-lint-%/golangci-lint:
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*

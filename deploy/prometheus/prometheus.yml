@@ -1,5 +1,5 @@
 global:
-  # Keep this a multiple of --metrics.step (15s), or rate() ripples.
+  # The exporter's step follows any multiple of 5s.
   scrape_interval: 15s
   evaluation_interval: 15s
 
