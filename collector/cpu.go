@@ -17,5 +17,8 @@ func cpuRows() []row {
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.ThrottledPeriods) })},
 		{name: "workload_cpu_throttled_seconds_total", kind: counter, help: "Time that the workload was held back by its own quota, summed over CPUs.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.ThrottledTime) })},
+		{name: "workload_cpu_held_back_seconds_total", kind: counter,
+			help: "Time that the workload was held back by any quota, its own or a group's, summed over CPUs. It takes Linux 6.6, and the cpu controller in the workload's cgroup.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.seconds(w.CPU.HeldBack) })},
 	}
 }

@@ -51,5 +51,7 @@ func groupRows() []row {
 			from: groups.each(func(e *emitter, g *workload.Group) { e.count(g.WorkingSet) })},
 		{name: "workload_group_memory_limit_bytes", kind: gauge, help: "The group's own memory limit. Absent without one.",
 			from: groups.each(func(e *emitter, g *workload.Group) { e.limit(g.MemoryMax) })},
+		{name: "workload_group_pids_refused_total", kind: counter, help: "Forks and new threads that the group's own limit on tasks has refused. It takes Linux 6.11.",
+			from: groups.each(func(e *emitter, g *workload.Group) { e.count(g.ForksRefused) })},
 	}
 }

@@ -39,7 +39,7 @@ func fullWorkload(id string) workload.Workload {
 			CPUStat: procfs.CPUStat{
 				Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6), Bursts: n(201), BurstTime: n(202e6),
 			},
-			Max: procfs.Some(procfs.CPUMax{Quota: 50_000, Period: 100_000}), LimitCores: f(0.5), Weight: n(203),
+			Max: procfs.Some(procfs.CPUMax{Quota: 50_000, Period: 100_000}), LimitCores: f(0.5), Weight: n(203), HeldBack: n(302e6),
 			Rates:      workload.CPURates{Cores: f(0.1), OfNode: f(0.11), OfNodeUser: f(0.12), OfNodeSystem: f(0.13), OfQuota: f(0.14), User: f(0.15), System: f(0.16)},
 			Watermarks: procfs.Some(workload.Watermarks{High: 0.18, Low: 0.17}),
 			Histogram:  &workload.Histogram{Bounds: []float64{0.5, 1}, Counts: []uint64{1, 2, 3}, Sum: 9.5},
@@ -59,7 +59,7 @@ func fullWorkload(id string) workload.Workload {
 			Memory: procfs.Pressure{Some: n(42e6), Full: n(43e6)},
 			IO:     procfs.Pressure{Some: n(44e6), Full: n(45e6)},
 		},
-		PIDs:        workload.PIDs{Current: n(46), Limit: n(47), Max: n(215)},
+		PIDs:        workload.PIDs{Current: n(46), Limit: n(47), Max: n(215), Refused: n(301)},
 		Descriptors: &workload.Descriptors{Processes: 216, Open: n(217), Sockets: n(218), Limit: n(219), Ratio: f(0.22)},
 		TCP: &workload.TCP{
 			ReadTime: time.Unix(999, 0), Retransmits: n(221), ListenDrops: n(222),
@@ -107,7 +107,7 @@ func fullSnapshot() *workload.Snapshot {
 	full.Footprint = &workload.Footprint{Layer: n(305), Log: n(306), Time: time.Unix(307, 0), Volumes: []string{"db"}, Storage: &storage}
 	unit.Footprint = &workload.Footprint{}
 	groups := []workload.Group{{Cgroup: "/a", MemoryMax: n(procfs.Unlimited)}, {
-		Cgroup: "/kubepods/pod1", Namespace: "prod", Pod: "api-0", QuotaCores: f(1.5), WorkingSet: n(110), MemoryMax: n(111),
+		Cgroup: "/kubepods/pod1", Namespace: "prod", Pod: "api-0", QuotaCores: f(1.5), WorkingSet: n(110), MemoryMax: n(111), ForksRefused: n(303),
 		CPU: procfs.CPUStat{Usage: n(112e6), Periods: n(113), ThrottledPeriods: n(114), ThrottledTime: n(115e6)},
 	}}
 	for i := range groups {

@@ -17,6 +17,8 @@ type cgroupFile struct {
 	// controller is zero for a file that every cgroup has.
 	controller controllers
 	steady     steadiness
+	// recent says that an older kernel lacks it, so that its absence is not looked into at every round.
+	recent bool
 }
 
 var eventsFile = &cgroupFile{name: "cgroup.events", steady: notified}
@@ -192,6 +194,9 @@ func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
 	file := c.state(which)
 	if c.off.controllers&file.controller != 0 && file.fd == noFD {
 		return nil, c.fileError(file, unix.ENOENT)
+	}
+	if file.recent && file.absent != nil && c.kernel {
+		return nil, file.absent
 	}
 	steady := c.mayRemember(which)
 	if steady && c.watched() && len(file.text) > 0 {

@@ -7,6 +7,7 @@ import (
 
 var (
 	cpuStatFile   = &cgroupFile{name: "cpu.stat"}
+	cpuLocalFile  = &cgroupFile{name: "cpu.stat.local", controller: cpuController, recent: true}
 	cpuMaxFile    = &cgroupFile{name: "cpu.max", controller: cpuController, steady: written}
 	cpuWeightFile = &cgroupFile{name: "cpu.weight", controller: cpuController, steady: written}
 	cpusetFile    = &cgroupFile{name: "cpuset.cpus.effective", controller: cpusetController}
@@ -42,6 +43,21 @@ func parseCPUStat(text []byte) (CPUStat, error) {
 		optional("nr_bursts", &s.Bursts), optional("burst_usec", &s.BurstTime),
 	})
 	return s, err
+}
+
+// CPUHeldBack reads cpu.stat.local, which came with Linux 6.6: the microseconds for which any quota at or above the cgroup
+// has kept it from running, summed over CPUs. The file is empty without the cpu controller.
+//
+//	throttled_usec 13647383
+func (c *Cgroup) CPUHeldBack() (Maybe[uint64], error) {
+	return parseCgroupFile(c, cpuLocalFile, parseCPUStatLocal)
+}
+
+func parseCPUStatLocal(text []byte) (heldBack Maybe[uint64], err error) {
+	if len(text) > 0 {
+		err = parseKeyed(text, []key{required("throttled_usec", &heldBack)})
+	}
+	return heldBack, err
 }
 
 // CPUMax is cpu.max, in microseconds. Quota may be Unlimited.

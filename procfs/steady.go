@@ -161,7 +161,7 @@ func (c *Cgroup) pin(file *fileState) {
 func (c *Cgroup) forget() {
 	for i := range *c.files {
 		file := &(*c.files)[i]
-		file.text = file.text[:0]
+		file.text, file.absent = file.text[:0], nil
 		c.release(&file.pin)
 	}
 }

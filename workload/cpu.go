@@ -8,6 +8,8 @@ import (
 // CPU is a workload's use of processors. The throttling counters are known only under a quota of its own.
 type CPU struct {
 	procfs.CPUStat
+	// HeldBack is the microseconds for which any quota, its own or a group's, has kept it from running, summed over CPUs.
+	HeldBack procfs.Maybe[uint64]
 	// Max is the workload's own quota. Its Period is zero without the cpu controller.
 	Max procfs.Maybe[procfs.CPUMax]
 	// Weight is its share against its siblings, from 1 to 10000. It is known only with CAdvisorSignal.
@@ -33,8 +35,10 @@ type CPURates struct {
 	User, System procfs.Maybe[float64]
 	// Throttled is the share of quota periods in which the workload was throttled.
 	Throttled procfs.Maybe[float64]
+	// HeldBack is the growth of CPU.HeldBack in seconds a second, so it can pass 1.
+	HeldBack procfs.Maybe[float64]
 }
 
 func cpuOf(t *track, rates *stats.Rates) CPU {
-	return CPU{CPUStat: t.values.CPU, Max: t.limits.CPUMax, Weight: t.values.CPUWeight, LimitCores: t.limits.Cores, LimitGroup: t.limits.CPUGroup, Rates: CPURates(rates.CPU)}
+	return CPU{CPUStat: t.values.CPU, HeldBack: t.values.CPUHeldBack, Max: t.limits.CPUMax, Weight: t.values.CPUWeight, LimitCores: t.limits.Cores, LimitGroup: t.limits.CPUGroup, Rates: CPURates(rates.CPU)}
 }

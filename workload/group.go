@@ -10,7 +10,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 )
 
-// A Group is a cgroup above some workloads that is a pod's, or has a CPU quota or a memory limit of its own. Its use
+// A Group is a cgroup above some workloads that is a pod's, or has a limit on CPU, memory or tasks of its own. Its use
 // includes theirs.
 type Group struct {
 	Cgroup string
@@ -28,6 +28,8 @@ type Group struct {
 
 	// WorkingSet and MemoryMax are in bytes. MemoryMax is the group's own limit, and may be procfs.Unlimited.
 	WorkingSet, MemoryMax procfs.Maybe[uint64]
+	// ForksRefused counts those at its own limit on tasks.
+	ForksRefused procfs.Maybe[uint64]
 }
 
 // kubernetes is the orchestrator whose apps are pods.
@@ -51,7 +53,7 @@ func (s *Sampler) groups() []Group {
 		groups[i] = Group{
 			Cgroup: a.Path, Namespace: a.Namespace, Pod: a.Pod, ReadTime: v.Time,
 			CPU: v.CPU, Cores: rates.Cores, Throttled: rates.Throttled,
-			WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat), MemoryMax: a.Own.Memory,
+			WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat), MemoryMax: a.Own.Memory, ForksRefused: a.RefusedHere,
 		}
 		if rollup.HasQuota(a.Own.CPUMax) {
 			groups[i].QuotaCores = procfs.Some(rollup.QuotaCores(a.Own.CPUMax.Value))

@@ -207,12 +207,12 @@ func TestCPUFormulas(t *testing.T) {
 		stat   simnode.Stat
 		want   CPURates
 	}{
-		"no quota":             {used, after, CPURates{f(0.4), f(0.1), f(0.25), f(0.2), f(0.1), f(0.75), f(0.25), noFloat}},
-		"quota":                {limited, after, CPURates{f(0.4), f(0.1), f(0.25), f(0.2), f(0.8), f(0.75), f(0.25), f(0.25)}},
-		"idle on an idle node": {simnode.Cgroup{}, before, CPURates{f(0), f(0), f(0), f(0), f(0), f(0), f(0), noFloat}},
-		"busy on an idle node": {used, before, CPURates{f(0.4), f(0.1), noFloat, noFloat, f(0.1), f(0.75), f(0.25), noFloat}},
-		"a node's field falls": {used, userFell, CPURates{f(0.4), f(0.1), noFloat, f(0.2), f(0.1), f(0.75), f(0.25), noFloat}},
-		"nothing is clamped":   {simnode.Cgroup{User: 60 * second}, after, CPURates{f(6), f(1.5), f(5), f(0), f(1.5), f(1), f(0), noFloat}},
+		"no quota":             {used, after, CPURates{f(0.4), f(0.1), f(0.25), f(0.2), f(0.1), f(0.75), f(0.25), noFloat, noFloat}},
+		"quota":                {limited, after, CPURates{f(0.4), f(0.1), f(0.25), f(0.2), f(0.8), f(0.75), f(0.25), f(0.25), noFloat}},
+		"idle on an idle node": {simnode.Cgroup{}, before, CPURates{f(0), f(0), f(0), f(0), f(0), f(0), f(0), noFloat, noFloat}},
+		"busy on an idle node": {used, before, CPURates{f(0.4), f(0.1), noFloat, noFloat, f(0.1), f(0.75), f(0.25), noFloat, noFloat}},
+		"a node's field falls": {used, userFell, CPURates{f(0.4), f(0.1), noFloat, f(0.2), f(0.1), f(0.75), f(0.25), noFloat, noFloat}},
+		"nothing is clamped":   {simnode.Cgroup{User: 60 * second}, after, CPURates{f(6), f(1.5), f(5), f(0), f(1.5), f(1), f(0), noFloat, noFloat}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, only(EruSignal))
@@ -234,7 +234,7 @@ func TestUnreadableNodeFilesCostOnlyWhatNeedsThem(t *testing.T) {
 	r.step()
 	node := r.step().Node
 	equal(t, "node", []procfs.Maybe[uint64]{node.CPUs, node.MemoryBytes}, []procfs.Maybe[uint64]{{}, {}})
-	equal(t, "rates", r.get("a").CPU.Rates, CPURates{Cores: f(0), User: f(0), System: f(0)})
+	equal(t, "rates", r.get("a").CPU.Rates, CPURates{HeldBack: f(0), Cores: f(0), User: f(0), System: f(0)})
 	r.logged("level=warn", 2)
 }
 

@@ -70,7 +70,7 @@ func (t *track) closeFiles() {
 func (t *track) counters(node *read.Node) stats.Counters {
 	v, n := &t.values, &t.network
 	return stats.Counters{
-		At: v.At, CPU: v.CPU, Devices: v.Devices,
+		At: v.At, CPU: v.CPU, HeldBack: v.CPUHeldBack, Devices: v.Devices,
 		Stalls:    [...]procfs.Maybe[uint64]{v.CPUPressure.Some, v.MemoryPressure.Some, v.IOPressure.Some},
 		NetworkAt: n.At, Namespace: n.Namespace, Interfaces: n.Interfaces,
 		NodeAt: node.StatAt, Node: node.Stat,

@@ -62,6 +62,7 @@ func (s *Sampler) publish(t *track) Workload {
 		Network: t.network.Owner, NICs: nicsOf(t, &s.rates), Devices: devicesOf(t, &s.rates),
 		Descriptors: s.surveys.descriptorsOf(t), TCP: s.surveys.tcpOf(t),
 	}
+	w.PIDs.LastRefusal = t.stats.LastRefusal(w.PIDs.Refused, s.reader.Step.Began.Wall, s.reader.Step.Number == 1)
 	if t.frozen {
 		w.State = PausedState
 	}

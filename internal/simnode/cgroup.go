@@ -22,6 +22,8 @@ type Cgroup struct {
 
 	User, System                             uint64
 	Periods, ThrottledPeriods, ThrottledTime uint64
+	// HeldBack is the time that groups' quotas have cost it, on top of ThrottledTime.
+	HeldBack uint64
 	// Quota is per period of 100 ms.
 	Quota uint64
 	// CPUSet is a list such as "0-1". Empty: no file, as where the controller is off.
@@ -35,7 +37,7 @@ type Cgroup struct {
 	// OOMsBelow and OOMKillsBelow are the parts of OOMs and OOMKills that memory.events.local leaves out.
 	OOMsBelow, OOMKillsBelow, OOMGroupKills uint64
 
-	Tasks, TasksMax                uint64
+	Tasks, TasksMax, ForksRefused  uint64
 	CPUStall, MemoryStall, IOStall Stall
 	Disks                          []Disk
 }
@@ -75,6 +77,7 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	write("cgroup.procs", procs.String())
 	write("cpu.stat", fmt.Sprintf("usage_usec %d\nuser_usec %d\nsystem_usec %d\nnr_periods %d\nnr_throttled %d\nthrottled_usec %d\nnr_bursts 0\nburst_usec 0\n",
 		c.User+c.System, c.User, c.System, c.Periods, c.ThrottledPeriods, c.ThrottledTime))
+	write("cpu.stat.local", fmt.Sprintln("throttled_usec", c.ThrottledTime+c.HeldBack))
 	write("cpu.max", limitText(c.Quota)+" 100000\n")
 	write("cpu.weight", "100\n")
 	if c.CPUSet != "" {
@@ -97,6 +100,8 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	write("memory.events", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs, c.OOMKills, c.OOMGroupKills))
 	write("pids.current", fmt.Sprintln(c.Tasks))
 	write("pids.max", limitText(c.TasksMax)+"\n")
+	write("pids.events", fmt.Sprintln("max", c.ForksRefused))
+	write("pids.events.local", fmt.Sprintln("max", c.ForksRefused))
 	write("io.stat", disks.String())
 	write("cpu.pressure", pressureText(c.CPUStall))
 	write("memory.pressure", pressureText(c.MemoryStall))

@@ -17,6 +17,7 @@ const (
 	OOMKilled       Trouble = "oom_killed"
 	Unhealthy       Trouble = "unhealthy"
 	NearMemoryLimit Trouble = "near_memory_limit"
+	ForksRefused    Trouble = "forks_refused"
 	Throttled       Trouble = "throttled"
 	Stalled         Trouble = "stalled"
 )
@@ -25,27 +26,32 @@ const (
 const (
 	// lowHeadroomShare is the headroom's share of the memory limit that binds it.
 	lowHeadroomShare = 0.1
-	// throttledShare is the share of quota periods in which the workload was throttled.
+	// heldBackShare is the share of the time for which a quota held the workload back.
+	heldBackShare = 0.1
+	// throttledShare stands in for that on an older kernel. It is the share of quota periods that were throttled.
 	throttledShare = 0.25
 	// stalledShare is the share of the time in which some task waited for a resource.
 	stalledShare = 0.1
-	// recentKill is how long an OOM kill counts.
-	recentKill = 15 * time.Minute
+	// idleCores is the use below which a workload cannot have lost much to its group's quota.
+	idleCores = 0.01
+	// recent is how long an OOM kill or a refused fork counts.
+	recent = 15 * time.Minute
 )
 
 // A Judge applies the rules to the workloads of one snapshot. A value that is unknown is never a trouble.
 type Judge struct {
+	now    time.Time
 	groups []workload.Group
 	killed map[string]bool // by id
 }
 
 // NewJudge returns the Judge of a snapshot.
 func NewJudge(snapshot *workload.Snapshot) Judge {
-	judge := Judge{groups: snapshot.Groups, killed: map[string]bool{}}
+	judge := Judge{now: snapshot.Time, groups: snapshot.Groups, killed: map[string]bool{}}
 	for i := range snapshot.Incidents {
 		incident := &snapshot.Incidents[i]
 		isKill := incident.Kind == workload.OOMKillIncident || strings.HasPrefix(string(incident.Cause), string(workload.OOMCause))
-		if isKill && snapshot.Time.Sub(incident.Time) < recentKill {
+		if isKill && snapshot.Time.Sub(incident.Time) < recent {
 			judge.killed[incident.ID] = true
 		}
 	}
@@ -59,9 +65,18 @@ func (j Judge) Running(w *workload.Workload) []Trouble {
 		rule{OOMKilled, j.killed[w.ID]},
 		rule{Unhealthy, w.Health == "unhealthy"},
 		rule{NearMemoryLimit, memory.Headroom.OK && float64(memory.Headroom.Value) < lowHeadroomShare*float64(memory.HeadroomLimit.Value)},
-		rule{Throttled, max(w.CPU.Rates.Throttled.Value, w.GroupThrottled(j.groups).Value) >= throttledShare},
+		rule{ForksRefused, !w.PIDs.LastRefusal.IsZero() && j.now.Sub(w.PIDs.LastRefusal) < recent},
+		rule{Throttled, j.isThrottled(w)},
 		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value, stalls.IO.Value) >= stalledShare},
 	)
+}
+
+func (j Judge) isThrottled(w *workload.Workload) bool {
+	rates := &w.CPU.Rates
+	if rates.HeldBack.OK {
+		return rates.HeldBack.Value >= heldBackShare && rates.Cores.Value > 0
+	}
+	return rates.Throttled.Value >= throttledShare || w.GroupThrottled(j.groups).Value >= throttledShare && rates.Cores.Value >= idleCores
 }
 
 // Inactive returns the troubles of a workload that does not run. The list is never nil.

@@ -31,25 +31,39 @@ func TestTroublesOfARunningWorkload(t *testing.T) {
 	headroom := func(left, limit uint64) func(*W) {
 		return func(w *W) { w.Memory.Headroom, w.Memory.HeadroomLimit = procfs.Some(left), procfs.Some(limit) }
 	}
+	inBusyGroup := func(cores float64, heldBack ...float64) func(*W) {
+		return func(w *W) {
+			w.Cgroup, w.CPU.Rates.Cores = "/busy.slice/calm.slice/a.service", procfs.Some(cores)
+			for _, share := range heldBack {
+				w.CPU.Rates.HeldBack = procfs.Some(share)
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		change func(*W)
 		want   []Trouble
 	}{
-		"nothing is known":          {func(*W) {}, nil},
-		"killed and back":           {func(w *W) { w.ID = "victim" }, []Trouble{OOMKilled}},
-		"lost a process":            {func(w *W) { w.ID = "survivor" }, []Trouble{OOMKilled}},
-		"killed long ago":           {func(w *W) { w.ID = "old victim" }, nil},
-		"crashed and back":          {func(w *W) { w.ID = "crashed" }, nil},
-		"unhealthy":                 {func(w *W) { w.Health = "unhealthy" }, []Trouble{Unhealthy}},
-		"starting":                  {func(w *W) { w.Health = "starting" }, nil},
-		"under a tenth left":        {headroom(99, 1000), []Trouble{NearMemoryLimit}},
-		"a tenth left":              {headroom(100, 1000), nil},
-		"the node is what is short": {func(w *W) { w.Memory.Headroom = procfs.Some[uint64](0) }, nil},
-		"throttled":                 {func(w *W) { w.CPU.Rates.Throttled = procfs.Some(0.25) }, []Trouble{Throttled}},
-		"hardly throttled":          {func(w *W) { w.CPU.Rates.Throttled = procfs.Some(0.24) }, nil},
-		"below a throttled group":   {func(w *W) { w.Cgroup = "/busy.slice/calm.slice/a.service" }, []Trouble{Throttled}},
-		"beside a throttled group":  {func(w *W) { w.Cgroup = "/busy.slice2/a.service" }, nil},
-		"stalled":                   {func(w *W) { w.Pressure.Rates.IO = procfs.Some(0.1) }, []Trouble{Stalled}},
+		"nothing is known":           {func(*W) {}, nil},
+		"killed and back":            {func(w *W) { w.ID = "victim" }, []Trouble{OOMKilled}},
+		"lost a process":             {func(w *W) { w.ID = "survivor" }, []Trouble{OOMKilled}},
+		"killed long ago":            {func(w *W) { w.ID = "old victim" }, nil},
+		"crashed and back":           {func(w *W) { w.ID = "crashed" }, nil},
+		"unhealthy":                  {func(w *W) { w.Health = "unhealthy" }, []Trouble{Unhealthy}},
+		"starting":                   {func(w *W) { w.Health = "starting" }, nil},
+		"under a tenth left":         {headroom(99, 1000), []Trouble{NearMemoryLimit}},
+		"a tenth left":               {headroom(100, 1000), nil},
+		"the node is what is short":  {func(w *W) { w.Memory.Headroom = procfs.Some[uint64](0) }, nil},
+		"throttled":                  {func(w *W) { w.CPU.Rates.Throttled = procfs.Some(0.25) }, []Trouble{Throttled}},
+		"hardly throttled":           {func(w *W) { w.CPU.Rates.Throttled = procfs.Some(0.24) }, nil},
+		"below a throttled group":    {inBusyGroup(0.2), []Trouble{Throttled}},
+		"idle in a throttled group":  {inBusyGroup(0.001), nil},
+		"held back":                  {inBusyGroup(0.2, 0.1), []Trouble{Throttled}},
+		"hardly held back":           {inBusyGroup(0.2, 0.09), nil},
+		"held back, but did not run": {inBusyGroup(0, 0.5), nil},
+		"refused a fork":             {func(w *W) { w.PIDs.LastRefusal = time.Now().Add(-14 * time.Minute) }, []Trouble{ForksRefused}},
+		"refused one long ago":       {func(w *W) { w.PIDs.LastRefusal = time.Now().Add(-16 * time.Minute) }, nil},
+		"beside a throttled group":   {func(w *W) { w.Cgroup = "/busy.slice2/a.service" }, nil},
+		"stalled":                    {func(w *W) { w.Pressure.Rates.IO = procfs.Some(0.1) }, []Trouble{Stalled}},
 	} {
 		w := W{Target: &workload.Target{ID: "a", Cgroup: "/system.slice/a.service"}}
 		c.change(&w)

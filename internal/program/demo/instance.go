@@ -34,6 +34,7 @@ type instance struct {
 // totals are what the kernel would have counted. Times are in seconds.
 type totals struct {
 	cpu, underQuota, inThrottledPeriods, throttled float64
+	heldBack, forksRefused                         float64
 	cpuStall, memoryStall, ioStall                 float64
 	received, sent, read, written                  float64
 }
@@ -69,6 +70,8 @@ func (in *instance) work(now, elapsed float64) float64 {
 		t.cpuStall += elapsed * denied
 	}
 	t.cpu += elapsed * cores
+	t.heldBack += elapsed * l.heldBack
+	t.forksRefused += elapsed * l.forksRefused
 	t.cpuStall += elapsed * cores * 0.004
 	t.memoryStall += elapsed * l.memoryWait
 	t.ioStall += elapsed * l.ioWait
@@ -106,6 +109,7 @@ func (in *instance) cgroup() simnode.Cgroup {
 		Periods:          uint64(t.underQuota / quotaPeriod),
 		ThrottledPeriods: uint64(t.inThrottledPeriods / quotaPeriod),
 		ThrottledTime:    microseconds(t.throttled),
+		HeldBack:         microseconds(t.heldBack),
 		Anon:             uint64(l.heap * 0.98),
 		Kernel:           uint64(l.heap * 0.02),
 		File:             uint64(l.cache),
@@ -119,6 +123,7 @@ func (in *instance) cgroup() simnode.Cgroup {
 		MajorFaults:      uint64(t.memoryStall*900 + t.read/(64*mib)),
 		Tasks:            r.tasks,
 		TasksMax:         r.tasksMax,
+		ForksRefused:     uint64(t.forksRefused),
 		CPUStall:         stall(t.cpuStall),
 		MemoryStall:      stall(t.memoryStall),
 		IOStall:          stall(t.ioStall),

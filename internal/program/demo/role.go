@@ -50,7 +50,9 @@ type load struct {
 	received, sent, read, written float64
 	// These are the shares of time spent stalled.
 	memoryWait, ioWait float64
-	health             string
+	// heldBack is the share of time that a group's quota costs it. forksRefused is per second.
+	heldBack, forksRefused float64
+	health                 string
 }
 
 type device struct {

@@ -22,7 +22,7 @@ func TestOnlyWhatIsNeededIsRead(t *testing.T) {
 	var missing gaps.List
 	r.ReadWorkload(phasetest.Open(t, r, "/a"), &v, &missing)
 	phasetest.Equal(t, "values", v, read.Values{
-		At: procfs.Some(phasetest.Interval), Time: r.Clock.Wall(), PIDs: procfs.Some[uint64](3),
+		At: procfs.Some(phasetest.Interval), Time: r.Clock.Wall(), PIDs: procfs.Some[uint64](3), PIDsRefused: procfs.Some[uint64](0),
 		Devices: []read.Device{{Device: procfs.Device{Name: "/dev/sda"}, Number: procfs.DeviceNumber{Major: 8}, Total: procfs.IO[uint64]{Reads: 7}}},
 	})
 	phasetest.Equal(t, "gaps", missing.Len(), 0)

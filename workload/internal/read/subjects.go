@@ -19,6 +19,7 @@ type Values struct {
 	CPUPressure, MemoryPressure, IOPressure procfs.Pressure
 	MemoryCurrent, MemoryPeak, Swap, PIDs   procfs.Maybe[uint64]
 	CPUWeight, MemoryMin, SwapMax           procfs.Maybe[uint64]
+	CPUHeldBack, PIDsRefused                procfs.Maybe[uint64]
 	MemoryStat                              procfs.MemoryStat
 	MemoryEvents                            procfs.MemoryEvents
 }
@@ -42,6 +43,16 @@ func into[T any](parse func(*procfs.Cgroup) (T, error), place func(*Values) *T) 
 	}
 }
 
+// whereOffered leaves no gap for a file that most cgroups lack with its controller, and need not have.
+func whereOffered(read readFunc) readFunc {
+	return func(r *Reader, c *procfs.Cgroup, v *Values) error {
+		if err := read(r, c, v); !gaps.Absent(err) {
+			return err
+		}
+		return nil
+	}
+}
+
 type (
 	cgroup = procfs.Cgroup
 	count  = procfs.Maybe[uint64]
@@ -56,6 +67,7 @@ const (
 var counterFiles = []file{
 	{gaps.CPU, need.CPUQuota | need.AppCPU | need.Watermarks | need.Histograms,
 		into((*cgroup).CPUStat, func(v *Values) *procfs.CPUStat { return &v.CPU }), nil},
+	{gaps.CPU, need.CPU, whereOffered(into((*cgroup).CPUHeldBack, func(v *Values) *count { return &v.CPUHeldBack })), nil},
 	{gaps.IO, need.Eru | need.IO | need.CAdvisor,
 		(*Reader).readIOStat, controllerOff("io", "io.stat", "DefaultIOAccounting")},
 	{gaps.Pressure, stalls,
@@ -72,7 +84,7 @@ var otherFiles = []file{
 		into((*cgroup).MemoryCurrent, func(v *Values) *count { return &v.MemoryCurrent }),
 		controllerOff("memory", "memory.current", "DefaultMemoryAccounting")},
 	{gaps.Memory, memoryUse, (*Reader).readMemoryStat, nil},
-	{gaps.Memory, need.Eru | need.Lifecycle | need.CAdvisor,
+	{gaps.Memory, need.Eru | need.Memory | need.Lifecycle | need.CAdvisor,
 		into((*cgroup).MemoryPeak, func(v *Values) *count { return &v.MemoryPeak }),
 		notOffered("There is no memory.peak", "It takes Linux 5.19")},
 	{gaps.Memory, need.Memory | need.CAdvisor,
@@ -82,8 +94,9 @@ var otherFiles = []file{
 	{gaps.Memory, need.CAdvisor, into((*cgroup).MemoryMin, func(v *Values) *count { return &v.MemoryMin }), nil},
 	{gaps.Memory, need.Memory | need.Lifecycle | need.CAdvisor,
 		into((*cgroup).MemoryEvents, func(v *Values) *procfs.MemoryEvents { return &v.MemoryEvents }), nil},
-	{gaps.CPU, need.CAdvisor, (*Reader).readCPUWeight, nil},
+	{gaps.CPU, need.CAdvisor, whereOffered(into((*cgroup).CPUWeight, func(v *Values) *count { return &v.CPUWeight })), nil},
 	{gaps.PIDs, need.PIDs | need.CAdvisor,
 		into((*cgroup).PIDsCurrent, func(v *Values) *count { return &v.PIDs }),
 		controllerOff("pids", "pids.current", "DefaultTasksAccounting")},
+	{gaps.PIDs, need.PIDs, whereOffered(into((*cgroup).PIDsRefused, func(v *Values) *count { return &v.PIDsRefused })), nil},
 }

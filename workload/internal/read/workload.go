@@ -76,14 +76,6 @@ func (r *Reader) readMemoryStat(c *procfs.Cgroup, v *Values) (err error) {
 	return err
 }
 
-// readCPUWeight leaves no gap for an absent file: without the cpu controller, a cgroup has no weight.
-func (r *Reader) readCPUWeight(c *procfs.Cgroup, v *Values) (err error) {
-	if v.CPUWeight, err = c.CPUWeight(); gaps.Absent(err) {
-		return nil
-	}
-	return err
-}
-
 // readIOStat leaves the naming of devices, which can be slow, until the counters' time is known.
 func (r *Reader) readIOStat(c *procfs.Cgroup, _ *Values) (err error) {
 	r.ioStats, err = c.IOStat(r.ioStats)

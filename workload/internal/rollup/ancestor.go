@@ -29,13 +29,15 @@ type Ancestor struct {
 	Path string
 	// Namespace and Pod are set for a pod's own cgroup, once a container in it has its names.
 	Namespace, Pod string
-	// Group says that it is a pod's, or has a CPU quota or a memory limit.
+	// Group says that it is a pod's, or has a limit on CPU, memory or tasks.
 	Group bool
 	// Own are the limits in its own files.
 	Own Limits
 	// Values has what readUse has read in this step, and Earlier the CPU time of the step before.
 	Values  read.Values
 	Earlier CPUReading
+	// RefusedHere counts the forks that its own limit has refused.
+	RefusedHere procfs.Maybe[uint64]
 
 	parent *Ancestor
 	handle read.Handle
@@ -115,7 +117,7 @@ func (t *Tree) readAncestor(a *Ancestor) {
 
 func (a *Ancestor) forgetStep() {
 	a.Own, a.effective, a.tightest, a.disabled = Limits{}, Limits{}, procfs.Maybe[room]{}, procfs.Disabled{}
-	a.cpuFailed, a.memoryFailed = false, false
+	a.cpuFailed, a.memoryFailed, a.RefusedHere = false, false, procfs.Maybe[uint64]{}
 	a.Values.Reset()
 	a.missing.Reset()
 }
@@ -128,7 +130,13 @@ func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
 	c.Skip(above.disabled)
 	a.Own, a.disabled = effectiveFiles.read(c, t.reader.On, &a.missing), c.DisabledBelow()
 	// A limit that cannot be read does not end a group.
-	a.Group = a.isPod || HasQuota(a.Own.CPUMax) || isLimit(a.Own.Memory) || a.Group && (!a.Own.CPUMax.OK || !a.Own.Memory.OK)
+	a.Group = a.isPod || HasQuota(a.Own.CPUMax) || isLimit(a.Own.Memory) || isLimit(a.Own.PIDs) ||
+		a.Group && (!a.Own.CPUMax.OK || !a.Own.Memory.OK || !a.Own.PIDs.OK)
+	if t.reader.On.Any(need.Groups) && isLimit(a.Own.PIDs) {
+		var err error
+		a.RefusedHere, err = c.PIDsRefusedHere()
+		noteFailure(&t.Gaps, gaps.PIDs, err)
+	}
 	if t.reader.On.Any(need.Parents) {
 		t.readWhole(a, c)
 	} else {

@@ -43,7 +43,7 @@ var (
 	// effectiveFiles are read in ancestors.
 	effectiveFiles = limitFiles{
 		cpuMax: need.CPU | need.Groups | need.Parents, cpuSet: need.CPU | need.Groups | need.Parents,
-		memory: need.Memory | need.Node | need.Groups | need.Parents, memoryHigh: need.Memory, pids: need.PIDs | need.Parents,
+		memory: need.Memory | need.Node | need.Groups | need.Parents, memoryHigh: need.Memory, pids: need.PIDs | need.Groups | need.Parents,
 	}
 	ownFiles = limitFiles{
 		cpuMax: need.CPUQuota | need.Groups, cpuSet: effectiveFiles.cpuSet,

@@ -22,9 +22,10 @@ var (
 // Counters are those of one workload at one step. The zero value has none.
 type Counters struct {
 	// At is the uptime at which CPU, Devices and Stalls were read.
-	At      procfs.Maybe[time.Duration]
-	CPU     procfs.CPUStat
-	Devices []read.Device
+	At       procfs.Maybe[time.Duration]
+	CPU      procfs.CPUStat
+	HeldBack procfs.Maybe[uint64]
+	Devices  []read.Device
 	// Stalls is the time that some task waited for cpu, memory and io.
 	Stalls [3]procfs.Maybe[uint64]
 
@@ -52,7 +53,7 @@ type CPURates struct {
 	OfNode, OfNodeUser, OfNodeSystem procfs.Maybe[float64]
 	OfQuota                          procfs.Maybe[float64]
 	User, System                     procfs.Maybe[float64]
-	Throttled                        procfs.Maybe[float64]
+	Throttled, HeldBack              procfs.Maybe[float64]
 }
 
 // between sets the rates from two readings, and depends on nothing else. The error is why there are none at all.
@@ -110,6 +111,9 @@ func cpuRates(previous, current *Counters, quota procfs.Maybe[procfs.CPUMax], se
 		User:      ratio(user, usage),
 		System:    ratio(system, usage),
 		Throttled: throttledShare(growth(before.ThrottledPeriods, now.ThrottledPeriods), growth(before.Periods, now.Periods)),
+	}
+	if current.HeldBack.Value >= previous.HeldBack.Value {
+		rates.HeldBack = ratio(growth(previous.HeldBack, current.HeldBack), procfs.Some(seconds/microsecond))
 	}
 	rates.OfNode, rates.OfQuota = ratio(rates.Cores, cpus), ratio(rates.Cores, allowed)
 

@@ -13,6 +13,8 @@ type Workload struct {
 	// These outlive a restart of the workload, so that a peak which ended it stays in view.
 	cpuMarks, memoryMarks extremes
 	histogram             *Histogram
+	refused               uint64
+	lastRefusal           time.Time
 }
 
 // timedUsage is the cpu time at a sub-step.
@@ -39,6 +41,19 @@ func (w *Workload) Rates(current *Counters, quota procfs.Maybe[procfs.CPUMax], r
 	devices, interfaces = append(devices, current.Devices...), append(interfaces, current.Interfaces...)
 	w.previous.Devices, w.previous.Interfaces = devices, interfaces
 	return err
+}
+
+// LastRefusal takes a step's count of refused forks, and returns the step at which it last rose. What the exporter's
+// first step finds may be of any age.
+func (w *Workload) LastRefusal(refused procfs.Maybe[uint64], now time.Time, firstStep bool) time.Time {
+	if refused.OK {
+		// A count that falls is that of a new cgroup.
+		if refused.Value != w.refused && refused.Value > 0 && !firstStep {
+			w.lastRefusal = now
+		}
+		w.refused = refused.Value
+	}
+	return w.lastRefusal
 }
 
 // Watermarks takes a step's readings, and returns the extremes of those that are less than hold ago.
