@@ -93,7 +93,7 @@ fuzz:
 e2e: e2e-host e2e-guest
 
 e2e-tools:
-	e2e/need prometheus=prometheus chromium=chromium
+	e2e/need prometheus=prometheus chromium=chromium curl=curl jq=jq openssl=openssl
 
 e2e-programs: .tools/docker-compose
 	cd e2e/programs && CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o $(CURDIR)/.tools/ ./...

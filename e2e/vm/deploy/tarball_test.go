@@ -9,7 +9,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/inguest"
 )
 
-//guest:debian12
+//guest:full
 func TestTheTarballInstallsAsTheManualSays(t *testing.T) {
 	inguest.Undo(t, "sh", "-c", "systemctl disable --now "+unit+"; userdel workload-exporter; "+
 		"rm -rf /srv/unpacked /usr/bin/workload_exporter /etc/systemd/system/"+unit+" /var/lib/workload_exporter /var/lib/private/workload_exporter; "+
