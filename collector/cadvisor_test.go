@@ -86,3 +86,27 @@ func TestWeightsBecomeShares(t *testing.T) {
 		}
 	}
 }
+
+func TestSharesAreTheRuntimesWhileTheyExplainTheWeight(t *testing.T) {
+	for _, c := range []struct {
+		recorded, weight uint64
+		want             string
+	}{{1024, 100, "1024"}, {1024, 39, "1024"}, {512, 59, "512"}, {2, 1, "2"}, {262_144, 10_000, "262144"}, {1024, 500, "13084"}} {
+		w := workload.Workload{Target: &workload.Target{CPUShares: c.recorded}, CPU: workload.CPU{Weight: n(c.weight)}}
+		if got := cadvisorValue(t, "container_spec_cpu_shares", w); got != c.want {
+			t.Errorf("%d shares and a weight of %d gave %q, want %q", c.recorded, c.weight, got, c.want)
+		}
+	}
+}
+
+func TestAReservationIsEitherKindOfProtection(t *testing.T) {
+	for _, c := range []struct {
+		low, min uint64
+		want     string
+	}{{192 << 10, 0, "196608"}, {0, 100, "100"}, {300, 100, "300"}, {0, 0, "0"}} {
+		w := workload.Workload{Target: &workload.Target{}, Memory: workload.Memory{Low: n(c.low), Min: n(c.min)}}
+		if got := cadvisorValue(t, "container_spec_memory_reservation_limit_bytes", w); got != c.want {
+			t.Errorf("a memory.low of %d and a memory.min of %d gave %q, want %q", c.low, c.min, got, c.want)
+		}
+	}
+}

@@ -115,9 +115,9 @@ func (e *emitter) seconds(m procfs.Maybe[uint64], labelValues ...string) {
 }
 
 // limit emits nothing where there is no limit.
-func (e *emitter) limit(m procfs.Maybe[uint64]) {
+func (e *emitter) limit(m procfs.Maybe[uint64], labelValues ...string) {
 	if m.Value != procfs.Unlimited {
-		e.count(m)
+		e.count(m, labelValues...)
 	}
 }
 

@@ -15,6 +15,23 @@ func ioRows() []row {
 		deviceTotal(workloads.each, row{name: "workload_io_written_bytes_total", kind: counter, by: by, help: "Bytes written." + once}, writtenBytes),
 		deviceTotal(workloads.each, row{name: "workload_io_reads_total", kind: counter, by: by, help: "Read requests." + once}, reads),
 		deviceTotal(workloads.each, row{name: "workload_io_writes_total", kind: counter, by: by, help: "Write requests." + once}, writes),
+		{name: "workload_io_limit_bytes_per_second", kind: gauge, by: []string{"dev", "direction"},
+			help: "The least limit on bandwidth at and above the workload, for a device that it has used. Absent without one.",
+			from: workloads.each(ioLimits(readBytes, writtenBytes))},
+		{name: "workload_io_limit_requests_per_second", kind: gauge, by: []string{"dev", "direction"},
+			help: "The least limit on requests at and above the workload, for a device that it has used. Absent without one.",
+			from: workloads.each(ioLimits(reads, writes))},
+	}
+}
+
+func ioLimits(read, write func(*procfs.IO[uint64]) uint64) func(*emitter, *workload.Workload) {
+	return func(e *emitter, w *workload.Workload) {
+		for i := range w.Devices {
+			if device := &w.Devices[i]; device.Limit.OK {
+				e.limit(procfs.Some(read(&device.Limit.Value)), device.Name, "read")
+				e.limit(procfs.Some(write(&device.Limit.Value)), device.Name, "write")
+			}
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ func memoryRows() []row {
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.Memory.High) })},
 		{name: "workload_memory_hugetlb_bytes", kind: gauge, help: "Memory in huge pages of hugetlbfs, where the kernel charges them to the workload.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Stat.HugeTLB) })},
-		{name: "workload_node_memory_headroom_bytes", kind: gauge, help: "The node's available memory and free swap.",
+		{name: "workload_node_memory_headroom_bytes", kind: gauge, help: "The node's available memory and free swap, with the cache that ZFS would give back and without that which memory.min protects.",
 			from: ofNode(func(e *emitter, s *workload.Snapshot) { e.count(s.Node.MemoryHeadroom) })},
 		{name: "workload_memory_headroom_bytes", kind: gauge, help: "How much more the workload can allocate before the OOM killer comes. Absent without a memory limit.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Headroom) })},

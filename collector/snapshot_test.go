@@ -45,7 +45,7 @@ func fullWorkload(id string) workload.Workload {
 			Histogram:  &workload.Histogram{Bounds: []float64{0.5, 1}, Counts: []uint64{1, 2, 3}, Sum: 9.5},
 		},
 		Memory: workload.Memory{
-			Current: n(20), Peak: n(21), Swap: n(22), WorkingSet: n(23), Max: n(100), Limit: n(80), Min: n(204), SwapMax: n(205),
+			Current: n(20), Peak: n(21), Swap: n(22), WorkingSet: n(23), Max: n(100), Limit: n(80), Min: n(204), Low: n(0), SwapMax: n(205),
 			Stat: procfs.MemoryStat{
 				Anon: n(24), File: n(25), Shmem: n(26), Kernel: n(27), InactiveFile: n(28), MajorFaults: n(29),
 				ActiveFile: n(206), FileMapped: n(207), FileDirty: n(208), FileWriteback: n(209),
@@ -73,7 +73,8 @@ func fullWorkload(id string) workload.Workload {
 			{Name: "/dev/dm-0", Number: procfs.DeviceNumber{Major: 253}, Stacked: true, Total: blockIO[uint64](70)},
 			{
 				Name: "/dev/sda", Number: procfs.DeviceNumber{Major: 8}, Total: blockIO[uint64](74), PerSecond: procfs.Some(blockIO(80.0)),
-				Cost: procfs.IOCost{Usage: n(223e6), Wait: n(224e6), InDebt: n(225e6), InDelay: n(226e6)},
+				Limit: procfs.Some(procfs.IO[uint64]{ReadBytes: 227, WrittenBytes: procfs.Unlimited, Reads: 228, Writes: 229}),
+				Cost:  procfs.IOCost{Usage: n(223e6), Wait: n(224e6), InDebt: n(225e6), InDelay: n(226e6)},
 			},
 		},
 	}

@@ -5,6 +5,7 @@ var (
 	memoryPeakFile    = &cgroupFile{name: "memory.peak", controller: memoryController}
 	memoryMaxFile     = &cgroupFile{name: "memory.max", controller: memoryController, steady: written}
 	memoryMinFile     = &cgroupFile{name: "memory.min", controller: memoryController, steady: written}
+	memoryLowFile     = &cgroupFile{name: "memory.low", controller: memoryController, steady: written}
 	memoryHighFile    = &cgroupFile{name: "memory.high", controller: memoryController, steady: written}
 	memoryStatFile    = &cgroupFile{name: "memory.stat", controller: memoryController}
 	memoryEventsFile  = &cgroupFile{name: "memory.events", controller: memoryController, steady: notified}
@@ -30,6 +31,11 @@ func (c *Cgroup) MemoryMax() (Maybe[uint64], error) {
 // MemoryMin reads memory.min, the bytes that are never reclaimed from the cgroup. It may be Unlimited.
 func (c *Cgroup) MemoryMin() (Maybe[uint64], error) {
 	return parseCgroupFile(c, memoryMinFile, parseLimit)
+}
+
+// MemoryLow reads memory.low, the bytes that are reclaimed from the cgroup only as a last resort. It may be Unlimited.
+func (c *Cgroup) MemoryLow() (Maybe[uint64], error) {
+	return parseCgroupFile(c, memoryLowFile, parseLimit)
 }
 
 // MemoryHigh reads memory.high, which may be Unlimited.

@@ -14,8 +14,9 @@ type Memory struct {
 	Events     procfs.MemoryEvents
 	// Max is the workload's own limit, and Limit the least at and above it. Both may be procfs.Unlimited.
 	Max, Limit procfs.Maybe[uint64]
-	// Min is what is never reclaimed from it, and SwapMax its own limit on swap. Both may be procfs.Unlimited.
-	Min, SwapMax procfs.Maybe[uint64]
+	// Min is what is never reclaimed from it, Low what is only as a last resort, and SwapMax its own limit on swap. Each may
+	// be procfs.Unlimited.
+	Min, Low, SwapMax procfs.Maybe[uint64]
 	// LimitGroup is the cgroup of the Group whose limit is Limit, if any.
 	LimitGroup string
 	// High is the least memory.high at and above the workload. It may be procfs.Unlimited.
@@ -35,7 +36,7 @@ func memoryOf(t *track) Memory {
 	return Memory{
 		Current: v.MemoryCurrent, Peak: v.MemoryPeak, Swap: v.Swap, WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat),
 		Stat: v.MemoryStat, Events: v.MemoryEvents, Max: t.limits.MemoryMax, Limit: t.limits.Memory,
-		Min: v.MemoryMin, SwapMax: v.SwapMax, LimitGroup: t.limits.MemoryGroup, High: t.limits.MemoryHigh,
+		Min: v.MemoryMin, Low: v.MemoryLow, SwapMax: v.SwapMax, LimitGroup: t.limits.MemoryGroup, High: t.limits.MemoryHigh,
 		Headroom: headroom.Bytes, HeadroomLimit: headroom.Limit, HeadroomGroup: headroom.Group,
 	}
 }

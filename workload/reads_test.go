@@ -79,23 +79,24 @@ func TestACollectorThatIsOffCostsNoRead(t *testing.T) {
 		ExporterSignal:   "",
 		InfoSignal:       "",
 		CPUSignal:        "cpu.max cpu.stat cpu.stat.local cpuset.cpus.effective",
-		MemorySignal:     "memory.current memory.events memory.high memory.max memory.peak memory.stat memory.swap.current",
+		MemorySignal:     "memory.current memory.events memory.high memory.max memory.min memory.peak memory.stat memory.swap.current",
 		RestSignal:       "cpu.stat memory.current memory.stat",
 		GroupsSignal:     "cpu.max cpuset.cpus.effective memory.max pids.max",
 		PressureSignal:   "cpu.pressure io.pressure memory.pressure",
 		PIDsSignal:       "pids.current pids.events pids.max",
 		NetworkSignal:    "dev",
-		IOSignal:         "io.stat",
+		IOSignal:         "io.max io.stat",
 		LifecycleSignal:  "cpu.stat memory.events memory.max memory.peak",
 		WatermarksSignal: "cpu.stat memory.current memory.stat",
 		HistogramsSignal: "cpu.stat",
 		NodeSignal:       "cpu.max cpu.stat memory.current memory.max memory.stat",
 		EruSignal:        "cpu.max cpu.stat dev io.stat memory.current memory.max memory.peak memory.stat",
-		CAdvisorSignal: "cpu.max cpu.pressure cpu.stat cpu.weight dev io.pressure io.stat memory.current memory.events memory.max memory.min " +
+		CAdvisorSignal: "cpu.max cpu.pressure cpu.stat cpu.weight dev io.pressure io.stat memory.current memory.events memory.low memory.max memory.min " +
 			"memory.peak memory.pressure memory.stat memory.swap.current memory.swap.max pids.current pids.max",
 	} {
 		r := newRig(t, only(collector))
 		r.addSiblings(1)
+		r.WriteCgroupFile(cgroupOf("w0"), "io.max", "")
 		r.step()
 		files := map[string]bool{}
 		for file := range r.opened(func() { r.step() }) {
@@ -120,7 +121,7 @@ func TestHiddenPIDsTakeOnePassForAll(t *testing.T) {
 
 // On plain files a step allocates the name of each file that it opens. Nothing else may grow with a workload.
 func TestAllocationsOfAStep(t *testing.T) {
-	const workloads, most = 50, 34
+	const workloads, most = 50, 37
 	r := newRig(t, func(c *Config) {
 		c.Signals = slices.DeleteFunc(c.Signals, func(s Signal) bool { return s == HistogramsSignal })
 	})

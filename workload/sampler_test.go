@@ -394,6 +394,7 @@ func TestEveryValueOfAWorkloadIsFilledIn(t *testing.T) {
 	r := newBusyRig(t)
 	r.set("a", simnode.Cgroup{Procs: []int{50}, User: 100 * second, Quota: 50_000, MemoryMax: gibibyte, HugeTLB: 1, Disks: []simnode.Disk{disk(0, 1000)}})
 	r.WriteCgroupFile(cgroupOf("a"), "io.stat", "8:0 rbytes=1000 wbytes=9000 rios=9000 wios=9000 cost.usage=1 cost.wait=1 cost.indebt=1 cost.indelay=1\n")
+	r.WriteCgroupFile(cgroupOf("a"), "io.max", "8:0 rbps=1 wbps=1 riops=1 wiops=1\n")
 	r.step()
 	var check func(path string, v reflect.Value)
 	check = func(path string, v reflect.Value) {

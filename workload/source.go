@@ -24,7 +24,7 @@ type Namer interface {
 
 // Discovery is what a Source knows at one step. The sampler keeps none of its slices past the step.
 type Discovery struct {
-	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that hold no process.
+	// Targets have distinct ids and cgroups that do not overlap. They include cgroups that no longer hold a process.
 	Targets []*Target
 	// Withdrawn are left out of Targets though their cgroups are there: each that has yielded, at every step, and each
 	// that has been filtered since the last. Any other target that has left has ended.

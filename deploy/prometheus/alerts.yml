@@ -103,8 +103,15 @@ groups:
           summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
           action: Raise its cpu quota, or give it no more threads than the quota has cores.
 
+      # A workload that has a limit on its io is meant to wait for it.
       - alert: WorkloadStalled
-        expr: rate(workload_pressure_seconds_total{stall="full"}[5m]) > 0.2
+        expr: |
+          rate(workload_pressure_seconds_total{stall="full", resource!="io"}[5m]) > 0.2
+            or (
+              rate(workload_pressure_seconds_total{stall="full", resource="io"}[5m]) > 0.2
+                unless on (instance, containerID) workload_io_limit_bytes_per_second
+                unless on (instance, containerID) workload_io_limit_requests_per_second
+            )
         for: 10m
         labels: {severity: warning}
         annotations:

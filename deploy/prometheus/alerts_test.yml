@@ -129,6 +129,23 @@ tests:
               summary: db on n1 waits for io 50% of the time
               action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
 
+  - name: a backup that an io limit holds back is quiet, unless it waits for memory
+    interval: 1m
+    input_series:
+      - {series: 'workload_pressure_seconds_total{instance="n1", containerID="backup", appname="backup", resource="io", stall="full"}', values: 0+54x30}
+      - {series: 'workload_io_limit_bytes_per_second{instance="n1", containerID="backup", dev="/dev/sda", direction="read"}', values: 1048576x30}
+      - {series: 'workload_pressure_seconds_total{instance="n1", containerID="scrub", appname="scrub", resource="io", stall="full"}', values: 0+54x30}
+      - {series: 'workload_pressure_seconds_total{instance="n1", containerID="scrub", appname="scrub", resource="memory", stall="full"}', values: 0+30x30}
+      - {series: 'workload_io_limit_requests_per_second{instance="n1", containerID="scrub", dev="/dev/sda", direction="read"}', values: 100x30}
+    alert_rule_test:
+      - alertname: WorkloadStalled
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: n1, containerID: scrub, appname: scrub, resource: memory, stall: full}
+            exp_annotations:
+              summary: scrub on n1 waits for memory 50% of the time
+              action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
+
   - name: steps that stop fire; a wrong clock, a new node and one that has gone do not
     interval: 1m
     input_series:

@@ -88,6 +88,7 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	write("memory.max", limitText(c.MemoryMax)+"\n")
 	write("memory.high", limitText(c.MemoryHigh)+"\n")
 	write("memory.min", "0\n")
+	write("memory.low", "0\n")
 	write("memory.swap.max", "max\n")
 	write("memory.swap.current", fmt.Sprintln(c.Swap))
 	memoryStat := fmt.Sprintf(memoryStatFormat, c.Anon, c.File, c.Kernel, c.Shmem, c.InactiveFile, activeFile, c.MajorFaults)

@@ -24,3 +24,5 @@ func (f *Finder) Identify(names []string) (targets map[string]*workload.Target, 
 	}
 	return targets, panicked
 }
+
+var BesideDocker = besideDocker

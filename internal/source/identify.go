@@ -7,6 +7,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
+	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -19,6 +20,10 @@ type notes struct {
 	claimant                  *runtime
 	// held is what the cgroup held when it was matched.
 	held cgrouptree.Landmarks
+	// user is the uid of whoever has been delegated the subtree, or empty for the system's.
+	user string
+	// used says that it has held a process. Until then, it is no workload.
+	used bool
 	// target is nil for a cgroup that is no workload.
 	target *workload.Target
 
@@ -31,12 +36,13 @@ type notes struct {
 type identifier struct {
 	env               *adapter.Env
 	matchers, placers []*runtime
+	files             *procfs.FS
 	// draft is where a target is put together, so that an unchanged one costs no allocation.
 	draft workload.Target
 }
 
 func newIdentifier(e *adapter.Env, runtimes []*runtime) identifier {
-	id := identifier{env: e}
+	id := identifier{env: e, files: procfs.New(e.Paths, 0)}
 	for _, r := range runtimes {
 		if r.Match != nil {
 			id.matchers = append(id.matchers, r)
@@ -57,7 +63,12 @@ func (id *identifier) identify(c *cgroup) bool {
 	}
 	n.placed = id.place(c)
 	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals() || n.claim != nil && c.HoldsSystem()
+	if !n.used && (n.placed || n.claim != nil) {
+		n.used = id.hasHeldProcess(c.Path)
+	}
 	switch {
+	case !n.used:
+		return false
 	case n.placed:
 		return id.setTarget(c)
 	case n.claim == nil:
@@ -74,15 +85,30 @@ func (id *identifier) identify(c *cgroup) bool {
 	return id.setTarget(c) || outdated
 }
 
+// hasHeldProcess is also true where the files do not say, as for a cgroup that is gone.
+func (id *identifier) hasHeldProcess(path string) bool {
+	c, err := id.files.Cgroup(path)
+	if err != nil {
+		return true
+	}
+	defer c.Close()
+	if populated, err := c.Populated(); populated || err != nil {
+		return true
+	}
+	stat, _ := c.CPUStat() // The sampler says what is wrong with it.
+	return stat.Usage != procfs.Some[uint64](0)
+}
+
 func (id *identifier) match(c *cgroup) {
 	n := &c.Notes
 	n.matched, n.held, n.filtered = true, c.Holds, !id.env.Passes(c.Path)
+	n.user = c.ManagerUID()
 	for _, r := range id.matchers {
 		r.guard(func() { n.claim = r.Match(&c.Cgroup) })
 		if n.claim != nil {
 			n.claimant = r
 			if t := &n.claim.Target; t.Namespace == "" && t.Orchestrator != kubelet.Orchestrator {
-				t.Namespace = adapter.UserNamespace(c.ManagerUID())
+				t.Namespace = adapter.UserNamespace(n.user)
 			}
 			return
 		}

@@ -87,25 +87,48 @@ func (s *selection) rebuild(root *cgroup) {
 			*assigned = assignedID{since: s.env.Step, refused: assigned.refused}
 		}
 	}
-	// The kernel gives cgroups rising inode numbers, so a restarted exporter comes to the same order.
+	// The system's come first, so that no user takes an id from them. The kernel gives cgroups rising inode numbers, so a
+	// restarted exporter comes to the same order.
 	slices.SortFunc(candidates, func(a, b *cgroup) int {
-		return cmp.Or(cmp.Compare(a.Notes.assigned.since, b.Notes.assigned.since), cmp.Compare(a.Inode, b.Inode))
+		return cmp.Or(cmp.Compare(tier(a), tier(b)),
+			cmp.Compare(a.Notes.assigned.since, b.Notes.assigned.since), cmp.Compare(a.Inode, b.Inode))
 	})
+	if s.env.Limit > 0 && len(candidates) > s.env.Limit {
+		candidates = s.applyLimit(candidates)
+	}
 
 	s.current, s.targets = newRoster(len(candidates)), s.targets[:0]
 	for _, c := range candidates {
-		if s.env.Limit > 0 && len(s.targets) == s.env.Limit {
-			if !c.Notes.assigned.refused {
-				s.env.Refuse(limits.Workloads, c.Path)
-			}
-			c.Notes.assigned, c.Notes.dropped = assignedID{refused: true}, true
-			continue
-		}
 		c.Notes.assigned.take(c, s.current.byID)
 		s.current.add(c.Notes.assigned.entry)
 		s.targets = append(s.targets, c.Notes.assigned.reported)
 	}
 	s.withdrawDropped()
+}
+
+// tier is 0 for a workload of the system's, and 1 for a user's.
+func tier(c *cgroup) int {
+	if c.Notes.user == "" {
+		return 0
+	}
+	return 1
+}
+
+// applyLimit returns those that fit, in the same order. The users take turns at the room that the system leaves.
+func (s *selection) applyLimit(candidates []*cgroup) []*cgroup {
+	turn, taken := make(map[*cgroup]int, len(candidates)), map[string]int{}
+	for _, c := range candidates {
+		taken[c.Notes.user] += tier(c)
+		turn[c] = taken[c.Notes.user]
+	}
+	byTurn := slices.SortedStableFunc(slices.Values(candidates), func(a, b *cgroup) int { return cmp.Compare(turn[a], turn[b]) })
+	for _, c := range byTurn[s.env.Limit:] {
+		if !c.Notes.assigned.refused {
+			s.env.Refuse(limits.Workloads, c.Path)
+		}
+		c.Notes.assigned, c.Notes.dropped = assignedID{refused: true}, true
+	}
+	return slices.DeleteFunc(candidates, func(c *cgroup) bool { return c.Notes.dropped })
 }
 
 // withdrawDropped lists the last step's workloads that a filter or a limit has dropped.

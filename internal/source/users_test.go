@@ -1,9 +1,13 @@
 package source_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 func TestAUsersWorkloadsHaveTheUsersNamespace(t *testing.T) {
@@ -23,4 +27,59 @@ func TestAUsersWorkloadsHaveTheUsersNamespace(t *testing.T) {
 	sourcetest.Equal(t, "namespaces", got, map[string]string{
 		"dbus dbus": "", "dbus 1000": "user-1000", "cron 1000": "user-1000", "box mach": "user-1000", "db a1a1": "user-1000", "wiki b2b2": "user-1000",
 	})
+}
+
+func setUse(n *sourcetest.Node, cgroup string, populated, usage int) {
+	n.WriteFile("/cgroup"+cgroup+"/cgroup.events", fmt.Sprintf("populated %d\nfrozen 0\n", populated))
+	n.WriteFile("/cgroup"+cgroup+"/cpu.stat", fmt.Sprintf("usage_usec %d\nuser_usec %[1]d\nsystem_usec 0\n", usage))
+}
+
+func TestACgroupThatNeverHeldAProcessIsNoWorkload(t *testing.T) {
+	const job, manager = sourcetest.UserManager + "/job%d.service", "user@1000.service user/1000 systemd"
+	n := sourcetest.NewNode(t, func(c *adapter.Config) { c.Limit = 3 })
+	for i := range 10 {
+		setUse(n, fmt.Sprintf(job, i), 0, 0)
+	}
+	setUse(n, sourcetest.UserManager+"/docker-"+sourcetest.IDA+".scope", 0, 0)
+	n.Start()
+	found := n.Want(manager)
+	sourcetest.Equal(t, "refusals", found.Refused("workloads"), 0)
+	sourcetest.Equal(t, "Docker", found.Status("docker").State, workload.SourceAbsent)
+
+	setUse(n, fmt.Sprintf(job, 1), 1, 0) // A sleeper was moved in.
+	setUse(n, fmt.Sprintf(job, 2), 0, 7) // Something ran between two steps.
+	n.Want("1000/job1.service job1/ systemd", "1000/job2.service job2/ systemd")
+	setUse(n, fmt.Sprintf(job, 1), 0, 0)
+	n.Want("1000/job1.service job1/ systemd", "1000/job2.service job2/ systemd")
+}
+
+func TestOneUserLeavesRoomForTheSystemAndForOtherUsers(t *testing.T) {
+	n := sourcetest.NewNode(t, func(c *adapter.Config) { c.Limit = 10 })
+	n.AddMany(sourcetest.UserManager+"/job%d.service", 50)
+	sourcetest.Equal(t, "at first", len(n.Step().Targets), 10)
+
+	n.AddMany("/system.slice/web%d.service", 4)
+	n.AddMany(strings.ReplaceAll(sourcetest.UserManager, "1000", "1001")+"/app%d.service", 2)
+	for _, wantWithdrawn := range []int{6, 0} {
+		found, byNamespace, withdrawn := n.Step(), map[string]int{}, 0
+		for _, target := range found.Targets {
+			byNamespace[target.Namespace]++
+		}
+		for _, w := range found.Withdrawn {
+			if w.Reason == workload.Filtered {
+				withdrawn++
+			}
+		}
+		sourcetest.Equal(t, "workloads", byNamespace, map[string]int{"": 4, "user-1000": 4, "user-1001": 2})
+		sourcetest.Equal(t, "left out, and not ended", withdrawn, wantWithdrawn)
+	}
+}
+
+func TestAUserTakesNoIDFromTheSystem(t *testing.T) {
+	const systems = "/machine.slice/systemd-nspawn@box.service"
+	n := sourcetest.NewNode(t)
+	n.Mkdir(sourcetest.UserManager + "/systemd-nspawn@box.service")
+	n.Step()
+	n.Mkdir(systems)
+	sourcetest.Equal(t, "the holder of the id", n.Step().Target("machine-box").Cgroup, systems)
 }

@@ -123,7 +123,8 @@ func testPackage(t *testing.T, running containers) {
 	inguest.WriteFile(t, settings, `ARGS="--metrics.step=3s"`)
 	harness.Run(t, grantNames, "docker")
 	await(t, running.onlyDockersIsNamed)
-	expectNoText(t, "the report", inguest.ExpectCheck(t, checkAsService, 0, "Gap in names from podman"), "names from docker", "check --service")
+	expectNoText(t, "the report", inguest.ExpectCheck(t, checkAsService, 0, "Gap in names from podman"),
+		"names from docker", "names from containerd", "check --service")
 
 	harness.Run(t, grantNames, "all")
 	await(t, running.allAreNamed)

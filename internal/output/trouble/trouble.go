@@ -67,7 +67,7 @@ func (j Judge) Running(w *workload.Workload) []Trouble {
 		rule{NearMemoryLimit, memory.Headroom.OK && float64(memory.Headroom.Value) < lowHeadroomShare*float64(memory.HeadroomLimit.Value)},
 		rule{ForksRefused, !w.PIDs.LastRefusal.IsZero() && j.now.Sub(w.PIDs.LastRefusal) < recent},
 		rule{Throttled, j.isThrottled(w)},
-		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value, stalls.IO.Value) >= stalledShare},
+		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value) >= stalledShare || stalls.IO.Value >= stalledShare && !w.IOLimited()},
 	)
 }
 

@@ -35,6 +35,13 @@ func Forbidden(err error, path, otherwise string) workload.SourceStatus {
 	if strings.HasSuffix(path, "/run/docker.sock") {
 		grant = "docker"
 	}
-	return Down(err, "For the packaged service, run `sudo /usr/share/workload_exporter/systemd/grant-names "+grant+
+	return Down(err, grantCure+grant+
 		"`, which gives it root's power. Otherwise, "+otherwise)
+}
+
+const grantCure = "For the packaged service, run `sudo /usr/share/workload_exporter/systemd/grant-names "
+
+// IsForbidden reports whether a status is of Forbidden.
+func IsForbidden(status workload.SourceStatus) bool {
+	return strings.HasPrefix(status.Cure, grantCure)
 }

@@ -110,6 +110,11 @@ func (g *Group) status() workload.SourceStatus {
 	return g.members[0].Status()
 }
 
+// Missed reports whether a workload has gone without a name from the daemons in this step.
+func (g *Group) Missed() bool {
+	return slices.ContainsFunc(g.members, (*Containers).Missed)
+}
+
 // IsUp reports whether any of the daemons is.
 func (g *Group) IsUp() bool {
 	return slices.ContainsFunc(g.members, func(member *Containers) bool { return member.Daemon.IsUp() })

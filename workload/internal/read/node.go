@@ -56,6 +56,9 @@ type Node struct {
 	Topology    procfs.Topology
 	// UsableSwap is how much a cgroup at its memory limit can have swapped out.
 	UsableSwap procfs.Maybe[uint64]
+	// ShrinkableARC is zero without ZFS, and Protection that of the top-level cgroups.
+	ShrinkableARC procfs.Maybe[uint64]
+	Protection    Protection
 	// HostNamespace is unknown where the node's processes cannot be seen.
 	HostNamespace procfs.Maybe[uint64]
 	Gaps          gaps.List

@@ -14,14 +14,14 @@ type Values struct {
 	At   procfs.Maybe[time.Duration]
 	Time time.Time
 
-	CPU                                     procfs.CPUStat
-	Devices                                 []Device
-	CPUPressure, MemoryPressure, IOPressure procfs.Pressure
-	MemoryCurrent, MemoryPeak, Swap, PIDs   procfs.Maybe[uint64]
-	CPUWeight, MemoryMin, SwapMax           procfs.Maybe[uint64]
-	CPUHeldBack, PIDsRefused                procfs.Maybe[uint64]
-	MemoryStat                              procfs.MemoryStat
-	MemoryEvents                            procfs.MemoryEvents
+	CPU                                      procfs.CPUStat
+	Devices                                  []Device
+	CPUPressure, MemoryPressure, IOPressure  procfs.Pressure
+	MemoryCurrent, MemoryPeak, Swap, PIDs    procfs.Maybe[uint64]
+	CPUWeight, MemoryMin, MemoryLow, SwapMax procfs.Maybe[uint64]
+	CPUHeldBack, PIDsRefused                 procfs.Maybe[uint64]
+	MemoryStat                               procfs.MemoryStat
+	MemoryEvents                             procfs.MemoryEvents
 }
 
 // A file is a row of the subject table.
@@ -91,7 +91,7 @@ var otherFiles = []file{
 		into((*cgroup).SwapCurrent, func(v *Values) *count { return &v.Swap }),
 		noSwapAccounting},
 	{gaps.Memory, need.CAdvisor, into((*cgroup).SwapMax, func(v *Values) *count { return &v.SwapMax }), noSwapAccounting},
-	{gaps.Memory, need.CAdvisor, into((*cgroup).MemoryMin, func(v *Values) *count { return &v.MemoryMin }), nil},
+	{gaps.Memory, need.CAdvisor, into((*cgroup).MemoryLow, func(v *Values) *count { return &v.MemoryLow }), nil},
 	{gaps.Memory, need.Memory | need.Lifecycle | need.CAdvisor,
 		into((*cgroup).MemoryEvents, func(v *Values) *procfs.MemoryEvents { return &v.MemoryEvents }), nil},
 	{gaps.CPU, need.CAdvisor, whereOffered(into((*cgroup).CPUWeight, func(v *Values) *count { return &v.CPUWeight })), nil},

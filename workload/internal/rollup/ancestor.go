@@ -47,10 +47,10 @@ type Ancestor struct {
 	// readAt is the last step in which it was read, and heldAt the last in which it held a running workload.
 	readAt, heldAt uint64
 	// effective is the least at and above it, and missing what went wrong on the way.
-	effective Limits
-	tightest  procfs.Maybe[room]
-	missing   gaps.List
-	disabled  procfs.Disabled
+	effective  Limits
+	protection read.Protection
+	missing    gaps.List
+	disabled   procfs.Disabled
 	// cpuFailed and memoryFailed tell a file that cannot be read from one that the kernel does not offer.
 	cpuFailed, memoryFailed bool
 	// failure is why none of its files could be read in this step.
@@ -65,7 +65,7 @@ type CPUReading struct {
 }
 
 // aboveRoot stands in for the root's parent. The root has limits too, when the node is itself a container.
-var aboveRoot = &Ancestor{effective: noLimits, tightest: procfs.Some(endlessRoom)}
+var aboveRoot = &Ancestor{effective: noLimits}
 
 // NewTree returns a Tree without ancestors.
 func NewTree(reader *read.Reader) *Tree {
@@ -106,7 +106,8 @@ func (t *Tree) readAncestor(a *Ancestor) {
 			}
 			return read.GoneOrNil(c)
 		})
-	if a.failure = err; err != nil {
+	a.failure = err
+	if err != nil {
 		t.Gaps.Truncate(before)
 		a.forgetStep()
 		a.cpuFailed, a.memoryFailed = true, true
@@ -116,7 +117,7 @@ func (t *Tree) readAncestor(a *Ancestor) {
 }
 
 func (a *Ancestor) forgetStep() {
-	a.Own, a.effective, a.tightest, a.disabled = Limits{}, Limits{}, procfs.Maybe[room]{}, procfs.Disabled{}
+	a.Own, a.effective, a.disabled = Limits{}, Limits{}, procfs.Disabled{}
 	a.cpuFailed, a.memoryFailed, a.RefusedHere = false, false, procfs.Maybe[uint64]{}
 	a.Values.Reset()
 	a.missing.Reset()
@@ -128,6 +129,7 @@ func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
 		a.inode, a.Earlier = c.Inode(), CPUReading{}
 	}
 	c.Skip(above.disabled)
+	a.Values.MemoryMin = t.memoryMin(above, a.Path, c, need.Parents, &t.Gaps)
 	a.Own, a.disabled = effectiveFiles.read(c, t.reader.On, &a.missing), c.DisabledBelow()
 	// A limit that cannot be read does not end a group.
 	a.Group = a.isPod || HasQuota(a.Own.CPUMax) || isLimit(a.Own.Memory) || isLimit(a.Own.PIDs) ||
@@ -147,7 +149,7 @@ func (t *Tree) readFiles(a, above *Ancestor, c *procfs.Cgroup) {
 	}
 	a.Own.swapLeft = t.swapLeft(c, &a.Values, &a.missing)
 	a.effective = a.Own.ownedBy(a.Path).under(above.effective)
-	a.tightest = tighten(above.tightest, a.Own.Memory, &a.Values, a.Path)
+	t.readProtection(a)
 }
 
 // readUse fills in as much of a.Values as the collectors need of this ancestor.
@@ -161,19 +163,12 @@ func (t *Tree) readUse(a *Ancestor, c *procfs.Cgroup) {
 	}
 	switch {
 	case r.On.Any(need.Memory) && isLimit(a.Own.Memory):
-		err := readMemoryUse(c, v)
+		err := read.ReadMemoryUse(c, v)
 		a.memoryFailed = err != nil
 		a.missing.Add(gaps.Memory, err) // The headroom of each workload below depends on it.
 	case reported:
-		a.memoryFailed = noteFailure(&t.Gaps, gaps.Memory, readMemoryUse(c, v))
+		a.memoryFailed = noteFailure(&t.Gaps, gaps.Memory, read.ReadMemoryUse(c, v))
 	}
-}
-
-func readMemoryUse(c *procfs.Cgroup, v *read.Values) (err error) {
-	if v.MemoryCurrent, err = c.MemoryCurrent(); err == nil {
-		v.MemoryStat, err = c.MemoryStat()
-	}
-	return err
 }
 
 // noteFailure takes an absent file for no failure: its controller is off, which the workloads' gaps explain.
@@ -208,7 +203,7 @@ func (t *Tree) Ancestors() []*Ancestor {
 func (t *Tree) EndStep() {
 	for cgroup, a := range t.ancestors {
 		if a.readAt != t.reader.Step.Number {
-			a.handle.Close()
+			a.close()
 			a.forgotten, t.ordered = true, nil
 			delete(t.ancestors, cgroup)
 		}
@@ -218,6 +213,12 @@ func (t *Tree) EndStep() {
 // Close closes the files that are held between steps.
 func (t *Tree) Close() {
 	for _, a := range t.ancestors {
-		a.handle.Close()
+		a.close()
 	}
+	t.reader.Node.Protection.Clear()
+}
+
+func (a *Ancestor) close() {
+	a.handle.Close()
+	a.protection.Clear()
 }

@@ -1,6 +1,8 @@
 package rollup
 
 import (
+	"math"
+
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
@@ -24,36 +26,67 @@ type room struct {
 	group string
 }
 
-var endlessRoom = room{left: signed(procfs.Unlimited), limit: procfs.Unlimited}
-
 // signed caps a number of bytes, so that a sum of a few cannot overflow.
 func signed(bytes uint64) int64 {
 	return int64(min(bytes, 1<<60))
 }
 
-// unreclaimable goes by the kernel's lists of file pages, which have neither shmem nor locked pages.
-func unreclaimable(v *read.Values) (bytes int64, known bool) {
-	s := &v.MemoryStat
-	reclaimable := signed(s.ActiveFile.Value) + signed(s.InactiveFile.Value) + signed(s.SlabReclaimable.Value)
-	return max(0, signed(v.MemoryCurrent.Value)-reclaimable), v.MemoryCurrent.OK && s.ActiveFile.OK && s.InactiveFile.OK
+// tightestRoom goes up from a workload that has a limit of its own, or Unlimited, and uses v. It also returns the cache
+// that others keep from the node's reclaim. The workload's own protection is no obstacle to it: once it has grown past
+// that, its cache is reclaimed.
+func (t *Tree) tightestRoom(w *Workload, ownLimit uint64, v *read.Values) (tightest room, protected uint64, known bool) {
+	var used uint64
+	tightest.left = math.MaxInt64
+	consider := func(limit uint64, v *read.Values, group string) bool {
+		if limit == procfs.Unlimited {
+			return true
+		}
+		// An outer cgroup was read earlier, but holds all that an inner one does. So a pod binds its only container at
+		// every step, and not by turns.
+		unreclaimable := v.Unreclaimable()
+		used = max(used, unreclaimable.Value)
+		if left := signed(limit) - signed(used) - signed(protected); left <= tightest.left {
+			tightest = room{left: left, limit: limit, group: group}
+		}
+		return unreclaimable.OK
+	}
+	known = consider(ownLimit, v, "")
+	for a, child := w.parent, w.cgroup; a != nil; a, child = a.parent, a.Path {
+		p := t.protectionBelow(a)
+		childMin, childCache := p.Of(child)
+		protected = min(protected, childMin.Value) + p.Total.Value - childCache
+		known = consider(a.Own.Memory.Value, &a.Values, a.Path) && p.Total.OK && known
+	}
+	return tightest, protected, known
 }
 
-// tighten returns the least room at and above a cgroup that has this limit and uses v.
-func tighten(above procfs.Maybe[room], limit procfs.Maybe[uint64], v *read.Values, group string) procfs.Maybe[room] {
-	if limit == procfs.Some(procfs.Unlimited) {
-		return above
+// protectionBelow is the node's for the root, which is read even without a workload.
+func (t *Tree) protectionBelow(a *Ancestor) *read.Protection {
+	if a.parent == nil {
+		return &t.reader.Node.Protection
 	}
-	used, known := unreclaimable(v)
-	if !above.OK || !limit.OK || !known {
-		return procfs.Maybe[room]{}
+	return &a.protection
+}
+
+// memoryMin reads a cgroup's file only if that has not come with its parent's protection, and a collector needs it.
+func (t *Tree) memoryMin(parent *Ancestor, cgroup string, c *procfs.Cgroup, neededBy need.Collectors, missing *gaps.List) procfs.Maybe[uint64] {
+	memoryMin, _ := t.protectionBelow(parent).Of(cgroup)
+	if !memoryMin.OK && t.reader.On.Any(neededBy) {
+		readLimit(&memoryMin, missing, gaps.Memory, c.MemoryMin)
 	}
-	// The outer cgroup was read earlier, but holds all that this one does. So a pod binds its only container at every
-	// step, and not by turns.
-	above.Value.left = min(above.Value.left, signed(above.Value.limit)-used)
-	if left := signed(limit.Value) - used; left < above.Value.left || above.Value.limit == procfs.Unlimited {
-		return procfs.Some(room{left: left, limit: limit.Value, group: group})
+	return memoryMin
+}
+
+// readProtection reads that of a's children where it counts: against a's limit, or as a part of a's own protection.
+func (t *Tree) readProtection(a *Ancestor) {
+	if a.parent == nil || !t.reader.On.Any(need.Memory) {
+		return
 	}
-	return above
+	if a.Values.MemoryMin.Value > 0 || isLimit(a.Own.Memory) {
+		t.reader.ReadProtection(&a.protection, a.Path, &a.missing)
+	} else {
+		a.protection.Clear()
+	}
 }
 
 // swapLeft is what a cgroup's memory.swap.max has left. It reads only what v lacks, and nothing on a node without swap.
@@ -76,14 +109,19 @@ func (t *Tree) swapLeft(c *procfs.Cgroup, v *read.Values, missing *gaps.List) pr
 }
 
 // headroom is unknown if any part of it is, since that part could be the least.
-func headroom(tightest procfs.Maybe[room], swapLeft procfs.Maybe[uint64], node *read.Node) Headroom {
-	swap, ofNode := least(swapLeft, node.UsableSwap), node.MemoryHeadroom()
-	if !tightest.OK || tightest.Value.limit == procfs.Unlimited || !swap.OK || !ofNode.OK {
+func (t *Tree) headroom(w *Workload, ownLimit uint64, v *read.Values, swapLeft procfs.Maybe[uint64]) Headroom {
+	node := &t.reader.Node
+	tightest, protected, known := t.tightestRoom(w, ownLimit, v)
+	swap, ofNode := least(swapLeft, node.UsableSwap), node.HeadroomBeside(protected)
+	if !known || !swap.OK || !ofNode.OK {
 		return Headroom{}
 	}
-	bytes := uint64(max(0, tightest.Value.left+signed(swap.Value)))
-	if ofNode.Value < bytes {
+	switch bytes := uint64(max(0, tightest.left+signed(swap.Value))); {
+	case bytes <= ofNode.Value:
+		return Headroom{Bytes: procfs.Some(bytes), Limit: procfs.Some(tightest.limit), Group: tightest.group}
+	case node.ShrinkableARC.OK:
 		return Headroom{Bytes: ofNode}
+	default:
+		return Headroom{}
 	}
-	return Headroom{Bytes: procfs.Some(bytes), Limit: procfs.Some(tightest.Value.limit), Group: tightest.Value.group}
 }

@@ -7,6 +7,7 @@ package rollup
 
 import (
 	"math"
+	"slices"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
@@ -21,6 +22,7 @@ type Limits struct {
 	CPUSet procfs.Maybe[uint64]
 
 	swapLeft procfs.Maybe[uint64]
+	io       procfs.Maybe[[]procfs.IOLimit]
 	// cpuGroup and memoryGroup are the ancestors that CPUMax and Memory come from, if any.
 	cpuGroup, memoryGroup string
 }
@@ -32,11 +34,12 @@ var noLimits = Limits{
 	PIDs:       procfs.Some(procfs.Unlimited),
 	CPUSet:     procfs.Some(procfs.Unlimited),
 	swapLeft:   procfs.Some(procfs.Unlimited),
+	io:         procfs.Some[[]procfs.IOLimit](nil),
 }
 
 // limitFiles says which collectors need each limit of a cgroup.
 type limitFiles struct {
-	cpuMax, cpuSet, memory, memoryHigh, pids need.Collectors
+	cpuMax, cpuSet, memory, memoryHigh, pids, io need.Collectors
 }
 
 var (
@@ -44,15 +47,16 @@ var (
 	effectiveFiles = limitFiles{
 		cpuMax: need.CPU | need.Groups | need.Parents, cpuSet: need.CPU | need.Groups | need.Parents,
 		memory: need.Memory | need.Node | need.Groups | need.Parents, memoryHigh: need.Memory, pids: need.PIDs | need.Groups | need.Parents,
+		io: need.IO,
 	}
 	ownFiles = limitFiles{
 		cpuMax: need.CPUQuota | need.Groups, cpuSet: effectiveFiles.cpuSet,
-		memory: effectiveFiles.memory | need.Eru | need.Lifecycle | need.CAdvisor, memoryHigh: need.Memory, pids: need.PIDs | need.CAdvisor,
+		memory: effectiveFiles.memory | need.Eru | need.Lifecycle | need.CAdvisor, memoryHigh: need.Memory, pids: need.PIDs | need.CAdvisor, io: need.IO,
 	}
 )
 
 func (f limitFiles) all() need.Collectors {
-	return f.cpuMax | f.cpuSet | f.memory | f.memoryHigh | f.pids
+	return f.cpuMax | f.cpuSet | f.memory | f.memoryHigh | f.pids | f.io
 }
 
 // read takes an absent file for no limit, since its controller is off.
@@ -75,6 +79,12 @@ func (f limitFiles) read(c *procfs.Cgroup, on need.Collectors, missing *gaps.Lis
 	}
 	if on.Any(f.pids) {
 		readLimit(&l.PIDs, missing, gaps.PIDs, c.PIDsMax)
+	}
+	if on.Any(f.io) {
+		readLimit(&l.io, missing, gaps.IO, func() (procfs.Maybe[[]procfs.IOLimit], error) {
+			limits, err := c.IOMax()
+			return procfs.Maybe[[]procfs.IOLimit]{Value: limits, OK: err == nil}, err
+		})
 	}
 	return l
 }
@@ -107,6 +117,7 @@ func (l Limits) under(above Limits) Limits {
 		l.Memory, l.memoryGroup = above.Memory, above.memoryGroup
 	}
 	l.MemoryHigh, l.PIDs, l.swapLeft = least(l.MemoryHigh, above.MemoryHigh), least(l.PIDs, above.PIDs), least(l.swapLeft, above.swapLeft)
+	l.io.Value, l.io.OK = slices.Concat(l.io.Value, above.io.Value), l.io.OK && above.io.OK
 	// The nearest effective cpuset is the whole truth: a partition has CPUs that its parent's no longer lists.
 	if l.CPUSet == noLimits.CPUSet {
 		l.CPUSet = above.CPUSet

@@ -2,6 +2,7 @@ package rollup
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,8 @@ const (
 	maxVisits     = 8192
 	visitsPerStep = 32
 	maxSkipped    = 7
+	// maxVisitsPerUser leaves the rest to the system, whatever one user makes in their own subtree.
+	maxVisitsPerUser = 512
 )
 
 // Unreported has the fields of the public type of that name, which says what they mean.
@@ -48,7 +51,7 @@ func (s *Search) Largest(isTarget func(cgroup string) bool) []Unreported {
 		return slices.DeleteFunc(slices.Clone(s.largest), func(u Unreported) bool { return isTarget(u.Cgroup) })
 	}
 	now := r.Clock.Uptime()
-	w := walk{Search: s, isTarget: isTarget, elapsed: now - s.searchedAt, fresh: map[uint64]uint64{}}
+	w := walk{Search: s, isTarget: isTarget, ceiling: maxVisits, elapsed: now - s.searchedAt, fresh: map[uint64]uint64{}}
 	w.visit("/")
 	if s.usage != nil { // The second search follows the first at once, since only it has rates.
 		s.due = r.Step.Number + 1 + min(w.visits/visitsPerStep, maxSkipped)
@@ -67,14 +70,15 @@ type walk struct {
 	*Search
 	isTarget func(cgroup string) bool
 	elapsed  time.Duration
-	visits   uint64
-	found    []Unreported
-	fresh    map[uint64]uint64
+	// visits may reach ceiling.
+	visits, ceiling uint64
+	found           []Unreported
+	fresh           map[uint64]uint64
 }
 
 // visit goes down to the cgroups that have the processes: to a login session, say, rather than user.slice.
 func (w *walk) visit(cgroup string) {
-	if w.visits >= maxVisits || w.isTarget(cgroup) {
+	if w.visits >= w.ceiling || w.isTarget(cgroup) {
 		return
 	}
 	w.visits++
@@ -98,6 +102,11 @@ func (w *walk) visit(cgroup string) {
 }
 
 func (w *walk) visitChildren(cgroup string) (some bool) {
+	if strings.HasPrefix(path.Base(cgroup), "user@") {
+		outer := w.ceiling
+		defer func() { w.ceiling = outer }()
+		w.ceiling = min(outer, w.visits+maxVisitsPerUser)
+	}
 	children, _ := w.tree.reader.FS.Children(cgroup, maxListed)
 	for _, child := range children {
 		w.visit(child)
@@ -113,7 +122,7 @@ func (w *walk) measure(cgroup string, c *procfs.Cgroup) {
 		v = a.Values // The step has read it already.
 	} else {
 		v.CPU, _ = c.CPUStat()
-		_ = readMemoryUse(c, &v)
+		_ = read.ReadMemoryUse(c, &v)
 	}
 	u := Unreported{Cgroup: cgroup, Glob: globEscaper.Replace(cgroup), WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat)}
 	if usage := v.CPU.Usage; usage.OK {

@@ -13,6 +13,7 @@ import (
 // A Workload is what the Tree keeps of one between steps.
 type Workload struct {
 	Bounds
+	cgroup string
 	parent *Ancestor
 	// inner is the child in which the runtime keeps the workload's limits and processes.
 	inner read.Handle
@@ -29,6 +30,8 @@ type Bounds struct {
 	// CPUGroup and MemoryGroup are the ancestors that Cores and Memory come from, if any.
 	CPUGroup, MemoryGroup string
 	Headroom              Headroom
+	// IO has the effective limits. A device may have several entries, of which each figure's least holds.
+	IO []procfs.IOLimit
 }
 
 // Close closes the files that are held between steps.
@@ -39,7 +42,7 @@ func (w *Workload) Close() {
 // ReadAncestors comes before any read of the workload's own cgroup. It returns the controllers that are off there.
 func (t *Tree) ReadAncestors(w *Workload, cgroup string) procfs.Disabled {
 	if w.parent == nil || w.parent.forgotten {
-		w.parent = t.ancestor(path.Dir(cgroup))
+		w.cgroup, w.parent = cgroup, t.ancestor(path.Dir(cgroup))
 	}
 	t.readAncestor(w.parent)
 	return w.parent.disabled
@@ -50,7 +53,11 @@ func (t *Tree) ReadAncestors(w *Workload, cgroup string) procfs.Disabled {
 func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, child string, v *read.Values, missing *gaps.List) {
 	on, files := t.reader.On, ownFiles
 	files.memory = 0
+	if len(v.Devices) == 0 {
+		files.io = 0 // It has limits only for the devices that it uses.
+	}
 	own := files.read(c, on, missing)
+	v.MemoryMin = t.memoryMin(w.parent, w.cgroup, c, need.CAdvisor, missing)
 	if on.Any(ownFiles.memory) {
 		// Unlike an ancestor's, the workload's own file must be there: without it, its memory is not accounted.
 		own.Memory = gaps.Note(missing, gaps.Memory, c.MemoryMax)
@@ -78,6 +85,9 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, child string, v *read.V
 
 	effective := own.under(w.parent.effective)
 	missing.AddAll(&w.parent.missing)
+	if effective.io.OK {
+		w.IO = effective.io.Value
+	}
 	if cpus := t.reader.Node.Stat.CPUs; on.Any(effectiveFiles.cpuMax) && effective.CPUMax.OK && effective.CPUSet.OK && cpus.OK {
 		w.Cores = procfs.Some(min(QuotaCores(effective.CPUMax.Value), float64(effective.CPUSet.Value), float64(cpus.Value)))
 		if w.Cores.Value == QuotaCores(effective.CPUMax.Value) {
@@ -91,7 +101,7 @@ func (t *Tree) ReadLimits(w *Workload, c *procfs.Cgroup, child string, v *read.V
 		w.MemoryHigh = effective.MemoryHigh
 		if isLimit(effective.Memory) {
 			swapLeft := least(effective.swapLeft, t.swapLeft(c, v, missing))
-			w.Headroom = headroom(tighten(w.parent.tightest, own.Memory, v, ""), swapLeft, &t.reader.Node)
+			w.Headroom = t.headroom(w, own.Memory.Value, v, swapLeft)
 		}
 	}
 	if on.Any(effectiveFiles.pids) && v.PIDs.OK {
@@ -108,7 +118,8 @@ func (t *Tree) readInner(w *Workload, c *procfs.Cgroup, name string, outerMax pr
 		func() (*procfs.Cgroup, error) { return c.Child(name) },
 		func(child *procfs.Cgroup) error {
 			missing.Truncate(before)
-			if inner = ownFiles.read(child, t.reader.On, missing); HasQuota(inner.CPUMax) {
+			inner = ownFiles.read(child, t.reader.On, missing)
+			if HasQuota(inner.CPUMax) {
 				stat = gaps.Note(missing, gaps.CPU, child.CPUStat)
 			}
 			inner.swapLeft = t.swapLeft(child, &read.Values{Swap: v.Swap}, missing)
