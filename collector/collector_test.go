@@ -20,6 +20,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/golden"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func TestMain(m *testing.M) {
@@ -120,7 +121,7 @@ func TestOurOwnNamesFollowTheConventions(t *testing.T) {
 }
 
 func TestUnknownIsAbsent(t *testing.T) {
-	s := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{
+	s := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []runs.Counters{{}}, Workloads: []workload.Workload{{
 		Target: &workload.Target{ID: "a"}, NICs: []workload.NIC{{Name: "lo"}},
 		// No limit, and no known size of the node.
 		Memory: workload.Memory{Current: n(1), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
@@ -228,7 +229,7 @@ func TestANULReachesNoLabelOrExemplar(t *testing.T) {
 		w := &s.Workloads[i]
 		*w = fullWorkload(name)
 		w.Appname, w.Labels, w.NICs[0].Name = name, []workload.Label{{Key: name, Value: name}}, name
-		s.Apps = append(s.Apps, workload.Lifecycle{App: w.App, Starts: n(1)})
+		s.Apps = append(s.Apps, runs.Counters{AppName: runs.AppName{App: w.App}, Starts: n(1)})
 	}
 	s.Node.Summary.CPU.Exemplars[0] = workload.Exemplar{ID: "z\x00z", Appname: "z\x00z"}
 	var out strings.Builder

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A Scope is a part of a snapshot whose items have series.
@@ -23,9 +24,9 @@ const (
 )
 
 var apps = labelledBy(
-	list[workload.Lifecycle]{scope: AppScope, items: func(s *workload.Snapshot) []workload.Lifecycle { return s.Apps }},
+	list[runs.Counters]{scope: AppScope, items: func(s *workload.Snapshot) []runs.Counters { return s.Apps }},
 	[]string{"appname", "entrypoint", "namespace", "orchestrator"},
-	func(_ *workload.Snapshot, l *workload.Lifecycle) appName { return appName{l.App, l.Namespace} },
+	func(_ *workload.Snapshot, l *runs.Counters) appName { return appName{l.App, l.Namespace} },
 	func(names []string, app appName) labelSet {
 		return newLabels(names, app.Appname, app.Entrypoint, app.namespace, app.Orchestrator)
 	})

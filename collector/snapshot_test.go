@@ -6,6 +6,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func n(value uint64) procfs.Maybe[uint64]   { return procfs.Some(value) }
@@ -134,13 +135,14 @@ func fullSnapshot() *workload.Snapshot {
 			{Target: &workload.Target{Cgroup: "/"}, ReadTime: time.Unix(1000, 0), Devices: []workload.Device{{Name: "/dev/sda", Total: blockIO[uint64](242)}}},
 			{Target: &workload.Target{Cgroup: "/kubepods", Namespace: "prod", App: workload.App{Appname: "api-0", Orchestrator: "kubernetes"}}, ReadTime: time.Unix(1000, 0)},
 		},
-		Apps: []workload.Lifecycle{{OOMKills: n(90)}, {App: pod.App, Namespace: "prod"}, {App: pod.App, Namespace: "staging"}, {
-			App: full.App, Starts: n(91), Exits: n(92), OOMKills: n(93), LastExitCode: procfs.Some(137), CPUTime: procfs.Some(94 * time.Second),
-			LastExit: time.UnixMilli(950_500), LastCause: workload.OOMNodeCause, LastMemoryPeak: n(96),
-		}},
-		Exits: []workload.ExitCount{
-			{App: pod.App, Namespace: "staging", Cause: workload.ErrorCause, Count: 97},
-			{App: full.App, Cause: workload.CompletedCause, Count: 90}, {App: full.App, Cause: workload.OOMNodeCause, Count: 2},
+		Apps: []runs.Counters{
+			{OOMKills: n(90)}, {AppName: runs.AppName{App: pod.App, Namespace: "prod"}},
+			{AppName: runs.AppName{App: pod.App, Namespace: "staging"}, Causes: []runs.CauseCount{{Cause: runs.ErrorCause, Count: 97}}},
+			{
+				AppName: runs.AppName{App: full.App}, Starts: n(91), Exits: n(92), OOMKills: n(93), CPUTime: procfs.Some(94 * time.Second),
+				Causes:   []runs.CauseCount{{Cause: runs.CompletedCause, Count: 90}, {Cause: runs.OOMNodeCause, Count: 2}},
+				LastExit: &runs.Run{Ended: time.UnixMilli(950_500), MemoryPeak: n(96), Verdict: runs.Verdict{Cause: runs.OOMNodeCause, ExitCode: procfs.Some(137)}},
+			},
 		},
 		Inactive: []workload.Inactive{{State: workload.FailedState, Footprint: &workload.Footprint{Layer: n(310), Time: time.Unix(311, 0)}, Target: &workload.Target{
 			App: workload.App{Appname: "backup", Orchestrator: "systemd"}, ID: "backup.service", Restarts: n(98),

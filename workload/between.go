@@ -40,50 +40,68 @@ func (s *Sampler) roleOf(cgroup string) watch.Role {
 
 // follow notes a start or an exit, and what the step has read. The track's cgroup may not be open.
 func (s *Sampler) follow(t *track, running bool) {
-	life := watch.Life{Cgroup: t.target.Cgroup}
+	var seen watch.Life
 	if t.cgroup.Cgroup != nil && s.reader.On.Any(need.AppCPU) {
 		v, first := &t.values, t.watch == nil
 		t.watch = s.watcher.Follow(t.watch, t.target.Cgroup, t.inode, &watch.Reading{
 			At: s.reader.Clock.Wall(), Empty: t.empty, CPU: v.CPU.Usage, MemoryPeak: v.MemoryPeak, MemoryMax: t.limits.MemoryMax, Events: v.MemoryEvents,
-		}, &life)
-		t.witnessed = !life.Born.IsZero()
-		if first && t.witnessed && t.empty && life.Ran {
-			s.setRunning(t, true, &life) // It has run and ended since the last step, and left its cgroup behind.
+		}, &seen)
+		t.witnessed = !seen.Born.IsZero()
+		if first && t.witnessed && t.empty && seen.Ran {
+			s.setRunning(t, true, &seen) // It has run and ended since the last step, and left its cgroup behind.
 		}
 	}
-	s.setRunning(t, running, &life)
-	if s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Read(&t.lifecycle, &t.values.MemoryEvents, &life)
-	}
+	s.setRunning(t, running, &seen)
 }
 
 // countCPU gives the apps what their workloads have used since the last step, those that no step has seen included.
 func (s *Sampler) countCPU() {
 	isWorkload := func(cgroup string) bool { return s.roleOf(cgroup) != watch.NoWorkload }
-	for _, life := range s.watcher.Harvest(s.reader.FS, s.roleOf) {
-		target, sealed := s.name(life.Cgroup)
-		if target == nil || !sealed && slices.ContainsFunc(life.Inner, isWorkload) {
+	for _, seen := range s.watcher.Harvest(s.reader.FS, s.roleOf) {
+		target, sealed := s.name(seen.Cgroup)
+		if target == nil || !sealed && slices.ContainsFunc(seen.Inner, isWorkload) {
 			continue
 		}
-		spent := s.cpu.Take(&cputime.Account{}, life.Cgroup, life.CPU, cputime.Origin{Witnessed: true})
-		outer := s.enclosing(life.Cgroup)
-		if outer != nil {
+		spent := s.cpu.Take(&cputime.Account{}, seen.Cgroup, seen.CPU, cputime.Origin{Witnessed: true})
+		if outer := s.enclosing(seen.Cgroup); outer != nil {
 			outer.cpu.Owe(spent.Value)
 		}
-		if s.reader.On.Any(need.Lifecycle) {
-			s.lifecycle.Lived(identityOf(target), &life, spent, outer != nil)
-		}
+		l := &s.lifecycle
+		l.spend(target.Who(), spent)
+		l.noteGone(target, seen.Inode, &seen)
+		l.end(l.lifeOf(target, seen.Inode, &seen), target, &seen, false)
 	}
 	for _, t := range s.ordered {
+		if !t.running && !t.refilled && !t.cpu.Counted().OK {
+			t.cpu.Suspend() // It was found empty, so no run of ours has used that time.
+		}
 		origin := cputime.Origin{Witnessed: t.witnessed, StartTime: t.network.StartTime}
-		s.spend(t, s.cpu.Take(&t.cpu, t.target.Cgroup, t.values.CPU.Usage, origin))
+		fresh := s.cpu.Take(&t.cpu, t.target.Cgroup, t.values.CPU.Usage, origin)
+		if t.running || fresh.Value > 0 {
+			t.spend(fresh)
+		}
+		if t.lostCPU && fresh.OK {
+			t.lostCPU = false // The cgroup has kept count.
+		}
+		if !t.running {
+			s.handOverCPU(t)
+		}
 	}
 }
 
-func (s *Sampler) spend(t *track, cpuTime procfs.Maybe[time.Duration]) {
-	if s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Spent(&t.lifecycle, cpuTime)
+func (t *track) spend(cpuTime procfs.Maybe[time.Duration]) {
+	if cpuTime.OK {
+		t.spent = procfs.Some(t.spent.Value + cpuTime.Value)
 	}
+}
+
+// handOverCPU adds what a track has spent to its app for good, since its cgroup will no longer tell.
+func (s *Sampler) handOverCPU(t *track) {
+	if t.lostCPU {
+		s.lifecycle.book.LoseCPU(t.life.Who)
+	}
+	s.lifecycle.spend(t.target.Who(), t.spent)
+	t.spent, t.lostCPU = procfs.Maybe[time.Duration]{}, false
 }
 
 // enclosing returns the running workload that a cgroup was in, or nil.

@@ -6,6 +6,7 @@
 package workload
 
 import (
+	"io"
 	"time"
 
 	"github.com/go-kit/log"
@@ -72,6 +73,8 @@ type Config struct {
 	// Parents fills in Snapshot.Parents and Node.Disks. It takes CAdvisorSignal.
 	Parents bool
 
+	// Recording, if set, gets the facts of each step as a line of JSON.
+	Recording io.Writer
 	// OnStep, if set, is called with each new snapshot. It must return at once, and must not call Step.
 	OnStep func(*Snapshot)
 	// Logger may be nil.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/go-kit/log/level"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
 )
 
 // discover keeps the last targets when the source panics, so that their kernel metrics go on.
@@ -48,8 +50,15 @@ func (s *Sampler) reconcile(discovery *Discovery) {
 			continue
 		}
 		changed = changed || t.listedAt == 0 || t.listedAt != s.reconciledAt || t.target.ID != target.ID
+		if t.target != target && t.running && !t.target.Pending && (t.target.App != target.App || t.target.Namespace != target.Namespace) && !t.lostCPU {
+			was := t.target.Who()
+			was.Unnamed = false // It has been served under that name.
+			s.lifecycle.spend(was, t.spent)
+			t.spent = procfs.Maybe[time.Duration]{}
+		}
 		t.retarget(target)
-		if t.listedAt = step; t.inode == 0 && s.withdrawn[target.Cgroup] == Yielded {
+		t.listedAt = step
+		if t.inode == 0 && s.withdrawn[target.Cgroup] == Yielded {
 			s.resume(t)
 		}
 	}
@@ -68,12 +77,14 @@ func (s *Sampler) reconcile(discovery *Discovery) {
 			s.suspend(t)
 			continue
 		case Filtered:
+			s.lifecycle.book.Forget(&t.life)
 			t.running = false
 		}
 		s.retire(t)
 		delete(s.tracks, cgroup)
 	}
-	if s.reconciledAt = step; changed {
+	s.reconciledAt = step
+	if changed {
 		s.order()
 	}
 }
@@ -81,8 +92,9 @@ func (s *Sampler) reconcile(discovery *Discovery) {
 // suspend keeps a track whose cgroup holds another workload for now, so that its return is no start and its end an exit.
 func (s *Sampler) suspend(t *track) {
 	t.stats.Interrupt()
-	t.lifecycle.Suspend()
+	s.handOverCPU(t)
 	t.cpu.Suspend()
+	s.lifecycle.restate(t)
 	s.watcher.Forget(t.watch)
 	t.watch = nil
 	t.closeFiles()
@@ -95,8 +107,11 @@ func (s *Sampler) resume(t *track) {
 		t.running, err = c.Populated()
 		return err
 	})
-	t.lifecycle.Suspend()
 	t.cpu.Suspend()
+	if t.running {
+		t.life = s.lifecycle.lifeOf(t.target, t.inode, &watch.Life{First: s.reader.Clock.Wall()})
+		t.life.After = time.Time{}
+	}
 }
 
 // order lists this step's tracks by id.

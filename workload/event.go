@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // EventKind is what a runtime says has happened.
@@ -38,20 +39,34 @@ type Event struct {
 	MemoryPeak   procfs.Maybe[uint64]
 }
 
-// A Cause is why a workload ended. docs/reference/causes.md says when each applies.
-type Cause string
+// These names are on their way to package runs.
+type (
+	Cause        = runs.Cause
+	State        = runs.State
+	Incident     = runs.Incident
+	IncidentKind = runs.IncidentKind
+)
 
-// The causes.
+// The same goes for these.
 const (
-	CompletedCause      Cause = "completed"
-	StoppedCause        Cause = "stopped"
-	ErrorCause          Cause = "error"
-	SignalCause         Cause = "signal"
-	TimeoutCause        Cause = "timeout"
-	OOMOwnLimitCause    Cause = "oom_own_limit"
-	OOMParentLimitCause Cause = "oom_parent_limit"
-	OOMNodeCause        Cause = "oom_node"
-	OOMDaemonCause      Cause = "oom_daemon"
-	OOMCause            Cause = "oom"
-	UnknownCause        Cause = "unknown"
+	CompletedCause      = runs.CompletedCause
+	StoppedCause        = runs.StoppedCause
+	ErrorCause          = runs.ErrorCause
+	SignalCause         = runs.SignalCause
+	TimeoutCause        = runs.TimeoutCause
+	OOMOwnLimitCause    = runs.OOMOwnLimitCause
+	OOMParentLimitCause = runs.OOMParentLimitCause
+	OOMNodeCause        = runs.OOMNodeCause
+	OOMDaemonCause      = runs.OOMDaemonCause
+	OOMCause            = runs.OOMCause
+	UnknownCause        = runs.UnknownCause
+	RunningState        = runs.RunningState
+	PausedState         = runs.PausedState
+	RestartingState     = runs.RestartingState
+	CreatedState        = runs.CreatedState
+	StoppedState        = runs.StoppedState
+	FailedState         = runs.FailedState
+	ExitIncident        = runs.ExitIncident
+	OOMKillIncident     = runs.OOMKillIncident
+	UnhealthyIncident   = runs.UnhealthyIncident
 )

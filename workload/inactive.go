@@ -3,21 +3,9 @@ package workload
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
-)
 
-// State is what a workload is doing.
-type State string
-
-// The states. A Workload is in one of the first two, and an Inactive in one of the others.
-const (
-	RunningState    State = "running"
-	PausedState     State = "paused"
-	RestartingState State = "restarting"
-	CreatedState    State = "created"
-	StoppedState    State = "stopped"
-	FailedState     State = "failed"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // Inactive is a workload that its runtime lists, but that is not running. Like a Target, it never changes once a Source
@@ -25,76 +13,54 @@ const (
 type Inactive struct {
 	// Target has the id and names that it has when it runs, and the cgroup that it would most likely have.
 	*Target
-	State State
-	// Cause is that of its last exit, and Ended the time. Both are zero for one that has not run.
-	Cause Cause
-	Ended time.Time
-	// Footprint is filled in by the sampler. Nil: unknown.
+	// State is the runtime's word, which the sampler brings in line with the latest run.
+	State runs.State
+
+	// The rest is filled in by the sampler. Cause and Ended are those of the latest run, where they are known.
+	Cause     runs.Cause
+	Ended     time.Time
 	Footprint *Footprint
 }
 
 // inactiveList makes Snapshot.Inactive, and makes it again only when something that it depends on has changed.
 type inactiveList struct {
-	// listed, running and incidents are what published was made from.
+	// listed, running and revision are what published was made from.
 	listed    []*Inactive
 	running   []*Target
-	incidents []Incident
+	revision  uint64
 	published []Inactive
-	// causes are those that the sampler has found and the runtime does not know.
-	causes map[*Inactive]Cause
 }
 
-func (l *inactiveList) publish(listed []*Inactive, running []*track, incidents []Incident, limit int) []Inactive {
-	sameIncidents := len(incidents) == len(l.incidents) && (len(incidents) == 0 || &incidents[0] == &l.incidents[0])
+func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifecycle, limit int) []Inactive {
 	sameRunning := slices.EqualFunc(l.running, running, func(target *Target, t *track) bool { return target == t.target })
-	if slices.Equal(listed, l.listed) && (len(listed) == 0 || sameIncidents && sameRunning) {
+	if slices.Equal(listed, l.listed) && (len(listed) == 0 || l.revision == from.views.Revision && sameRunning) {
 		return l.published
 	}
-	l.listed, l.running, l.incidents = append(l.listed[:0], listed...), l.running[:0], incidents
+	l.listed, l.running, l.revision = append(l.listed[:0], listed...), l.running[:0], from.views.Revision
 	// The cgroup has the last word, since a runtime's list may lag.
 	taken := make(map[string]bool, len(running)+len(listed))
 	for _, t := range running {
-		l.running, taken[t.target.ID] = append(l.running, t.target), true
+		l.running, taken[t.target.ID], taken[t.target.Slot] = append(l.running, t.target), true, true
 	}
-	l.findCauses()
 
 	l.published = make([]Inactive, 0, len(listed))
-	for _, w := range listed {
-		if taken[w.ID] {
-			continue
+	ids := make([]string, len(listed))
+	for i, w := range listed {
+		latest := from.book.Latest(w.ID)
+		one := Inactive{Target: w.Target, State: runs.StateOf(w.State, latest)}
+		if latest != nil && latest.Cause != "" {
+			one.Cause, one.Ended = latest.Cause, latest.Ended
 		}
-		one := *w
-		if cause := l.causes[w]; cause != "" {
-			if one.Cause = cause; one.State == StoppedState {
-				one.State = FailedState
-			}
+		if !taken[w.ID] && one.State != "" {
+			l.published = append(l.published, one)
 		}
-		l.published, taken[w.ID] = append(l.published, one), true
+		ids[i], taken[w.ID] = w.ID, true
 	}
+	from.book.SetListed(ids)
 	if limit > 0 && len(l.published) > limit {
 		slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID)) })
 		l.published = slices.Clone(l.published[:limit])
 	}
 	slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Compare(a.ID, b.ID) })
 	return l.published
-}
-
-// findCauses takes from the incidents which OOM kills have ended the listed workloads.
-func (l *inactiveList) findCauses() {
-	const sameExit = 5 * time.Second
-	kills := map[string]*Incident{}
-	for i := range slices.Backward(l.incidents) {
-		if one := &l.incidents[i]; one.Kind == ExitIncident && strings.HasPrefix(string(one.Cause), string(OOMCause)) {
-			kills[one.ID] = one
-		}
-	}
-	earlier := l.causes
-	l.causes = map[*Inactive]Cause{}
-	for _, w := range l.listed {
-		if kill := kills[w.ID]; kill != nil && kill.Time.Sub(w.Ended).Abs() <= sameExit {
-			l.causes[w] = kill.Cause
-		} else if cause := earlier[w]; cause != "" {
-			l.causes[w] = cause // The incident may since have become that of another workload of the app.
-		}
-	}
 }

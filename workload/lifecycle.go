@@ -1,107 +1,243 @@
 package workload
 
 import (
+	"cmp"
+	"encoding/json"
+	"path"
 	"slices"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload/internal/incident"
-	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
+	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
+	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
+	"github.com/workloadexporter/workload_exporter/workload/internal/oom"
+	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
-// Lifecycle holds the counters of one App. The zero App has the OOM kills that could not be given a name.
-type Lifecycle struct {
-	App
-	// Namespace is that of a Kubernetes pod, and else empty. It tells apps of one name apart.
-	Namespace               string
-	Starts, Exits, OOMKills procfs.Maybe[uint64]
-	LastExitCode            procfs.Maybe[int]
-	// LastOOMKill is the step that counted the latest kill, even while the counters are held. Zero: none.
-	LastOOMKill time.Time
-	// CPUTime is all that its workloads have used, living and ended.
-	CPUTime procfs.Maybe[time.Duration]
-	// LastExit, LastCause and LastMemoryPeak are of the latest exit, even while the counters are held. Zero: none.
-	LastExit       time.Time
-	LastCause      Cause
-	LastMemoryPeak procfs.Maybe[uint64]
+// lifecycle is the kernel as a source of facts. It states the lives of cgroups and their kills, and decides nothing.
+type lifecycle struct {
+	on    bool
+	book  *runs.Book
+	kills oom.Counter
+	// killsChanged says that the tallies of kills have yet to be saved.
+	killsChanged bool
+
+	// now is when this step began and previous when the last did, maybe in an earlier process. Zero: this is the first.
+	now, previous clock.Instant
+	// countedAt is when kills were last counted.
+	countedAt time.Time
+	// paused says that this step is late, so that the watcher too may have heard of things long after they happened.
+	paused bool
+
+	facts runs.Facts
+	// gone are the workloads whose cgroups have gone in this step.
+	gone []goneWorkload
+	// unnamed are ended lives whose names are still being asked for.
+	unnamed []runs.Life
+	// These are reused from step to step.
+	workloads []oom.Workload
+	running   []runs.Running
+
+	views     runs.Views
+	recording logging.Outage
 }
 
-// ExitCount is how often the workloads of one app have ended for one cause. It is held at zero as an app's counters are.
-type ExitCount struct {
-	App
-	Namespace string
-	Cause     Cause
-	Count     uint64
+type goneWorkload struct {
+	oom.Workload
+	ended        time.Time
+	killsAreRead bool
 }
 
-func identityOf(t *Target) lifecycle.Identity {
-	return lifecycle.Identity{Cgroup: t.Cgroup, Pending: t.Pending, Followed: t.Restarts.OK, Who: incident.Who{
-		App: lifecycle.AppOf(t.Appname, t.Entrypoint, t.Orchestrator, t.Namespace), ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace,
-	}}
-}
-
-func appOfPhase(app lifecycle.App) App {
-	return App{Appname: app.Appname, Entrypoint: app.Entrypoint, Orchestrator: app.Orchestrator}
-}
-
-func (s *Sampler) takeEvents(events []Event) {
-	for i := range events {
-		e := &events[i]
-		who := identityOf(&Target{App: e.App, ID: e.ID, Cgroup: e.Cgroup, Name: e.Name, Image: e.Image, Namespace: e.Namespace})
-		switch e.Kind {
-		case Started:
-			s.lifecycle.Started(who)
-		case OutOfMemory:
-			s.lifecycle.OutOfMemory(who)
-		case Exited:
-			s.lifecycle.Exited(who, lifecycle.Exit{
-				Time: e.Time, Cause: lifecycle.Cause(e.Cause), Code: e.ExitCode, Signal: e.Signal, Ran: e.Ran, CPUTime: e.CPUTime, MemoryPeak: e.MemoryPeak,
-			})
-		}
+func newLifecycle(config Config) lifecycle {
+	return lifecycle{
+		on:        slices.Contains(config.Signals, LifecycleSignal),
+		book:      runs.NewBook(runs.Config{Hold: config.LifecycleHold, Retention: config.LifecycleRetention, Logger: config.Logger}),
+		recording: logging.Outage{Logger: config.Logger, Began: "Cannot record facts", Ended: "Facts are recorded again"},
 	}
 }
 
-// finishLifecycle takes in the runtimes' events, and publishes the apps' counters and the incidents.
+func (l *lifecycle) begin(now clock.Instant, interval time.Duration) {
+	if !l.now.Wall.IsZero() {
+		l.previous = l.now
+	}
+	l.now, l.paused = now, now.Uptime-l.previous.Uptime > interval*3/2
+}
+
+// timely drops a time that the watcher has noted during a pause.
+func (l *lifecycle) timely(noted time.Time) time.Time {
+	if l.paused && noted.After(l.previous.Wall) {
+		return time.Time{}
+	}
+	return noted
+}
+
+// lifeOf begins the life of a cgroup that is found to have, or have had, a process.
+func (l *lifecycle) lifeOf(target *Target, inode uint64, seen *watch.Life) runs.Life {
+	life := runs.Life{Cgroup: target.Cgroup, Inode: inode, Found: l.now.Uptime, After: l.previous.Wall, First: seen.First, Began: l.timely(seen.Began)}
+	if !seen.Born.IsZero() && seen.Born.Before(life.After) {
+		life.After = seen.Born
+	}
+	if !life.After.IsZero() {
+		life.Health = "starting"
+	}
+	return life
+}
+
+// end states the end of a life. With refilled, the cgroup's totals include an earlier one's.
+func (l *lifecycle) end(life runs.Life, target *Target, seen *watch.Life, refilled bool) {
+	if !l.on {
+		return
+	}
+	// A container that is removed as it ends can take its names with it.
+	if who := target.Who(); life.ID == "" || !who.Unnamed || life.Unnamed {
+		life.Who, life.Source, life.Run = who, cmp.Or(target.Source, life.Source), cmp.Or(target.Run, life.Run)
+	}
+	life.Last, life.Ended, life.Before = seen.Last, l.timely(seen.Ended), l.now.Wall
+	if seen.At.After(life.Before) || seen.Ended.After(life.Before) {
+		life.Before = cmp.Or(seen.Ended, seen.At)
+	}
+	life.NoKill, life.KilledByDaemon = seen.KillsAreFinal() && seen.Events.OOMKill.Value == 0, seen.KilledByDaemon
+	life.MemoryLimit = cmp.Or(seen.MemoryMax, life.MemoryLimit)
+	if seen.Final() && !refilled {
+		life.MemoryPeak = seen.MemoryPeak
+		life.CPUTime = procfs.Maybe[time.Duration]{Value: time.Duration(seen.CPU.Value) * time.Microsecond, OK: seen.CPU.OK}
+	}
+	l.facts.Lives = append(l.facts.Lives, life)
+	if target.Pending {
+		l.unnamed = append(l.unnamed, life)
+	}
+}
+
+// restate states the life of a workload that runs, if it is new or has changed.
+func (l *lifecycle) restate(t *track) {
+	if !l.on || !t.running {
+		return
+	}
+	life := t.life
+	// While a runtime is down, the names that it has given stay.
+	if who := t.target.Who(); life.ID == "" || !who.Unnamed || life.Unnamed {
+		life.Who, life.Source, life.Run = who, t.target.Source, t.target.Run
+	}
+	life.MemoryLimit, life.CPUBefore = cmp.Or(t.limits.MemoryMax, life.MemoryLimit), t.cpu.Counted()
+	if life.CPUBefore.OK {
+		life.CPUBefore.Value -= t.spent.Value
+	}
+	if started := t.network.StartTime; life.Began.IsZero() && started.OK {
+		life.Began = time.UnixMilli(int64(started.Value * 1e3))
+	}
+	// One that is unhealthy at first sight may have been so for days.
+	life.Health = cmp.Or(t.target.Health, life.Health)
+	if life.Health == "unhealthy" && t.life.Health != life.Health && t.life.Health != "" {
+		l.book.AddIncident(runs.UnhealthyIncident, life.Who, l.now.Wall)
+	}
+	if life != t.life {
+		t.life, l.facts.Lives = life, append(l.facts.Lives, life)
+	}
+}
+
+func (l *lifecycle) spend(who runs.Who, cpuTime procfs.Maybe[time.Duration]) {
+	if l.on && cpuTime.OK {
+		l.facts.Spent = append(l.facts.Spent, runs.Spent{Who: who, CPUTime: cpuTime.Value})
+	}
+}
+
+func (l *lifecycle) killsOf(target *Target, inode uint64, seen *watch.Life) oom.Workload {
+	return oom.Workload{Who: target.Who(), Cgroup: target.Cgroup, Inode: inode, Events: seen.Events, Limit: seen.MemoryMax, KilledAt: l.timely(seen.KilledAt)}
+}
+
+func (l *lifecycle) noteGone(target *Target, inode uint64, seen *watch.Life) {
+	if l.on {
+		l.gone = append(l.gone, goneWorkload{l.killsOf(target, inode, seen), l.timely(seen.Ended), seen.KillsAreFinal()})
+	}
+}
+
+// finishLifecycle hands the step's facts to the book, and publishes its views.
 func (s *Sampler) finishLifecycle(discovery *Discovery, snapshot *Snapshot) {
-	s.takeEvents(discovery.Events)
+	l := &s.lifecycle
+	s.nameEnded()
+	l.running = l.running[:0]
 	for _, t := range s.running {
-		s.lifecycle.Checked(&t.lifecycle, t.target.Health)
-	}
-	running := parts(s.running, func(t *track) *lifecycle.Workload { return &t.lifecycle })
-	counters := s.lifecycle.Finish(running, directory{s, discovery.Inactive}, s.reader.Node.Has("memory"))
-	snapshot.Apps = make([]Lifecycle, len(counters))
-	for i := range counters {
-		c := &counters[i]
-		snapshot.Apps[i] = Lifecycle{
-			App: appOfPhase(c.App), Namespace: c.Namespace, Starts: c.Starts, Exits: c.Exits, OOMKills: c.OOMKills, CPUTime: c.CPUTime,
-			LastExitCode: c.LastExitCode, LastOOMKill: c.LastOOMKill,
-			LastExit: c.LastExit.Time, LastCause: Cause(c.LastExit.Cause), LastMemoryPeak: c.LastExit.MemoryPeak,
-		}
-		for _, exits := range c.Causes {
-			snapshot.Exits = append(snapshot.Exits, ExitCount{App: appOfPhase(c.App), Namespace: c.Namespace, Cause: Cause(exits.Cause), Count: exits.Count})
+		l.restate(t)
+		if !t.target.Pending {
+			l.running = append(l.running, runs.Running{Who: t.life.Who, CPUTime: t.spent, CountsKills: t.values.MemoryEvents.OOMKill.OK})
 		}
 	}
-	s.publishIncidents(snapshot)
-}
+	s.countKills()
 
-// A directory answers the lifecycle phase's questions from the source.
-type directory struct {
-	sampler  *Sampler
-	inactive []*Inactive
-}
-
-func (d directory) Identify(cgroup string) (lifecycle.Identity, bool) {
-	target, _ := d.sampler.name(cgroup)
-	if target == nil {
-		return lifecycle.Identity{}, false
+	step := &runs.Step{Time: s.reader.Clock.Wall(), Uptime: l.now.Uptime, Facts: l.facts}
+	step.Uptime += step.Time.Sub(l.now.Wall)
+	step.Reports, step.Heard, l.facts = discovery.Reports, discovery.Heard, runs.Facts{}
+	if s.config.Recording != nil {
+		l.recording.Note(json.NewEncoder(s.config.Recording).Encode(step))
 	}
-	return identityOf(target), true
+	l.views = l.book.Take(step)
+	snapshot.Views, snapshot.Apps = l.views, l.book.Counters(l.running, s.reader.Node.Has("memory"))
 }
 
-func (d directory) LastExit(id string) (lifecycle.Exit, bool) {
-	i := slices.IndexFunc(d.inactive, func(w *Inactive) bool { return w.ID == id })
-	if i < 0 {
-		return lifecycle.Exit{}, false
+// nameEnded asks again for the names of the lives that ended without one.
+func (s *Sampler) nameEnded() {
+	l := &s.lifecycle
+	l.unnamed = slices.DeleteFunc(l.unnamed, func(life runs.Life) bool {
+		target, _ := s.name(life.Cgroup)
+		if target != nil && target.ID == life.ID && !target.Pending {
+			life.Who, life.Source, life.Run = target.Who(), target.Source, target.Run
+			l.facts.Lives = append(l.facts.Lives, life)
+		}
+		return target == nil || !target.Pending || l.now.Uptime-life.Found > time.Hour
+	})
+}
+
+func (s *Sampler) countKills() {
+	l := &s.lifecycle
+	l.workloads = l.workloads[:0]
+	for _, t := range s.ordered {
+		if t.running || t.refilled {
+			seen := s.watcher.Look(t.watch)
+			l.workloads = append(l.workloads, l.killsOf(t.target, t.inode, &seen))
+		}
 	}
-	return lifecycle.Exit{Time: d.inactive[i].Ended, Cause: lifecycle.Cause(d.inactive[i].Cause)}, true
+	for _, one := range l.gone {
+		l.workloads = append(l.workloads, one.Workload)
+	}
+	now := s.reader.Clock.Wall()
+	kills, changed, err := l.kills.Count(s.reader.FS, l.workloads, l.countedAt, now)
+	s.tree.Gaps.Add(gaps.Node, err)
+	for i := range kills {
+		if k := &kills[i]; k.ID == "" && k.Departed {
+			s.eliminate(k)
+		}
+	}
+	l.facts.Kills, l.killsChanged, l.countedAt, l.gone = kills, l.killsChanged || changed, now, nil
+}
+
+// eliminate names the victim of a kill that only its parent has counted, if just one child has gone unread. Failing that,
+// a kill in a pod is at least the pod's.
+func (s *Sampler) eliminate(k *runs.Kill) {
+	suspects, complete := s.watcher.Departed(k.Cgroup)
+	var unread []*goneWorkload
+	for i := range s.lifecycle.gone {
+		one := &s.lifecycle.gone[i]
+		if at := slices.Index(suspects, one.Cgroup); at >= 0 && one.killsAreRead {
+			suspects = slices.Delete(suspects, at, at+1)
+		} else if at >= 0 {
+			unread = append(unread, one)
+		}
+	}
+	if complete && !k.Blind && len(suspects) == 1 && len(unread) == 1 {
+		victim := unread[0]
+		k.Who, k.Inode, k.Eliminated = victim.Who, victim.Inode, true
+		// A kill wakes the watcher, which would have read it had the cgroup not gone at once.
+		if !victim.ended.IsZero() {
+			k.From, k.To = victim.ended, victim.ended
+		}
+		return
+	}
+	if i := slices.IndexFunc(s.running, func(t *track) bool {
+		return t.target.Orchestrator == runs.Kubernetes && path.Dir(t.target.Cgroup) == k.Cgroup && !t.life.Unnamed
+	}); i >= 0 {
+		k.App, k.Namespace = s.running[i].target.App, s.running[i].target.Namespace
+		k.Entrypoint = ""
+	}
 }

@@ -3,7 +3,6 @@ package workload
 import (
 	"flag"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A modelled workload is the truth about one name, and what the last step can have seen of it.
@@ -37,7 +37,7 @@ type model struct {
 	pids      int
 	// sliceBlind garbles the slice's count of kills.
 	sliceBlind bool
-	served     map[App]Lifecycle
+	served     map[App]runs.Counters
 }
 
 func (m *model) write(w *modelled) {
@@ -72,12 +72,22 @@ func (m *model) begin(t *rapid.T, w *modelled) {
 	}
 	w.alive, w.emptied, w.starts = true, false, w.starts+1
 	m.newProcess(w)
-	m.mayTell(t, w, []EventKind{Started})
+	m.mayTell(t, w, []event{started})
 }
 
 // mayTell gives one of the accounts that a runtime can give, or loses it.
-func (m *model) mayTell(t *rapid.T, w *modelled, accounts ...[]EventKind) {
-	m.tell(w.name, rapid.SampledFrom(append(accounts, nil)).Draw(t, "events")...)
+func (m *model) mayTell(t *rapid.T, w *modelled, accounts ...[]event) {
+	account := rapid.SampledFrom(append(accounts, nil)).Draw(t, "events")
+	m.tell(w.name, account...)
+	if account == nil {
+		m.loseEvents()
+	}
+}
+
+// loseEvents opens a gap in what the runtime is heard to say.
+func (m *model) loseEvents() {
+	m.reported += time.Microsecond
+	m.reports, m.heardSince = nil, m.now.Wall.Add(m.reported)
 }
 
 func (m *model) end(w *modelled) {
@@ -135,7 +145,7 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 }
 
 // checkCounters wants an app's counters between what has been served and the truth.
-func (m *model) checkCounters(t *rapid.T, a Lifecycle) {
+func (m *model) checkCounters(t *rapid.T, a runs.Counters) {
 	before := m.served[a.App]
 	m.served[a.App] = a
 	if a.Starts.Value < before.Starts.Value || a.Exits.Value < before.Exits.Value || a.OOMKills.Value < before.OOMKills.Value ||
@@ -153,12 +163,13 @@ func (m *model) checkCounters(t *rapid.T, a Lifecycle) {
 func (m *model) checkCauses(t *rapid.T) {
 	snapshot := m.sampler.Snapshot()
 	exits, byKills := map[App]uint64{}, map[string]uint64{}
-	for _, e := range snapshot.Exits {
-		if exits[e.App] += e.Count; strings.HasPrefix(string(e.Cause), string(OOMCause)) {
-			byKills[e.Appname] += e.Count
-		}
-	}
 	for _, a := range snapshot.Apps {
+		for _, c := range a.Causes {
+			exits[a.App] += c.Count
+			if c.Cause.IsOOM() {
+				byKills[a.Appname] += c.Count
+			}
+		}
 		equal(t, a.Appname+"'s exits over all causes", exits[a.App], a.Exits.Value)
 	}
 	for _, w := range m.workloads {
@@ -187,7 +198,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"clock jump": func(t *rapid.T) {
 			m.now.Wall = m.now.Wall.Add(time.Duration(rapid.IntRange(-1000, 1000).Draw(t, "hours")) * time.Hour)
 		},
-		"restart the exporter": func(*rapid.T) { m.restart(func() { m.events = nil }) },
+		"restart the exporter": func(*rapid.T) { m.restart(m.loseEvents) },
 		"work": onLiving(func(t *rapid.T, w *modelled) {
 			w.cpu, w.received, w.read = w.cpu+amount(t), w.received+amount(t), w.read+amount(t)
 		}),
@@ -203,6 +214,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"stop": onLiving(func(t *rapid.T, w *modelled) {
 			w.emptied = rapid.Bool().Draw(t, "emptied")
 			m.end(w)
+			m.mayTell(t, w, []event{stopAsked, exited(0)})
 		}),
 		"kill within a step": onLiving(func(t *rapid.T, w *modelled) {
 			m.midStep = func() { m.kill(w) }
@@ -210,6 +222,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		}),
 		"recreate": onLiving(func(t *rapid.T, w *modelled) {
 			m.end(w)
+			m.mayTell(t, w, []event{exited(1)})
 			m.begin(t, w)
 		}),
 		"pid reuse": onLiving(func(_ *rapid.T, w *modelled) {
@@ -218,13 +231,13 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		}),
 		"kill a child": onLiving(func(t *rapid.T, w *modelled) {
 			m.kill(w)
-			m.mayTell(t, w, []EventKind{OutOfMemory})
+			m.mayTell(t, w, []event{outOfMemory})
 		}),
 		"kill": onLiving(func(t *rapid.T, w *modelled) {
 			m.kill(w)
 			w.emptied = rapid.Bool().Draw(t, "emptied")
 			m.end(w)
-			m.mayTell(t, w, []EventKind{Exited}, []EventKind{OutOfMemory, Exited}, []EventKind{Exited, OutOfMemory})
+			m.mayTell(t, w, []event{killed}, []event{outOfMemory, killed}, []event{killed, outOfMemory})
 		}),
 	}
 }
@@ -242,11 +255,11 @@ func TestTheSamplerAgainstAModel(t *testing.T) {
 	fixCases(t)
 	rapid.Check(t, func(t *rapid.T) {
 		m := &model{rig: newKillRig(t, func(c *Config) { c.LifecycleRetention = 1000 * time.Hour }), workloads: []*modelled{{name: "a"}, {name: "b"}}}
-		m.served = map[App]Lifecycle{}
+		m.served = map[App]runs.Counters{}
 		m.WriteNamespace("stranger", nic("eth0", 1e15))
 		t.Repeat(m.actions())
 		m.sliceKills(m.kills)
-		for range 4 {
+		for range 8 {
 			m.check(t, testStep)
 		}
 		var kills uint64

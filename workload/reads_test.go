@@ -162,11 +162,10 @@ func BenchmarkSubStep(b *testing.B) {
 	})
 }
 
-func BenchmarkMarshalState(b *testing.B) {
+func BenchmarkSaveForStop(b *testing.B) {
 	benchmarkSizes(b, func(b *testing.B, r *rig) {
 		for b.Loop() {
-			_, err := r.sampler.MarshalState()
-			must(b, err)
+			r.sampler.SaveForStop()
 		}
 	})
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"maps"
 	"math"
 	"os"
 	"path"
@@ -17,6 +18,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func TestMain(m *testing.M) {
@@ -45,8 +47,15 @@ type rig struct {
 	targets   []*Target
 	withdrawn []Withdrawal
 	inactive  []*Inactive
-	events    []Event
-	// midStep, if set, is called once: after the top-level cgroups are read, and before the workloads are.
+	// reports are the runtime's for the next step, at which it is heard from heardSince on, unless it is deaf.
+	reports    []runs.Report
+	reported   time.Duration
+	heardSince time.Time
+	deaf       bool
+	// stored is the state file, and written counts the saves.
+	stored  Records
+	written int
+	// midStep, if set, is called once: in a step, before the workloads are read.
 	midStep func()
 }
 
@@ -69,6 +78,7 @@ func newRig(t failer, adjust ...func(*Config)) *rig {
 	for _, change := range adjust {
 		change(&r.config)
 	}
+	r.stored = Records{}
 	r.start()
 	return r
 }
@@ -77,22 +87,30 @@ func only(signals ...Signal) func(*Config) {
 	return func(c *Config) { c.Signals = signals }
 }
 
-// start makes a new sampler.
+// start makes a new sampler, which goes on from what is stored.
 func (r *rig) start() {
 	var err error
 	r.sampler, err = NewSampler(r.config)
 	must(r.t, err)
 	r.t.Cleanup(r.sampler.Close)
 	*r.sampler.reader.Clock = clock.Clock{Uptime: func() time.Duration { return r.now.Uptime }, Wall: func() time.Time { return r.now.Wall }}
+	must(r.t, r.sampler.Restore(r.stored, func(changes Records) {
+		r.written++
+		maps.Copy(r.stored, changes)
+		maps.DeleteFunc(r.stored, func(_ string, record []byte) bool { return record == nil })
+	}))
 }
 
-// restart saves the state, calls meanwhile, and restores the state into a new sampler.
+// restart stops the exporter cleanly, calls meanwhile, and starts it again.
 func (r *rig) restart(meanwhile func()) {
-	state, err := r.sampler.MarshalState()
-	must(r.t, err)
+	r.sampler.SaveForStop()
+	r.crash(meanwhile)
+}
+
+// crash is a restart after kill -9.
+func (r *rig) crash(meanwhile func()) {
 	meanwhile()
 	r.start()
-	must(r.t, r.sampler.RestoreState(state))
 }
 
 func (r *rig) Discover() Discovery {
@@ -100,10 +118,15 @@ func (r *rig) Discover() Discovery {
 		r.midStep()
 		r.midStep = nil
 	}
-	events := r.events
-	r.events = nil
-	return Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Inactive: r.inactive, Events: events}
+	found := Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Inactive: r.inactive}
+	if !r.deaf {
+		found.Reports, r.reports = r.reports, nil
+		found.Heard = []runs.Heard{{Source: testSource, Since: r.heardSince, Until: r.now.Wall}}
+	}
+	return found
 }
+
+const testSource = "Test"
 
 func cgroupOf(name string) string { return "/s.slice/" + name }
 func appOf(name string) App       { return App{Appname: name, Orchestrator: "test"} }
@@ -115,7 +138,7 @@ func (r *rig) add(name string, c simnode.Cgroup) *Target {
 
 func (r *rig) addAt(cgroup string, c simnode.Cgroup) *Target {
 	name := path.Base(cgroup)
-	target := &Target{ID: name, App: appOf(name), Kind: Container, Cgroup: cgroup}
+	target := &Target{ID: name, App: appOf(name), Kind: Container, Cgroup: cgroup, Source: testSource}
 	r.WriteCgroup(cgroup, c)
 	r.targets = append(r.targets, target)
 	return target

@@ -14,8 +14,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/clock"
 	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
-	"github.com/workloadexporter/workload_exporter/workload/internal/incident"
-	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/netns"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
@@ -31,6 +29,8 @@ type Sampler struct {
 	// stepping keeps the calls of OnStep in the order of the steps.
 	stepping sync.Mutex
 	scrapes  chan scrape
+	// save is nil without a state file.
+	save func(Records)
 
 	// mu guards all below, and is held while a step reads. Readers of the snapshot never take it.
 	mu     sync.Mutex
@@ -52,14 +52,12 @@ type Sampler struct {
 	rates      stats.Rates
 	watcher    *watch.Watcher
 	cpu        cputime.Totals
-	lifecycle  *lifecycle.Tracker
-	incidents  *incident.Log
+	lifecycle  lifecycle
 	inactive   inactiveList
 	summary    summary
 	gaps       *gaps.Log
 	// These are those of the last step.
 	nodeGaps, treeGaps []Gap
-	publishedIncidents []Incident
 }
 
 // NewSampler returns a Sampler that has taken no step yet.
@@ -84,7 +82,6 @@ func NewSampler(config Config) (*Sampler, error) {
 	}
 	config.HistogramBounds = slices.Compact(slices.Clone(config.HistogramBounds))
 	reader := &read.Reader{FS: procfs.New(config.Paths, heldFileAllowance(config)), Clock: clock.System(), On: on, Interval: config.Step}
-	incidents := incident.NewLog(config.Logger)
 	s := &Sampler{
 		config:    config,
 		scrapes:   make(chan scrape, maxScrapers),
@@ -94,8 +91,7 @@ func NewSampler(config Config) (*Sampler, error) {
 		tree:      rollup.NewTree(reader),
 		network:   netns.NewFinder(reader),
 		surveys:   newSurveys(reader, config.Paths),
-		lifecycle: lifecycle.NewTracker(config.Step, config.LifecycleHold, config.LifecycleRetention, incidents),
-		incidents: incidents,
+		lifecycle: newLifecycle(config),
 		watcher:   watch.New(config.Paths, config.Step, config.Logger),
 		summary:   newSummary(),
 		gaps:      gaps.NewLog(config.Logger),
@@ -114,6 +110,7 @@ func (s *Sampler) Step() *Snapshot {
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
 	snapshot := s.takeSnapshot()
+	s.saveChanges() // First, so that no counter that has been served falls back after a crash.
 	s.latest.Store(snapshot)
 	if s.config.OnStep != nil {
 		s.config.OnStep(snapshot)
@@ -125,7 +122,8 @@ func (s *Sampler) takeSnapshot() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snapshot := &Snapshot{Step: s.reader.Interval}
-	if s.reader.BeginStep(); s.reader.Node.CgroupV2 {
+	s.reader.BeginStep()
+	if s.reader.Node.CgroupV2 {
 		s.sampleWorkloads(snapshot)
 	} else {
 		s.reader.ReadNode()
@@ -142,20 +140,18 @@ func (s *Sampler) takeSnapshot() *Snapshot {
 		s.overruns++
 	}
 	snapshot.Overruns, snapshot.ReadErrors = s.overruns, s.readErrors()
+	unheard, excess := s.lifecycle.book.Refused()
 	snapshot.Refusals = append(snapshot.Refusals,
-		Refusal{Limit: "kernel_file", Count: s.gaps.TooLarge()}, Refusal{Limit: "kept_apps", Count: s.lifecycle.Refused()},
-		Refusal{Limit: "new_cgroups", Count: s.watcher.Refused()})
+		Refusal{Limit: "kernel_file", Count: s.gaps.TooLarge()}, Refusal{Limit: "kept_apps", Count: excess},
+		Refusal{Limit: "new_cgroups", Count: s.watcher.Refused()}, Refusal{Limit: "event_gaps", Count: unheard})
 	return snapshot
 }
 
 // sampleWorkloads is the order of the phases.
 func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	r := s.reader
-	if r.On.Any(need.Lifecycle) {
-		// First the top-level cgroups, then the walk, then the workloads: a kill that the first have counted and no
-		// workload has then belongs to none that is still there.
-		r.Node.Gaps.Add(gaps.Node, s.lifecycle.Begin(r.Step, r.FS))
-	}
+	s.lifecycle.begin(r.Step.Began, r.Interval)
+	s.watcher.CatchUp()
 	discovery := s.discover()
 	r.FS.BeginRound()
 	r.ReadNode() // After the walk, so that its cpu times are read with the workloads'.
@@ -168,7 +164,8 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 
 	s.running = s.running[:0]
 	for _, t := range s.ordered {
-		if s.readTrack(t); t.running {
+		s.readTrack(t)
+		if t.running {
 			s.running = append(s.running, t)
 		}
 	}
@@ -199,7 +196,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 		s.finishLifecycle(&discovery, snapshot)
 	}
 	if r.On.Any(need.State) {
-		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, snapshot.Incidents, s.config.InactiveLimit)
+		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, &s.lifecycle, s.config.InactiveLimit)
 	}
 	if r.On.Any(need.Disk) {
 		s.addSpace(snapshot)

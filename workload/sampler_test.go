@@ -360,21 +360,16 @@ func TestBadConfig(t *testing.T) {
 	}
 }
 
-func TestOnStepMaySaveTheState(t *testing.T) {
-	var r *rig
-	var state []byte
-	r = newRig(t, func(c *Config) {
-		c.OnStep = func(*Snapshot) {
-			// Asking first turns a deadlock into a failure.
-			if r.sampler.mu.TryLock() {
-				r.sampler.mu.Unlock()
-				state, _ = r.sampler.MarshalState()
-			}
-		}
-	})
-	r.add("a", simnode.Cgroup{})
+func TestACountIsSavedBeforeItIsServed(t *testing.T) {
+	r := newKillRig(t)
+	served, saves := r.sampler.Snapshot(), 0
+	r.sampler.save = func(Records) {
+		saves++
+		equal(t, "the step is not served yet", r.sampler.Snapshot() == served, true)
+	}
+	r.exit("a", 1)
 	r.step()
-	equal(t, "the state has the workload", strings.Contains(string(state), cgroupOf("a")), true)
+	equal(t, "saves", saves, 1)
 }
 
 func TestPSIIsFoundAfterTheFirstStep(t *testing.T) {

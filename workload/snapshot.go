@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // staleAfterSteps is how old a snapshot may grow before its values count as unknown.
@@ -25,16 +26,12 @@ type Snapshot struct {
 	// all below. A Target has only its Cgroup, and for a pod its App and Namespace. There are no rates or effective limits.
 	Parents []Workload
 	// Apps are in the order of their names, starting with the nameless one.
-	Apps []Lifecycle
-	// Exits are in the order of their apps, and then of their causes.
-	Exits []ExitCount
+	Apps []runs.Counters
 	// Inactive are in the order of their ids, none of which is among Workloads.
 	Inactive []Inactive
-	// Incidents are newest first. They are all that are known since IncidentsSince.
-	Incidents      []Incident
-	IncidentsSince time.Time
-	Sources        []SourceStatus
-	Space          Space
+	runs.Views
+	Sources []SourceStatus
+	Space   Space
 
 	// Overruns, ReadErrors and Refusals are totals since the start.
 	Overruns   uint64

@@ -31,8 +31,7 @@ type Discovery struct {
 	Withdrawn []Withdrawal
 	// Inactive are the workloads that the runtimes list as not running, in any order. A runtime that is down lists none.
 	Inactive []*Inactive
-	// Events are those since the last call, oldest first.
-	Events []Event
+	Events   []Event
 	// Reports and Heard are the runtimes' facts since the last call.
 	Reports  []runs.Report
 	Heard    []runs.Heard

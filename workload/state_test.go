@@ -10,6 +10,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // newStoriedRig has something of everything that is saved.
@@ -20,7 +21,7 @@ func newStoriedRig(t *testing.T) *rig {
 	r.load(busy{cpu: 120 * second, received: 1000, read: 1000})
 	r.step()
 	r.sliceKills(1)
-	r.tell("j\xffob 1%", Started, OutOfMemory, Exited)
+	r.tell("j\xffob 1%", started, outOfMemory, killed)
 	r.steps(2)
 	r.hasCounts("j\xffob 1%=1/1/1")
 	return r
@@ -63,9 +64,7 @@ func TestNoRatesAcrossAnUnknownOrLongInterval(t *testing.T) {
 			r.load(busy{cpu: 125 * second, received: 1100, read: 1200})
 			r.step()
 			r.hasRates(noFloat, noFloat, noFloat)
-			for range 3 { // Kills wait while a runtime may yet tell of what has ended.
-				r.step()
-			}
+			r.steps(7) // Kills wait while a runtime may yet tell of what has ended.
 			r.hasCounts(test.want)
 		})
 	}
@@ -87,6 +86,14 @@ func TestOtherBucketsStartAfresh(t *testing.T) {
 // Every release must open this file, whole. Never write it again.
 const stateV1 = "testdata/state-v1.json"
 
+// migrate starts the exporter with a file of version 1 or 2.
+func (r *rig) migrate(document []byte) {
+	var err error
+	r.stored, err = Migrate(document)
+	must(r.t, err)
+	r.start()
+}
+
 func TestVersion1Opens(t *testing.T) {
 	data, err := os.ReadFile(stateV1)
 	must(t, err)
@@ -106,7 +113,7 @@ func TestVersion1Opens(t *testing.T) {
 	must(t, err)
 	// The file's inodes are those of the machine that wrote it.
 	local := strings.NewReplacer("9978179", fmt.Sprint(inode(cgroupOf("a"))), "9978161", fmt.Sprint(inode("/s.slice")), "9978433", fmt.Sprint(namespace))
-	must(t, r.sampler.RestoreState([]byte(local.Replace(string(data)))))
+	r.migrate([]byte(local.Replace(string(data))))
 
 	w := r.stepTo("a")
 	r.hasRates(f(0.5), f(10), f(20))
@@ -116,9 +123,9 @@ func TestVersion1Opens(t *testing.T) {
 	s := r.step()
 	equal(t, "the node's histogram", s.Node.Summary.CPU.Exponential.Counts, map[int]int64{-8: 1, 8: 1})
 	equal(t, "last kill", s.Apps[2].LastOOMKill.Unix(), 1_800_000_030)
-	equal(t, "exit code", s.Apps[2].LastExitCode, procfs.Some(137))
+	equal(t, "exit code", s.Apps[2].LastExit.ExitCode, procfs.Some(137))
 	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
-	r.hasCauses("j\xffob 1%:unknown=1", "")
+	r.hasCauses("j\xffob 1%:unknown=1", ":oom_kill:oom*1")
 }
 
 func TestAVersion1AppFindsItsNamespaceWhereThereIsJustOne(t *testing.T) {
@@ -128,8 +135,8 @@ func TestAVersion1AppFindsItsNamespaceWhereThereIsJustOne(t *testing.T) {
 		target.App, target.Namespace = App{Appname: pod[0], Orchestrator: "kubernetes"}, pod[1]
 	}
 	const app = `{"app": {"appname": %q, "orchestrator": "kubernetes"}, "starts": 3, "exits": 2, "oom_kills": 1, "active": 3600000000000}`
-	must(t, r.sampler.RestoreState(fmt.Appendf(nil, `{"version": 1, "uptime": 3600000000000, "time": %q, "apps": [`+app+`, `+app+`],
-		"node_cpu": {"counts": [0]}, "node_working_set": {"counts": [0]}}`, r.now.Wall.Format(time.RFC3339), "db-0", "web-0")))
+	r.migrate(fmt.Appendf(nil, `{"version": 1, "uptime": 3600000000000, "time": %q, "apps": [`+app+`, `+app+`],
+		"node_cpu": {"counts": [0]}, "node_working_set": {"counts": [0]}}`, r.now.Wall.Format(time.RFC3339), "db-0", "web-0"))
 	r.step()
 	r.hasCounts("db-0=3/2/1 web-0=3/2/1")
 	r.hasCauses("db-0:unknown=2 prod/web-0:unknown=2", "")
@@ -144,13 +151,13 @@ func TestVersion2Opens(t *testing.T) {
 	r := newRig(t)
 	r.pass(time.Minute)
 	r.Write("proc/sys/kernel/random/boot_id", "another\n")
-	must(t, r.sampler.RestoreState(data))
+	r.migrate(data)
 	r.steps(2)
 	r.hasCounts("db-0=0/1/0 late=0/1/0 old=0/1/1")
 	r.hasCauses("prod/db-0:error=1 late:unknown=1 old:oom_own_limit=1", "d1:exit:error*1 old:exit:oom_own_limit*1")
 	s := r.sampler.Snapshot()
 	old, kill := s.Apps[3], s.Incidents[0]
-	equal(t, "the app", fmt.Sprint(old.CPUTime.Value, " ", old.LastCause, " ", old.LastExit.Unix(), old.LastMemoryPeak.Value), "5s oom_own_limit 1800000020 64")
+	equal(t, "the app", fmt.Sprint(old.CPUTime.Value, " ", old.LastExit.Cause, " ", old.LastExit.Ended.Unix(), old.LastExit.MemoryPeak.Value), "5s oom_own_limit 1800000020 64")
 	equal(t, "the kill", fmt.Sprint(kill.ExitCode.Value, kill.CPUTime.Value, kill.MemoryLimit.Value, kill.MemoryLimitCgroup), "137 5s 64/s.slice/old")
 	equal(t, "since", s.IncidentsSince.Unix(), 1_800_000_010)
 	equal(t, "the rest", restOf(s, "/").CPUTime, inSeconds(7))
@@ -165,14 +172,14 @@ func TestNewerStateIsToldFromDamage(t *testing.T) {
 		`{}`:            false,
 		``:              false,
 	} {
-		if err := newRig(t).sampler.RestoreState([]byte(data)); err == nil || errors.Is(err, ErrNewerState) != newer {
+		if _, err := Migrate([]byte(data)); err == nil || errors.Is(err, ErrNewerState) != newer {
 			t.Errorf("%s gave %v", data, err)
 		}
 	}
 }
 
 // Whatever opens must let the sampler step, and be saved and opened again.
-func FuzzRestoreState(fuzz *testing.F) {
+func FuzzMigrate(fuzz *testing.F) {
 	for _, file := range []string{stateV1, stateV2} {
 		seed, err := os.ReadFile(file)
 		must(fuzz, err)
@@ -184,10 +191,83 @@ func FuzzRestoreState(fuzz *testing.F) {
 	fuzz.Fuzz(func(t *testing.T, data []byte) {
 		r := &rig{Node: node.Node, t: t, config: node.config, now: node.now}
 		r.config.Logger = nil
-		r.start()
-		if r.sampler.RestoreState(data) == nil {
+		var err error
+		if r.stored, err = Migrate(data); err == nil {
+			r.start()
 			equal(t, "workloads", len(r.step().Workloads), 1)
 			r.restart(func() {})
 		}
 	})
+}
+
+func (r *rig) reboot() {
+	r.Write("proc/sys/kernel/random/boot_id", "another\n")
+	r.pass(time.Hour)
+	r.now.Uptime, r.heardSince = time.Minute, r.now.Wall
+	r.remove("old")
+	r.WriteCgroup("/s.slice", simnode.Cgroup{})
+}
+
+func TestARebootEndsWhatRan(t *testing.T) {
+	for name, test := range map[string]struct {
+		happen           func(*rig)
+		exits, incidents string
+	}{
+		"a power cut": {func(r *rig) { r.crash(r.reboot) }, "old:node_down=1", ":node_down:*1"},
+		"a power cut, after which the runtime makes up a status": {func(r *rig) {
+			r.crash(r.reboot)
+			r.exit("old", 255)
+		}, "old:node_down=1", ":node_down:*1"},
+		"a power cut after an end that is on record": {func(r *rig) {
+			r.crash(func() {
+				r.exit("old", 3, func(r *runs.Report) { r.Stop = runs.StopRuledOut })
+				r.reboot()
+			})
+		}, "old:error=1", ":node_down:*1 old:exit:error*1"},
+		"a clean stop, and a reboot some time later": {func(r *rig) { r.restart(r.reboot) }, "old:unknown=1", ""},
+		"a shutdown": {func(r *rig) {
+			r.sampler.config.Source = shuttingDown{r}
+			r.restart(r.reboot)
+		}, "old:stopped=1", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newKillRig(t)
+			test.happen(r)
+			r.steps(8)
+			r.hasCauses(test.exits, test.incidents)
+		})
+	}
+}
+
+type shuttingDown struct{ *rig }
+
+func (s shuttingDown) Discover() Discovery {
+	found := s.rig.Discover()
+	found.Heard[0].ShuttingDown = true
+	return found
+}
+
+func TestAfterACrashCPUTimeIsRecoveredOrStartsFromZero(t *testing.T) {
+	r := newRig(t)
+	r.add("a", simnode.Cgroup{User: 100 * second})
+	r.add("b", simnode.Cgroup{}).App = appOf("a")
+	hasTotal := func(seconds int) {
+		t.Helper()
+		equal(t, "CPU time", r.step().Apps[1].CPUTime, inSeconds(seconds))
+	}
+	hasTotal(0)
+	r.step()
+	written := r.written
+	r.set("a", simnode.Cgroup{User: 130 * second})
+	r.set("b", simnode.Cgroup{User: 5 * second})
+	hasTotal(35)
+	r.steps(100)
+	equal(t, "saves of a quiet node", r.written, written)
+
+	r.crash(func() { r.set("a", simnode.Cgroup{User: 140 * second}) })
+	hasTotal(45)
+	r.crash(func() { r.remove("b") })
+	hasTotal(0)
+	r.crash(func() { r.set("a", simnode.Cgroup{User: 142 * second}) })
+	hasTotal(2)
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 	"github.com/workloadexporter/workload_exporter/workload/internal/cputime"
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
-	"github.com/workloadexporter/workload_exporter/workload/internal/lifecycle"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/netns"
 	"github.com/workloadexporter/workload_exporter/workload/internal/read"
 	"github.com/workloadexporter/workload_exporter/workload/internal/rollup"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
 	"github.com/workloadexporter/workload_exporter/workload/internal/watch"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A track is what the sampler remembers of one target between steps: its cgroup, and each phase's part.
@@ -30,14 +30,20 @@ type track struct {
 	watch     *watch.Watch
 	witnessed bool
 
-	values    read.Values
-	limits    rollup.Workload
-	network   netns.Workload
-	stats     stats.Workload
-	cpu       cputime.Account
-	lifecycle lifecycle.Workload
-	missing   gaps.List
-	gaps      []Gap
+	// life is as it was last stated, and zero unless the workload runs. refilled says that its cgroup has had an earlier one.
+	life     runs.Life
+	refilled bool
+	// spent is the CPU time that it has used since its app last took some over. lostCPU says that a crash has lost count.
+	spent   procfs.Maybe[time.Duration]
+	lostCPU bool
+
+	values  read.Values
+	limits  rollup.Workload
+	network netns.Workload
+	stats   stats.Workload
+	cpu     cputime.Account
+	missing gaps.List
+	gaps    []Gap
 }
 
 // parts returns one phase's part of each track.
@@ -58,7 +64,6 @@ func (t *track) retarget(target *Target) {
 	if t.network.Attach(target.ID, target.Cgroup, (*netns.Attachment)(&target.Attachment), &t.missing) {
 		t.stats.InterruptNetwork()
 	}
-	t.lifecycle.Rename(identityOf(target))
 }
 
 func (t *track) closeFiles() {
@@ -164,33 +169,31 @@ func (t *track) stillEmpty(c *procfs.Cgroup) bool {
 }
 
 // setRunning notes a start or an exit.
-func (s *Sampler) setRunning(t *track, running bool, life *watch.Life) {
+func (s *Sampler) setRunning(t *track, running bool, seen *watch.Life) {
 	switch {
-	case t.running == running || !s.reader.On.Any(need.Lifecycle):
+	case t.running == running:
+		return
 	case running:
-		s.lifecycle.SawStart(&t.lifecycle)
+		t.life = s.lifecycle.lifeOf(t.target, t.inode, seen)
 	default:
-		if started := t.network.StartTime; life.Began.IsZero() && started.OK {
-			life.Began = time.UnixMilli(int64(started.Value * 1e3))
-		}
-		s.lifecycle.SawEnd(&t.lifecycle, life)
-	}
-	t.running = running
-	if !running {
+		s.handOverCPU(t)
+		s.lifecycle.end(t.life, t.target, seen, t.refilled)
+		t.life, t.refilled = runs.Life{}, true
 		t.stats.Interrupt()
 		t.network.Stopped()
 	}
+	t.running = running
 }
 
 // retire ends the cgroup that a track has been reading.
 func (s *Sampler) retire(t *track) {
-	life := s.watcher.Forget(t.watch)
-	life.Cgroup = t.target.Cgroup
-	s.spend(t, s.cpu.Close(&t.cpu, life.Cgroup, life.CPU))
-	if s.reader.On.Any(need.Lifecycle) {
-		s.lifecycle.Close(&t.lifecycle, &life)
+	seen := s.watcher.Forget(t.watch)
+	t.spend(s.cpu.Close(&t.cpu, t.target.Cgroup, seen.CPU))
+	if t.inode != 0 {
+		s.lifecycle.noteGone(t.target, t.inode, &seen)
 	}
-	s.setRunning(t, false, &life)
+	s.setRunning(t, false, &seen)
+	s.handOverCPU(t)
 	t.closeFiles()
-	t.inode, t.empty, t.frozen, t.watch, t.witnessed = 0, false, false, nil, false
+	t.inode, t.empty, t.frozen, t.watch, t.witnessed, t.refilled = 0, false, false, nil, false, false
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/internal/gaps"
 	"github.com/workloadexporter/workload_exporter/workload/internal/need"
 	"github.com/workloadexporter/workload_exporter/workload/internal/stats"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // Workload is one running Target at one step.
@@ -16,7 +17,7 @@ type Workload struct {
 	// Inode tells a cgroup from an earlier one of the same path.
 	Inode uint64
 	// State is running or paused.
-	State State
+	State runs.State
 	// ReadTime is when the cgroup's counters were read, and NICReadTime when those of NICs were.
 	ReadTime, NICReadTime time.Time
 	// StartTime is when the oldest process started, in seconds since 1970.
@@ -56,7 +57,7 @@ func (s *Sampler) publish(t *track) Workload {
 	counters := t.counters(&s.reader.Node)
 	t.missing.Add(gaps.Rates, t.stats.Rates(&counters, t.limits.CPUMax, &s.rates))
 	w := Workload{
-		Target: t.target, Inode: t.inode, State: RunningState,
+		Target: t.target, Inode: t.inode, State: runs.RunningState,
 		ReadTime: t.values.Time, NICReadTime: t.network.Time, StartTime: t.network.StartTime,
 		CPU: cpuOf(t, &s.rates), Memory: memoryOf(t), Pressure: pressureOf(t, &s.rates), PIDs: pidsOf(t),
 		Network: t.network.Owner, NICs: nicsOf(t, &s.rates), Devices: devicesOf(t, &s.rates),
@@ -64,7 +65,7 @@ func (s *Sampler) publish(t *track) Workload {
 	}
 	w.PIDs.LastRefusal = t.stats.LastRefusal(w.PIDs.Refused, s.reader.Step.Began.Wall, s.reader.Step.Number == 1)
 	if t.frozen {
-		w.State = PausedState
+		w.State = runs.PausedState
 	}
 	// Like every other series of a subject, these are absent while it cannot be read.
 	if s.reader.On.Any(need.Watermarks) {

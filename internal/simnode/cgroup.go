@@ -97,7 +97,8 @@ func (n *Node) WriteCgroup(dir string, c Cgroup) {
 	}
 	write("memory.stat", memoryStat)
 	const events = "low 0\nhigh %d\nmax %d\noom %d\noom_kill %d\noom_group_kill %d\n"
-	write("memory.events.local", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs-c.OOMsBelow, c.OOMKills-c.OOMKillsBelow, c.OOMGroupKills))
+	write("memory.events.local", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs-c.OOMsBelow, c.OOMKills-c.OOMKillsBelow,
+		min(c.OOMGroupKills, c.OOMKills-c.OOMKillsBelow)))
 	write("memory.events", fmt.Sprintf(events, c.HighEvents, c.MaxEvents, c.OOMs, c.OOMKills, c.OOMGroupKills))
 	write("pids.current", fmt.Sprintln(c.Tasks))
 	write("pids.max", limitText(c.TasksMax)+"\n")

@@ -2,7 +2,7 @@
 // runtimes only add names.
 //
 // runtimes.go lists the runtimes, and runtime.go holds one. identify.go asks them what a cgroup is, selection.go decides
-// which workloads are reported, and events.go and inactive.go do the same for events and for what is not running.
+// which workloads are reported, and facts.go and inactive.go do the same for facts and for what is not running.
 // finder.go makes a step of it all, namer.go names the cgroups that no step saw, and sizes.go adds disk space.
 package source
 
@@ -97,18 +97,17 @@ func (f *Finder) Discover() workload.Discovery {
 
 	f.found.Targets, f.found.Withdrawn = f.selection.targets, f.selection.withdrawn
 	f.found.Statuses = f.found.Statuses[:0]
-	var events []adapter.Event
+	f.found.Reports, f.found.Heard = nil, f.found.Heard[:0]
 	for _, r := range f.runtimes {
 		if f.startClient != nil {
 			r.tendClients(f.startClient)
 		}
-		events = append(events, f.eventsOf(r)...)
+		f.takeFacts(r)
 		r.listInactive()
 		if status, ok := r.report(); ok {
 			f.found.Statuses = append(f.found.Statuses, status)
 		}
 	}
-	f.found.Events = f.selection.resolve(events)
 	f.found.Inactive = f.inactive.update(f)
 	f.found.Refusals = f.env.AppendTotals(f.found.Refusals[:0])
 	return f.found

@@ -17,9 +17,9 @@ var _ workload.Namer = (*Finder)(nil)
 type departed struct {
 	// asked are the cgroups outside the tree that Name was called for, by path. Their claims know how long they have waited.
 	asked twoSteps[*cgroup]
-	// told are the containers that events were about, by each of their places and by id. A daemon forgets a container
+	// reported are the containers that reports were about, by each of their places and by id. A daemon forgets a container
 	// that is removed as it ends.
-	told twoSteps[*workload.Target]
+	reported twoSteps[*workload.Target]
 }
 
 // twoSteps is a map that keeps what was put in this step and the one before.
@@ -47,29 +47,30 @@ func (m *twoSteps[T]) put(key string, value T) {
 
 func (d *departed) beginStep() {
 	d.asked.beginStep()
-	d.told.beginStep()
+	d.reported.beginStep()
 }
 
-func (d *departed) note(events []adapter.Event) {
-	for _, e := range events {
+func (d *departed) note(reports []adapter.Report) {
+	for _, e := range reports {
 		if len(e.Places) == 0 {
 			continue
 		}
 		t := &workload.Target{App: e.App, ID: e.ID, Kind: workload.Container, Name: e.Name, Image: e.Image, Namespace: e.Namespace}
+		t.Source, t.Slot, t.Pod, t.OwnerKind, t.Provisional = e.Source, e.Slot, e.Pod, e.OwnerKind, e.Unnamed
 		for _, place := range e.Places {
-			d.told.put(place, t)
+			d.reported.put(place, t)
 		}
 		if text.IsContainerID(e.ID) {
-			d.told.put(e.ID, t)
+			d.reported.put(e.ID, t)
 		}
 	}
 }
 
-// toldOf returns the container that events have put at c, if any.
-func (d *departed) toldOf(c *cgroup) *workload.Target {
-	t := d.told.get(c.Path)
+// reportedAt returns the container that reports have put at c, if any.
+func (d *departed) reportedAt(c *cgroup) *workload.Target {
+	t := d.reported.get(c.Path)
 	if t == nil && c.Notes.claim.Seals() {
-		t = d.told.get(c.Notes.claim.Target.ID)
+		t = d.reported.get(c.Notes.claim.Target.ID)
 	}
 	return t
 }
@@ -119,8 +120,8 @@ func (f *Finder) child(parent *cgroup, name string) *cgroup {
 		f.identifier.match(c)
 	}
 	f.departed.asked.put(path, c)
-	if told := f.departed.toldOf(c); told != nil {
-		f.identifier.draft, c.Sealed = *told, true
+	if reported := f.departed.reportedAt(c); reported != nil {
+		f.identifier.draft, c.Sealed = *reported, true
 		f.identifier.setTarget(c)
 	} else {
 		f.identifier.identify(c)

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -8,13 +9,28 @@ import (
 
 // The json names in this file are those of recordings and of the state file. Add to them, and change none.
 
-// Facts are what the sources have to state at one step. Their order does not matter, and a repeat changes nothing.
+// Facts are what the sources have to state at one step. Their order does not matter, and a runtime may repeat
+// itself. The kernel states each kill and each second of CPU time once.
 // A time is when the thing happened, never when it was heard of, and zero where that is not known.
 type Facts struct {
 	Reports []Report `json:"reports,omitzero"`
 	Heard   []Heard  `json:"heard,omitzero"`
 	Lives   []Life   `json:"lives,omitzero"`
 	Kills   []Kill   `json:"kills,omitzero"`
+	Spent   []Spent  `json:"spent,omitzero"`
+}
+
+// Spent is CPU time that no living cgroup tells any more.
+type Spent struct {
+	Who
+	CPUTime time.Duration `json:"cpu_time"`
+}
+
+// A Step is the facts of one step, and when it was taken. A recording has one on each line.
+type Step struct {
+	Time   time.Time     `json:"time"`
+	Uptime time.Duration `json:"uptime"`
+	Facts
 }
 
 // App is what a workload is an instance of. It outlives its workloads.
@@ -95,8 +111,10 @@ const (
 	Failed      Result = "failure"
 	TimedOut    Result = "timeout"
 	OutOfMemory Result = "oom-kill"
-	NotStarted  Result = "not-started"
-	LostToCrash Result = "node-down"
+	// KilledByOOMD is for a kill that the runtime itself puts down to systemd-oomd.
+	KilledByOOMD Result = "oomd-kill"
+	NotStarted   Result = "not-started"
+	LostToCrash  Result = "node-down"
 	// Skipped is for a start that a condition has called off. That is no run, though it may have had a cgroup.
 	Skipped Result = "skipped"
 )
@@ -135,14 +153,16 @@ type Heard struct {
 type Life struct {
 	Who
 	Cgroup string `json:"cgroup"`
-	// Inode and After name the life. After is a time at which it had not begun, and zero for one that was there first.
-	Inode uint64    `json:"inode"`
-	After time.Time `json:"after,omitzero"`
+	// Inode and Found name the life. Found is the node's uptime at the step that first knew of it.
+	Inode uint64        `json:"inode"`
+	Found time.Duration `json:"found"`
 	// Source is expected to report on it, and Run is that source's name for it. Either may be empty.
 	Source string `json:"source,omitzero"`
 	Run    string `json:"run,omitzero"`
 
-	// First and Last are times at which it was read and had a process. Before is one at which it was over.
+	// After is a time at which it had not begun, and zero for one that was there first. First and Last are times at which
+	// it was read and had a process. Before is one at which it was over, and zero while it lasts.
+	After  time.Time `json:"after,omitzero"`
 	First  time.Time `json:"first,omitzero"`
 	Last   time.Time `json:"last,omitzero"`
 	Before time.Time `json:"before,omitzero"`
@@ -203,4 +223,25 @@ type Kill struct {
 type Hit struct {
 	Cgroup string               `json:"cgroup"`
 	Limit  procfs.Maybe[uint64] `json:"limit,omitzero"`
+}
+
+// slot is the key under which a workload's runs follow each other.
+func (w *Who) slot() string {
+	return cmp.Or(w.Slot, w.ID)
+}
+
+func (r *Report) isOver() bool {
+	return r.Over || !r.Ended.IsZero()
+}
+
+func (r *Report) times() []*time.Time {
+	return []*time.Time{&r.At, &r.Started, &r.Ended, &r.Signalled, &r.OOMAt}
+}
+
+func (l *Life) times() []*time.Time {
+	return []*time.Time{&l.After, &l.First, &l.Last, &l.Before, &l.Began, &l.Ended}
+}
+
+func (k *Kill) times() []*time.Time {
+	return []*time.Time{&k.From, &k.To}
 }

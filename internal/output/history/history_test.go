@@ -12,6 +12,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const step = 15 * time.Second
@@ -29,7 +30,7 @@ func newRig(window time.Duration) *rig {
 
 func (r *rig) step(workloads ...workload.Workload) {
 	r.now = r.now.Add(step)
-	r.Record(&workload.Snapshot{Time: r.now, Step: step, Workloads: workloads, Incidents: r.incidents})
+	r.Record(&workload.Snapshot{Time: r.now, Step: step, Workloads: workloads, Views: runs.Views{Incidents: r.incidents}})
 }
 
 func (r *rig) idle(steps int) {
@@ -151,7 +152,7 @@ func TestTheEndedThatStayAreThoseWithAnIncidentAndThenTheLatest(t *testing.T) {
 	for i := range jobs {
 		// It is told a step late, and then folded into another's.
 		if r.incidents = nil; i == 1 {
-			r.incidents = []workload.Incident{{ID: "victim", Time: r.now}}
+			r.incidents = []workload.Incident{{Who: runs.Who{ID: "victim"}, Time: r.now}}
 		}
 		r.step(using(fmt.Sprint("job-", i), 1))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func testJudge() Judge {
@@ -17,12 +18,12 @@ func testJudge() Judge {
 			{Cgroup: "/busy.slice", Throttled: procfs.Some(0.5)},
 			{Cgroup: "/busy.slice/calm.slice", Throttled: procfs.Some(0.0)},
 		},
-		Incidents: []workload.Incident{
-			{ID: "crashed", Time: now, Kind: workload.ExitIncident, Cause: workload.SignalCause},
-			{ID: "survivor", Time: now, Kind: workload.OOMKillIncident},
-			{ID: "victim", Time: now.Add(-14 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMParentLimitCause},
-			{ID: "old victim", Time: now.Add(-15 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMOwnLimitCause},
-		},
+		Views: runs.Views{Incidents: []workload.Incident{
+			{Who: runs.Who{ID: "crashed"}, Time: now, Kind: workload.ExitIncident, Cause: workload.SignalCause},
+			{Who: runs.Who{ID: "survivor"}, Time: now, Kind: workload.OOMKillIncident},
+			{Who: runs.Who{ID: "victim"}, Time: now.Add(-14 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMParentLimitCause},
+			{Who: runs.Who{ID: "old victim"}, Time: now.Add(-15 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMOwnLimitCause},
+		}},
 	})
 }
 

@@ -50,6 +50,7 @@ func (s *Server) fixedRoutes() map[string]route {
 	routes := map[string]route{
 		varzPath:       {serve: s.serveVarz},
 		statePath:      {serve: s.serveState},
+		runsPath:       {serve: s.serveRuns},
 		incidentsPath:  {serve: s.serveIncidents},
 		healthyPath:    {serve: s.serveHealthy, kind: publicRoute},
 		readyPath:      {serve: s.serveReady, kind: publicRoute},

@@ -43,6 +43,7 @@ type Config struct {
 	// HostnameIsContainerID says that the node was not named, and goes by the id of the exporter's container.
 	HostnameIsContainerID bool
 	StateFile             string
+	RecordFacts           string
 
 	// Collectors are those that are on, out of web.Groups.
 	Collectors        []workload.Signal

@@ -80,7 +80,9 @@ func (f *flagSet) addSamplingFlags() {
 		Default("20480"), &c.HeldFiles, atLeast(0))
 	scalar(f, app.Flag("node.hostname", "The node's name, in place of the system's.").PlaceHolder("NAME"),
 		&c.Hostname, anyText).from("ERU_HOSTNAME", "")
-	app.Flag("state.file", "Keep counters, watermarks and the last readings in this file across restarts.").PlaceHolder("FILE").StringVar(&f.config.StateFile)
+	app.Flag("state.file", "Keep counters, runs and incidents in this file across restarts.").PlaceHolder("FILE").StringVar(&f.config.StateFile)
+	app.Flag("debug.record-facts", "Append what each step learns about runs to this file, for a bug report. It grows without bound.").
+		PlaceHolder("FILE").StringVar(&f.config.RecordFacts)
 }
 
 func (f *flagSet) addPathFlags() {

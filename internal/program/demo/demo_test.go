@@ -172,12 +172,13 @@ func TestEveryStateAndCauseShows(t *testing.T) {
 		for _, w := range s.Inactive {
 			seen["is "+string(w.State)] = true
 		}
-		for _, exits := range s.Exits {
-			seen[string(exits.Cause)] = true
+		for _, run := range s.Runs {
+			seen[string(run.Cause)] = true
 		}
 	})
-	const want = "completed, error, is created, is failed, is paused, is restarting, is running, is stopped, " +
-		"oom, oom_daemon, oom_node, oom_own_limit, oom_parent_limit, signal, stopped, timeout, unknown"
+	const want = "completed, error, evicted, is created, is failed, is paused, is restarting, is running, is stopped, node_down, " +
+		"oom, oom_daemon, oom_node, oom_own_limit, oom_parent_limit, signal, start_failed, stopped, timeout, unhealthy, unknown"
+	delete(seen, "") // That of the runs which last.
 	if got := strings.Join(slices.Sorted(maps.Keys(seen)), ", "); got != want {
 		t.Errorf("saw %s, want %s", got, want)
 	}

@@ -3,21 +3,26 @@ package demo
 import (
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // An ending is how one run of a role ends. Its cause is the one that the sampler should find.
 type ending struct {
-	cause workload.Cause
+	cause runs.Cause
 	code  int
 	// state is what the runtime lists the workload as until its next run. Empty: it is not listed.
-	state workload.State
+	state runs.State
 }
+
+// sourceName is what the evidence calls the simulated runtime.
+const sourceName = "The runtime"
 
 const (
 	segfault   = 128 + 11
@@ -32,16 +37,16 @@ func troubledRoles() []role {
 		target:   container("mailer", "mailer", "", "registry.example.com/shop/mailer:2.1.0", shopLabels...),
 		schedule: schedule{elapsed: 34, length: 40, pause: 27}, load: idle, tasks: 4, network: "mailer",
 		endings: []ending{
-			{workload.ErrorCause, 1, workload.FailedState}, {workload.StoppedCause, terminated, workload.StoppedState},
-			{workload.UnknownCause, terminated, workload.StoppedState}, {workload.OOMNodeCause, killed, workload.FailedState},
+			{runs.ErrorCause, 1, runs.FailedState}, {runs.StoppedCause, terminated, runs.StoppedState},
+			{runs.UnknownCause, terminated, runs.StoppedState}, {runs.OOMNodeCause, killed, runs.FailedState},
 		},
 	}, {
 		target:   unit(batchSlice, "report"),
 		schedule: schedule{elapsed: 12, length: 36, pause: 24}, load: idle, tasks: 2, network: simnode.HostNamespace,
 		endings: []ending{
-			{workload.OOMParentLimitCause, killed, workload.FailedState}, {workload.TimeoutCause, terminated, workload.FailedState},
-			{workload.SignalCause, segfault, workload.RestartingState}, {workload.OOMDaemonCause, killed, workload.FailedState},
-			{workload.OOMCause, killed, workload.FailedState},
+			{runs.OOMParentLimitCause, killed, runs.FailedState}, {runs.TimeoutCause, terminated, runs.FailedState},
+			{runs.SignalCause, segfault, runs.RestartingState}, {runs.OOMDaemonCause, killed, runs.FailedState},
+			{runs.OOMCause, killed, runs.FailedState},
 		},
 	}, {
 		target:   container("shop-db-copy", "shop-db-copy", "", "postgres:17"),
@@ -51,15 +56,15 @@ func troubledRoles() []role {
 }
 
 // leftovers are containers that do not run while the demo does.
-func leftovers(began time.Time) []*workload.Inactive {
+func leftovers() []*workload.Inactive {
 	target := func(name, entrypoint string) *workload.Target {
 		t := container(name, "shop", entrypoint, "registry.example.com/shop/web:4.12.1", shopLabels...)(0)
 		t.Orchestrator = Orchestrator
 		return &t
 	}
 	return []*workload.Inactive{
-		{Target: target("shop-migrate-1", "migrate"), State: workload.StoppedState, Cause: workload.CompletedCause, Ended: began.Add(-5 * time.Hour)},
-		{Target: target("shop-admin-1", "admin"), State: workload.CreatedState},
+		{Target: target("shop-migrate-1", "migrate"), State: runs.StoppedState},
+		{Target: target("shop-admin-1", "admin"), State: runs.CreatedState},
 	}
 }
 
@@ -70,44 +75,84 @@ func (m *machine) end(in *instance) *workload.Inactive {
 	}
 	m.files.RemoveCgroup(in.target.Cgroup)
 	m.endedCPU[path.Dir(in.target.Cgroup)] += in.totals.cpu
-	how := ending{cause: workload.CompletedCause}
+	how := ending{cause: runs.CompletedCause}
 	if endings := in.role.endings; len(endings) > 0 {
 		how = endings[in.run%len(endings)]
 	}
-	exit := m.event(in, workload.Exited)
-	exit.ExitCode, exit.Cause = procfs.Some(how.code), how.cause
-	exit.Ran, exit.CPUTime, exit.MemoryPeak = procfs.Some(duration(m.now-in.born)), procfs.Some(duration(in.totals.cpu)), procfs.Some(uint64(in.peak))
-	if how.code > 128 {
-		exit.Signal = procfs.Some(how.code - 128)
-	}
-	if how.cause == workload.OOMOwnLimitCause || how.cause == workload.OOMParentLimitCause || how.cause == workload.OOMNodeCause {
+	exit := m.report(in)
+	exit.Ended, exit.CPUTime, exit.MemoryPeak = exit.At, procfs.Some(duration(in.totals.cpu)), procfs.Some(uint64(in.peak))
+	how.describe(&exit.Report)
+	if how.cause == runs.OOMOwnLimitCause || how.cause == runs.OOMParentLimitCause || how.cause == runs.OOMNodeCause {
 		m.countKill(path.Dir(in.target.Cgroup), how.cause)
-		exit.Cause = workload.OOMCause
 	}
-	m.events = append(m.events, exit)
+	m.reports = append(m.reports, exit)
 	if how.state == "" {
 		return nil
 	}
-	return &workload.Inactive{Target: new(in.target), State: how.state, Cause: exit.Cause, Ended: exit.Time}
+	return &workload.Inactive{Target: new(in.target), State: how.state}
+}
+
+// describe adds what a runtime says of such an end.
+func (e ending) describe(r *runs.Report) {
+	r.Over, r.Stop, r.ExitCode = true, runs.StopRuledOut, procfs.Some(e.code)
+	switch e.cause {
+	case runs.StoppedCause:
+		r.Stop = runs.StopAsked
+	case runs.UnhealthyCause:
+		r.Stop = runs.StopForHealth
+	case runs.EvictedCause:
+		r.Stop, r.Reason = runs.StopForEviction, "The node was low on memory."
+	case runs.SignalCause:
+		r.Signal = procfs.Some(e.code - 128)
+	case runs.TimeoutCause:
+		r.Result = runs.TimedOut
+	case runs.StartFailedCause:
+		r.Result, r.Reason = runs.NotStarted, "A port is in use."
+	case runs.NodeDownCause:
+		r.Result, r.ExitCode = runs.LostToCrash, procfs.Maybe[int]{}
+	case runs.OOMDaemonCause:
+		r.Result = runs.KilledByOOMD
+	case runs.OOMOwnLimitCause, runs.OOMParentLimitCause, runs.OOMNodeCause, runs.OOMCause:
+		r.Result = runs.OutOfMemory
+	}
+}
+
+// pastRuns are on the runtime's record when the demo begins.
+func (m *machine) pastRuns() (reports []adapter.Report) {
+	add := func(t *workload.Target, ago time.Duration, how ending) {
+		ended := m.began.Add(-ago)
+		r := runs.Report{Who: t.Who(), Source: sourceName, Run: ago.String(), At: ended, Started: ended.Add(-4 * time.Minute), Ended: ended}
+		how.describe(&r)
+		reports = append(reports, adapter.Report{Report: r})
+	}
+	add(m.leftovers[0].Target, 5*time.Hour, ending{cause: runs.CompletedCause})
+	mailer := troubledRoles()[0].target(0)
+	mailer.Orchestrator = Orchestrator
+	add(&mailer, 50*time.Hour, ending{cause: runs.NodeDownCause})
+	add(&mailer, 49*time.Hour, ending{cause: runs.StartFailedCause, code: 128})
+	add(&mailer, 30*time.Hour, ending{cause: runs.UnhealthyCause, code: terminated})
+	add(&mailer, 26*time.Hour, ending{cause: runs.EvictedCause, code: terminated})
+	return reports
 }
 
 // countKill leaves a kill in the victim's slice alone, since its own cgroup is gone before the next step.
-func (m *machine) countKill(parent string, cause workload.Cause) {
+func (m *machine) countKill(parent string, cause runs.Cause) {
 	slice := m.slices[parent]
 	slice.OOMKills, slice.OOMKillsBelow = slice.OOMKills+1, slice.OOMKillsBelow+1
-	if cause != workload.OOMNodeCause {
+	if cause != runs.OOMNodeCause {
 		slice.OOMs++
 	}
-	if cause == workload.OOMOwnLimitCause {
+	if cause == runs.OOMOwnLimitCause {
 		slice.OOMsBelow++
 	}
 	m.slices[parent] = slice
 }
 
-func (m *machine) event(in *instance, kind workload.EventKind) adapter.Event {
-	t := &in.target
-	return adapter.Event{Event: workload.Event{
-		Kind: kind, Time: m.began.Add(duration(m.now)), ID: t.ID, App: t.App, Name: t.Name, Image: t.Image, Cgroup: t.Cgroup,
+// report is the runtime's record of a run that lasts.
+func (m *machine) report(in *instance) adapter.Report {
+	return adapter.Report{Report: runs.Report{
+		Who: in.target.Who(), Source: sourceName, Run: strconv.Itoa(in.run), Cgroup: in.target.Cgroup,
+		At: m.began.Add(duration(m.now)), Started: m.began.Add(duration(in.born)),
 	}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const (
@@ -40,7 +41,7 @@ type machine struct {
 	lastPID  int
 	// user and system are the node's cpu seconds since began.
 	user, system float64
-	events       []adapter.Event
+	reports      []adapter.Report
 }
 
 func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
@@ -48,13 +49,13 @@ func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
 	m.addCrowd(workloads)
 	m.session.work(0, 0)
 	m.startProcesses(m.session)
-	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers(began)
+	m.running, m.inactive, m.leftovers = make([]*instance, len(m.roles)), make([]*workload.Inactive, len(m.roles)), leftovers()
 	files.WriteCgroupFile("/", "cpuset.cpus.effective", fmt.Sprintf("0-%d\n", m.cpus-1))
 	files.WriteTopology(m.cpus)
 	files.WriteDevice(disk.major, disk.minor, disk.name)
 	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
 	m.followSchedules()
-	m.events = nil // These workloads were there before the exporter.
+	m.reports = append(m.reports, m.pastRuns()...)
 	m.write()
 	return m
 }
@@ -62,7 +63,7 @@ func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
 // runtime tells a Finder what the machine runs.
 func (m *machine) runtime() adapter.Runtime {
 	return adapter.Runtime{Name: Orchestrator, Orchestrators: []string{Orchestrator}, New: func(*adapter.Env) adapter.Adapter {
-		return adapter.Adapter{Place: m.place, Events: m.takeEvents, Inactive: m.listInactive, Status: func() workload.SourceStatus { return adapter.Up }}
+		return adapter.Adapter{Place: m.place, Facts: m.takeFacts, Inactive: m.listInactive, Status: func() workload.SourceStatus { return adapter.Up }}
 	}}
 }
 
@@ -76,10 +77,10 @@ func (m *machine) place(c *cgrouptree.Cgroup, _ *adapter.Claim, t *workload.Targ
 	return false
 }
 
-func (m *machine) takeEvents() []adapter.Event {
-	events := m.events
-	m.events = nil
-	return events
+func (m *machine) takeFacts() adapter.Facts {
+	facts := adapter.Facts{Reports: m.reports, Heard: []runs.Heard{{Source: sourceName, Until: time.Now()}}}
+	m.reports = nil
+	return facts
 }
 
 // catchUp moves the node on to the present.
@@ -125,7 +126,7 @@ func (m *machine) start(r *role, run int, age float64) *instance {
 	in.work(m.now, age)
 	in.write(m.files)
 	m.startProcesses(in)
-	m.events = append(m.events, m.event(in, workload.Started))
+	m.reports = append(m.reports, m.report(in))
 	return in
 }
 

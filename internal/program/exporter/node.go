@@ -3,6 +3,8 @@ package exporter
 
 import (
 	"context"
+	"errors"
+	"os"
 
 	"github.com/go-kit/log"
 
@@ -27,6 +29,9 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 	sampling := c.Sampler
 	sampling.OnStep, sampling.Logger = onStep, logger
 	node := &Node{}
+	if c.RecordFacts != "" {
+		sampling.Recording = appendTo(c.RecordFacts)
+	}
 	if c.Demo {
 		simulated, err := demo.New(c.DemoWorkloads, logger)
 		if err != nil {
@@ -55,4 +60,16 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 func (n *Node) Close() {
 	n.Sampler.Close()
 	n.closeSource()
+}
+
+// appendTo is a file that is opened for each write, so that it can be moved away at any time.
+type appendTo string
+
+func (name appendTo) Write(line []byte) (int, error) {
+	file, err := os.OpenFile(string(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	written, err := file.Write(line)
+	return written, errors.Join(err, file.Close())
 }

@@ -35,16 +35,11 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	tuneRuntime(c.Web.Limits.RuntimeBytes(c.Sampler.HeldFiles))
 	logStart(c, logger)
 	past := history.New(c.History)
-	// Both are set before the first step.
-	var sinks []push.Sink
-	var saved *state.File
+	var sinks []push.Sink // It is set before the first step.
 	node, err := OpenNode(ctx, c, func(snapshot *workload.Snapshot) {
 		past.Record(snapshot)
 		for _, sink := range sinks {
 			sink.Offer(snapshot)
-		}
-		if saved != nil {
-			saved.Offer(snapshot)
 		}
 	}, logger)
 	if err != nil {
@@ -61,9 +56,10 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	jobs.Go(func() {
 		defer node.Close()
 		if c.StateFile != "" {
-			saved = state.Open(c.StateFile, node.Sampler, logger)
+			defer state.Open(c.StateFile, node.Restore, logger).Close()
+			defer node.SaveForStop()
 		}
-		sample(ctx, node.Sampler, saved)
+		node.Run(ctx)
 	})
 	for _, sink := range sinks {
 		jobs.Go(func() { sink.Run(ctx) })
@@ -113,17 +109,6 @@ func newOutputs(c *config.Config, node *Node, past *history.Store, logger *loggi
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)
 	return sinks, server, err
-}
-
-// sample runs the sampler until ctx ends, and then saves its state for the last time. saved may be nil.
-func sample(ctx context.Context, sampler *workload.Sampler, saved *state.File) {
-	if saved != nil {
-		defer saved.Save()
-		var saving sync.WaitGroup
-		defer saving.Wait()
-		saving.Go(func() { saved.Run(ctx) })
-	}
-	sampler.Run(ctx)
 }
 
 func awaitStop(jobs *sync.WaitGroup, logger log.Logger) {

@@ -1,29 +1,32 @@
-// Package state keeps a sampler's state in a file.
+// Package state keeps a sampler's records in a file. state.go decides what becomes of the file, and store.go is its format.
 package state
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/go-kit/log"
 	"github.com/go-kit/log/level"
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 const (
-	saveEvery = time.Minute
-	// maxBytes is some twenty times what 10,000 workloads take.
+	retryEvery = time.Minute
+	// slowWrite is how long a step waits for the disk. After that, counters are served before they are safe.
+	slowWrite = time.Second
+	// maxBytes is some ten times what 10,000 workloads take.
 	maxBytes = 256 << 20
 )
 
@@ -32,73 +35,94 @@ var errUnread = errors.New("cannot read it")
 
 // File is where a sampler's state is saved. Nothing that goes wrong with it stops the exporter.
 type File struct {
-	path    string
-	sampler *workload.Sampler
-	logger  log.Logger
-
-	// counters are those of the latest step, and changed says that they differ from the step's before.
-	counters []workload.Lifecycle
-	changed  chan struct{}
+	path   string
+	logger log.Logger
+	// wake starts a write, and stopped is closed after the last. Both are nil for a file that is left untouched.
+	wake, stopped chan struct{}
 
 	mu sync.Mutex
-	// untouchable says that saving would destroy what has not been read.
-	untouchable bool
-	saving      logging.Outage
+	// pending has yet to be written, and written is closed once that has been tried.
+	pending workload.Records
+	written chan struct{}
+	writing bool
+
+	// These belong to the goroutine that writes. isDatabase is false until the file has been made or migrated.
+	db         *bolt.DB
+	isDatabase bool
+	saving     logging.Outage
 }
 
-// Open restores the sampler from the file at path, if there is one.
-func Open(path string, sampler *workload.Sampler, logger log.Logger) *File {
-	// Saving replaces the file, which would cut a link to it.
+// Open reads the file at path, if there is one, and hands its records to restore. That also gets the File's Save.
+func Open(path string, restore func(records workload.Records, save func(workload.Records)) error, logger log.Logger) *File {
+	// Migrating replaces the file, which would cut a link to it.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	f := &File{path: path, sampler: sampler, logger: log.With(logger, "file", path), changed: make(chan struct{}, 1)}
+	f := &File{path: path, logger: log.With(logger, "file", path), pending: workload.Records{}, written: make(chan struct{})}
 	f.saving = logging.Outage{Logger: f.logger, Began: "Cannot save the state; trying again every minute", Ended: "The state is saved again"}
-	data, err := read(path)
+	records, err := f.read()
 	if err == nil {
-		err = sampler.RestoreState(data)
+		err = restore(records, f.Save)
 	}
 	switch {
-	case err == nil || errors.Is(err, fs.ErrNotExist):
+	case err == nil:
+		if !f.isDatabase {
+			f.pending = records
+		}
 	case errors.Is(err, errUnread) || errors.Is(err, workload.ErrNewerState):
-		f.leaveAlone(err)
+		return f.leaveAlone(err)
 	default:
-		f.moveAside(err)
+		if moveErr := f.moveAside(err); moveErr != nil {
+			return f.leaveAlone(errors.Join(err, moveErr))
+		}
+		f.isDatabase = false
+		_ = restore(nil, f.Save) // No records cannot be damaged.
 	}
+	f.wake, f.stopped = make(chan struct{}, 1), make(chan struct{})
+	go f.run()
 	return f
 }
 
-func read(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+func (f *File) read() (workload.Records, error) {
+	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return workload.Records{}, nil
+	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxBytes {
 		return nil, fmt.Errorf("%w: not a regular file of at most %d MiB", errUnread, maxBytes>>20)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxBytes))
+	// A database begins with the number of its first page, which is zero. Versions 1 and 2 were JSON.
+	first := []byte{1}
+	if _, err := file.ReadAt(first, 0); err == nil && bytes.Equal(first, []byte{0}) {
+		f.isDatabase = true
+		return readDatabase(f.path, info.Size())
+	}
+	document, err := io.ReadAll(io.LimitReader(file, maxBytes))
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errUnread, err)
 	}
-	return data, nil
+	return workload.Migrate(document)
 }
 
-func (f *File) leaveAlone(cause error) {
-	f.untouchable = true
+func (f *File) leaveAlone(cause error) *File {
 	level.Warn(f.logger).Log("msg", "The state file is left untouched: nothing is restored from it or saved to it", "err", cause)
+	return f
 }
 
-func (f *File) moveAside(cause error) {
+func (f *File) moveAside(cause error) error {
 	aside := f.path + ".damaged"
 	for n := 2; exists(aside); n++ {
 		aside = fmt.Sprintf("%s.damaged.%d", f.path, n)
 	}
-	if err := os.Rename(f.path, aside); err != nil {
-		f.leaveAlone(errors.Join(cause, err))
-		return
+	err := os.Rename(f.path, aside)
+	if err == nil {
+		level.Warn(f.logger).Log("msg", "The state file is damaged and has been moved aside", "moved_to", aside, "err", cause)
 	}
-	level.Warn(f.logger).Log("msg", "The state file is damaged and has been moved aside", "moved_to", aside, "err", cause)
+	return err
 }
 
 func exists(path string) bool {
@@ -106,63 +130,90 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Offer takes each step's snapshot, and never waits. A lifecycle counter that has been served is saved at once: if
-// it fell back after a crash, Prometheus would take that for a reset, and count all of its kills again.
-func (f *File) Offer(snapshot *workload.Snapshot) {
-	if !slices.Equal(f.counters, snapshot.Apps) {
-		select {
-		case f.changed <- struct{}{}:
-		default:
-		}
-	}
-	f.counters = snapshot.Apps
-}
-
-// Run saves once a minute, and when Offer asks for it, until ctx ends.
-func (f *File) Run(ctx context.Context) {
-	ticker := time.NewTicker(saveEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			f.Save()
-		case <-f.changed:
-			f.Save()
-		}
-	}
-}
-
-// Save writes the file. A run of failures is logged once.
-func (f *File) Save() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.untouchable {
+// Save writes some changes together. It waits for that, unless the disk is slow or busy with earlier ones.
+func (f *File) Save(changes workload.Records) {
+	if f.wake == nil {
 		return
 	}
-	data, err := f.sampler.MarshalState()
-	if err == nil {
-		err = replace(f.path, append(data, '\n'))
+	f.mu.Lock()
+	maps.Copy(f.pending, changes)
+	written, busy := f.written, f.writing
+	f.mu.Unlock()
+	select {
+	case f.wake <- struct{}{}:
+	default:
 	}
-	f.saving.Note(err)
+	if !busy {
+		select {
+		case <-written:
+		case <-time.After(slowWrite):
+		}
+	}
 }
 
-// replace leaves the old content at path or the new, whenever the process or the machine dies. The temporary
-// name is always the same, so that deaths leave no litter.
-func replace(path string, data []byte) error {
-	temporary := path + ".tmp"
-	_ = os.Remove(temporary) // If it stays, the next line says why.
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+// Close writes what is pending. No Save may follow it.
+func (f *File) Close() {
+	if f.wake != nil {
+		close(f.wake)
+		<-f.stopped
+	}
+}
+
+func (f *File) run() {
+	defer close(f.stopped)
+	var retry <-chan time.Time
+	for open := true; open; {
+		select {
+		case _, open = <-f.wake:
+		case <-retry:
+		}
+		retry = nil
+		if !f.flush() {
+			retry = time.After(retryEvery)
+		}
+	}
+	if f.db != nil {
+		_ = f.db.Close() // Each commit has been synced.
+	}
+}
+
+// flush keeps what it cannot write for the next time. A run of failures is logged once.
+func (f *File) flush() (ok bool) {
+	f.mu.Lock()
+	changes, written := f.pending, f.written
+	f.pending, f.written, f.writing = workload.Records{}, make(chan struct{}), true
+	f.mu.Unlock()
+	defer close(written)
+
+	var err error
+	if len(changes) > 0 {
+		err = f.write(changes)
+		f.saving.Note(err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.writing = false
+	if err != nil {
+		maps.Copy(changes, f.pending)
+		f.pending = changes
+	}
+	return err == nil
+}
+
+func (f *File) write(changes workload.Records) (err error) {
+	switch {
+	case !f.isDatabase:
+		f.db, err = create(f.path, changes)
+		f.isDatabase = err == nil
+		return err
+	case f.db == nil:
+		err = contain(func() (err error) {
+			f.db, err = openDatabase(f.path, false)
+			return err
+		})
+	}
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
-	return err
+	return commit(f.db, changes)
 }

@@ -131,23 +131,18 @@ func (t *Totals) sum(topLevel string) *sum {
 	return s
 }
 
-// Save writes its part of a saved workload.
-func (a *Account) Save(to *saved.Workload) {
-	if a.counted.OK {
-		to.CountedCPU = new(a.counted.Value + a.owed)
-	}
+// Counted is how much of the cgroup's time has been taken, or counted for a workload inside it.
+func (a *Account) Counted() procfs.Maybe[time.Duration] {
+	return procfs.Maybe[time.Duration]{Value: time.Duration(a.counted.Value+a.owed) * time.Microsecond, OK: a.counted.OK}
 }
 
-// Restore takes over its part of a saved workload.
-func (a *Account) Restore(from *saved.Workload, since saved.Downtime) {
-	if since.SameBoot && since.Continued {
-		a.counted = saved.Maybe(from.CountedCPU)
-	}
-	a.old = since.SameBoot
+// Resume goes on from what an earlier process of this boot had counted.
+func (a *Account) Resume(counted procfs.Maybe[time.Duration]) {
+	*a = Account{counted: procfs.Maybe[uint64]{Value: uint64(counted.Value.Microseconds()), OK: counted.OK}, old: true}
 }
 
 // Restore says when the saved state was written.
-func (t *Totals) Restore(from *saved.State, since saved.Downtime) {
+func (t *Totals) Restore(from *saved.Node, since saved.Downtime) {
 	t.previous = procfs.Maybe[time.Duration]{Value: from.Uptime, OK: since.Continued}
 	t.rebooted = since.Continued && !since.SameBoot
 }

@@ -20,7 +20,7 @@ type Downtime struct {
 }
 
 // Downtime takes an empty bootID for one that is not known.
-func (s *State) Downtime(bootID string, now clock.Instant) Downtime {
+func (s *Node) Downtime(bootID string, now clock.Instant) Downtime {
 	bootsKnown := bootID != "" && s.BootID != ""
 	d := Downtime{SameBoot: bootsKnown && bootID == s.BootID && now.Uptime >= s.Uptime}
 	if !d.SameBoot {

@@ -44,6 +44,7 @@ func (w *Watcher) Stop() {
 	clear(w.byFile)
 	clear(w.byDirectory)
 	clear(w.directories)
+	clear(w.watchedIn)
 	clear(w.living)
 	clear(w.young)
 	clear(w.polled)
@@ -55,23 +56,43 @@ func (w *Watcher) Stop() {
 }
 
 func (w *Watcher) run(inotify *os.File) {
-	buf := make([]byte, 16<<10)
-	var polls poller
-	for {
-		_ = inotify.SetReadDeadline(polls.poll(w)) // It fails only once the file is closed, as the read then does.
-		n, err := inotify.Read(buf)
-		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return
+	file, err := inotify.SyscallConn()
+	for err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		w.working.Lock()
+		_ = inotify.SetReadDeadline(w.polls.poll(w)) // It fails only once the file is closed, as the read then does.
+		w.working.Unlock()
+		err = file.Read(func(fd uintptr) bool { return w.drain(int(fd)) })
+	}
+}
+
+// CatchUp takes the events that are queued, which after a pause the watcher's goroutine may not have got to.
+func (w *Watcher) CatchUp() {
+	if w.inotify != nil && w.drain(w.fd) {
+		_ = w.inotify.SetReadDeadline(time.Now()) // There may be something new to poll.
+	}
+}
+
+// drain reports whether there were any events.
+func (w *Watcher) drain(fd int) (got bool) {
+	const maxReads = 64 // That is a full queue.
+	w.working.Lock()
+	defer w.working.Unlock()
+	for range maxReads {
+		n, _ := unix.Read(fd, w.buf)
+		if n <= 0 {
+			break
 		}
-		for events := buf[:n]; len(events) >= unix.SizeofInotifyEvent; {
+		got = true
+		for events := w.buf[:n]; len(events) >= unix.SizeofInotifyEvent; {
 			descriptor, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[4:])
 			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
 			if w.handle(descriptor, mask, string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))) {
-				polls.expect(time.Now().Add(minPollInterval))
+				w.polls.expect(time.Now().Add(minPollInterval))
 			}
 			events = events[end:]
 		}
 	}
+	return got
 }
 
 // handle takes one event, and reports whether there may be something new to poll.
@@ -79,7 +100,9 @@ func (w *Watcher) handle(descriptor int, mask uint32, name string) bool {
 	w.mu.Lock()
 	one, dir := w.byFile[descriptor], w.byDirectory[descriptor]
 	muted := one != nil && w.countWakeup(one)
-	w.surveyed = w.surveyed && mask&unix.IN_Q_OVERFLOW == 0
+	if mask&unix.IN_Q_OVERFLOW != 0 {
+		w.surveyed, w.lostIn = false, w.round
+	}
 	w.mu.Unlock()
 	switch {
 	case one != nil:
@@ -126,7 +149,8 @@ func (w *Watcher) watchFiles(one *Watch) {
 			w.byFile[*descriptor] = one
 		}
 	}
-	if add(&one.onEmpty, "cgroup.events"); one.wakeups < maxWakeups {
+	add(&one.onEmpty, "cgroup.events")
+	if one.wakeups < maxWakeups {
 		add(&one.onMemory, "memory.events")
 	}
 }
@@ -144,7 +168,7 @@ func (w *Watcher) watchDirectory(cgroup string) {
 	}
 	if descriptor := w.add(cgroup, appeared|disappeared|unix.IN_ATTRIB|unix.IN_ONLYDIR); descriptor != 0 && descriptor != earlier {
 		w.unwatchDirectory(cgroup)
-		w.directories[cgroup], w.byDirectory[descriptor] = descriptor, cgroup
+		w.directories[cgroup], w.byDirectory[descriptor], w.watchedIn[cgroup] = descriptor, cgroup, w.round
 	}
 }
 
@@ -152,6 +176,7 @@ func (w *Watcher) unwatchDirectory(cgroup string) {
 	w.remove(w.directories[cgroup])
 	delete(w.byDirectory, w.directories[cgroup])
 	delete(w.directories, cgroup)
+	delete(w.watchedIn, cgroup)
 }
 
 // add returns the watch descriptor, or 0 for none.

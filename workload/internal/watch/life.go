@@ -2,10 +2,11 @@
 // next one, and that of a short job is never seen by any.
 //
 // life.go is what it learns of a cgroup. watcher.go follows those of known workloads, and young.go finds new ones.
-// inotify.go and poll.go are the goroutine that reads them.
+// inotify.go and poll.go are the goroutine that reads them, and departures.go lists the cgroups that were removed.
 package watch
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
@@ -17,6 +18,8 @@ type Life struct {
 	Inode  uint64
 	// Born is when the cgroup was made. Began and Ended are when it last filled and emptied.
 	Born, Began, Ended time.Time
+	// First and Last are the readings that found a process since then.
+	First, Last time.Time
 	// Ran says that it has had a process.
 	Ran bool
 	// Reading has the highest counts that have been read, and the rest as it was last read.
@@ -45,9 +48,9 @@ func (l *Life) Final() bool {
 	return l.Empty || !l.Ended.IsZero() && l.Ended.Sub(l.At) <= time.Second
 }
 
-// Spared reports whether the cgroup has shown, after its end, that it had no kill.
-func (l *Life) Spared() bool {
-	return l.Empty && !l.KillsUnread && l.Events.OOMKill == procfs.Some[uint64](0)
+// KillsAreFinal reports whether the cgroup's count of kills was read after its end.
+func (l *Life) KillsAreFinal() bool {
+	return l.Empty && l.Ran && !l.KillsUnread && l.Events.OOMKill.OK
 }
 
 // take adds a reading. A prompt one follows closely on whatever has changed, and so tells when that was.
@@ -67,9 +70,12 @@ func (l *Life) take(r *Reading, prompt bool) {
 	case r.Empty && !l.Empty:
 		l.At, l.Empty, l.Ended = r.At, true, when
 	case !r.Empty && l.Empty:
-		l.At, l.Empty, l.Began, l.Ended, l.KilledByDaemon = r.At, false, when, time.Time{}, false
+		l.At, l.Empty, l.Began, l.First, l.Ended, l.KilledByDaemon = r.At, false, when, r.At, time.Time{}, false
 	default:
 		l.At = r.At
+	}
+	if !l.Empty {
+		l.First, l.Last = cmp.Or(l.First, l.At), l.At
 	}
 	if r.MemoryMax.OK {
 		l.MemoryMax = r.MemoryMax

@@ -172,12 +172,12 @@ func TestAWorkloadAtItsLimitIsMutedAndStillShowsItsKill(t *testing.T) {
 func TestTheMarkOfSystemdOomdIsSeenOnAllBelowIt(t *testing.T) {
 	f := start(t, "/s/u/a.service", "/s/b.service")
 	f.follow("/s/u/a.service")
-	spared, _ := f.follow("/s/b.service")
+	survivor, _ := f.follow("/s/b.service")
 	for _, mark := range [][2]string{{"/s/b.service", "user.invocation_id"}, {"/s/u", "user.oomd_ooms"}} {
 		phasetest.Equal(t, "error", unix.Setxattr(f.Paths().Cgroup+mark[0], mark[1], []byte("1"), 0), nil)
 	}
 	f.awaitLife("/s/u/a.service", func(l *Life) bool { return l.KilledByDaemon })
-	phasetest.Equal(t, "the other", f.Forget(spared).KilledByDaemon, false)
+	phasetest.Equal(t, "the other", f.Forget(survivor).KilledByDaemon, false)
 }
 
 func TestAStormOfNewCgroupsIsBoundedAndPasses(t *testing.T) {
@@ -198,7 +198,7 @@ func TestTheMarkOnCrunsChildIsTheContainers(t *testing.T) {
 	f.WriteCgroup("/s/new.scope", simnode.Cgroup{})
 	f.WriteCgroup("/s/new.scope/container", simnode.Cgroup{})
 	f.awaitLife("/s/new.scope/container", ran)
-	spared, _ := f.follow("/s/outer.service")
+	survivor, _ := f.follow("/s/outer.service")
 	f.follow("/s/old.scope")
 	f.follow("/s/new.scope")
 	f.harvest()
@@ -207,7 +207,7 @@ func TestTheMarkOnCrunsChildIsTheContainers(t *testing.T) {
 	}
 	f.awaitLife("/s/old.scope", func(l *Life) bool { return l.KilledByDaemon })
 	f.awaitLife("/s/new.scope", func(l *Life) bool { return l.KilledByDaemon })
-	phasetest.Equal(t, "a unit that has lost a child", f.Forget(spared).KilledByDaemon, false)
+	phasetest.Equal(t, "a unit that has lost a child", f.Forget(survivor).KilledByDaemon, false)
 }
 
 func TestACountFromBeforeTheEndRulesOutNoKill(t *testing.T) {
@@ -215,7 +215,7 @@ func TestACountFromBeforeTheEndRulesOutNoKill(t *testing.T) {
 	none := procfs.MemoryEvents{OOMKill: procfs.Some[uint64](0)}
 	life.take(&Reading{At: time.Unix(1, 0), Events: none}, true)
 	life.take(&Reading{At: time.Unix(2, 0), Empty: true}, true)
-	phasetest.Equal(t, "spared, by a reading that was cut short", life.Spared(), false)
+	phasetest.Equal(t, "final, by a reading that was cut short", life.KillsAreFinal(), false)
 	life.take(&Reading{At: time.Unix(3, 0), Empty: true, Events: none}, true)
-	phasetest.Equal(t, "spared, by a whole reading", life.Spared(), true)
+	phasetest.Equal(t, "final, by a whole reading", life.KillsAreFinal(), true)
 }

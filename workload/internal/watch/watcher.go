@@ -19,10 +19,14 @@ type Watcher struct {
 	paths    procfs.Paths
 	interval time.Duration
 	logger   log.Logger
-	// fs and births belong to the watcher's goroutine.
+	running  sync.WaitGroup
+
+	// working guards what it takes to handle events and to poll. It is taken before mu.
+	working sync.Mutex
 	fs      *procfs.FS
 	births  *rate.Limiter
-	running sync.WaitGroup
+	polls   poller
+	buf     []byte
 
 	mu sync.Mutex
 	// inotify is nil while the Watcher is stopped, and fd is its descriptor.
@@ -40,8 +44,13 @@ type Watcher struct {
 	polled     map[*Watch]struct{}
 	// surveyed is false while new cgroups may be made where nobody looks.
 	surveyed bool
-	refused  uint64
-	logged   logging.Causes
+	// round counts the harvests. lostIn is the last in which events were lost, and watchedIn that in which each of the
+	// directories came to be watched.
+	round, lostIn uint64
+	watchedIn     map[string]uint64
+	departures    []departure
+	refused       uint64
+	logged        logging.Causes
 }
 
 type cgroupID struct {
@@ -69,6 +78,7 @@ func New(paths procfs.Paths, interval time.Duration, logger log.Logger) *Watcher
 	return &Watcher{
 		paths: paths, interval: interval, logger: logger, fs: procfs.New(paths, 0), births: rate.NewLimiter(birthsPerSecond, maxUnfollowed),
 		byFile: map[int]*Watch{}, byDirectory: map[int]string{}, directories: map[string]int{},
+		buf: make([]byte, 16<<10), watchedIn: map[string]uint64{},
 		living: map[string]*Watch{}, young: map[cgroupID]*Watch{}, polled: map[*Watch]struct{}{},
 	}
 }
@@ -112,6 +122,16 @@ func (w *Watcher) Forget(one *Watch) Life {
 	return one.life
 }
 
+// Look returns all that is known of a cgroup so far. For nil, that is nothing.
+func (w *Watcher) Look(one *Watch) Life {
+	if one == nil {
+		return Life{}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return one.life
+}
+
 // Refused counts the new cgroups that went unwatched for being too many.
 func (w *Watcher) Refused() uint64 {
 	w.mu.Lock()
@@ -141,7 +161,8 @@ func (w *Watcher) release(one *Watch) {
 	if one.gone || one.by != w.inotify {
 		return
 	}
-	if one.gone = true; !one.followed {
+	one.gone = true
+	if !one.followed {
 		w.unfollowed--
 	}
 	w.unwatchFile(&one.onMemory)

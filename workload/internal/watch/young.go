@@ -37,14 +37,17 @@ const (
 
 // Harvest returns the cgroups that have come, run and gone without a call of Follow. It comes after a step's reads.
 func (w *Watcher) Harvest(fs *procfs.FS, roleOf func(cgroup string) Role) (ended []Life) {
+	w.CatchUp()
 	w.mu.Lock()
+	w.beginRound()
 	var living []*Watch
 	for id, one := range w.young {
 		if !one.gone {
 			living = append(living, one)
 			continue
 		}
-		if delete(w.young, id); !one.followed && one.life.Ran {
+		delete(w.young, id)
+		if !one.followed && one.life.Ran {
 			ended = append(ended, one.life)
 		}
 	}
@@ -67,12 +70,14 @@ func (w *Watcher) growUp(one *Watch, role Role) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// One that was born after this step's walk is for the next step to follow. A unit may be about to start a container.
-	if one.harvests++; one.gone || one.harvests == 1 && (role == OpenWorkload || role == SealedWorkload && !one.followed) {
+	one.harvests++
+	if one.gone || one.harvests == 1 && (role == OpenWorkload || role == SealedWorkload && !one.followed) {
 		w.unmute(one)
 		return
 	}
 	cgroup := one.life.Cgroup
-	if delete(w.young, cgroupID{cgroup, one.life.Inode}); !one.followed {
+	delete(w.young, cgroupID{cgroup, one.life.Inode})
+	if !one.followed {
 		w.release(one)
 	}
 	switch {
@@ -107,7 +112,8 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 		if role == SealedWorkload && !slices.Contains(children, crunChild(cgroup)) || role == OpenWorkload && len(children) == 0 {
 			continue
 		}
-		if found++; role != SealedWorkload && len(queue) < 8*maxDirectories {
+		found++
+		if role != SealedWorkload && len(queue) < 8*maxDirectories {
 			queue = append(queue, children...)
 		}
 		delete(stale, cgroup)
@@ -184,10 +190,12 @@ func (w *Watcher) removed(cgroup string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	one := w.living[cgroup]
+	w.noteDeparture(cgroup)
 	if one != nil && err == nil && one.life.Inode == successor.Ino {
 		return
 	}
-	if w.unwatchDirectory(cgroup); one != nil {
+	w.unwatchDirectory(cgroup)
+	if one != nil {
 		w.bury(one, time.Now())
 	}
 }

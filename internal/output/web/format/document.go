@@ -7,6 +7,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // The objects of /state, less their lists of other objects and their values. Their fields are promised for good.
@@ -162,7 +163,7 @@ func describeApp(app workload.App) stateApp {
 	return stateApp{text.Valid(app.Appname), text.Valid(app.Entrypoint), text.Valid(app.Orchestrator)}
 }
 
-func describeLifecycle(l *workload.Lifecycle) stateLifecycle {
+func describeLifecycle(l *runs.Counters) stateLifecycle {
 	return stateLifecycle{describeApp(l.App), text.Valid(l.Namespace), timeOrNull(l.LastOOMKill)}
 }
 

@@ -28,6 +28,7 @@ type incident struct {
 	Namespace string  `json:"namespace"`
 	Name      *string `json:"name"`
 	Image     *string `json:"image"`
+	Cgroup    *string `json:"cgroup"`
 
 	ExitCode          *int     `json:"exit_code"`
 	Signal            *int     `json:"signal"`
@@ -57,7 +58,7 @@ func describeIncident(i *workload.Incident) incident {
 	return incident{
 		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
 		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
-		ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
+		Cgroup: textOrNull(i.Cgroup), ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
 		MemoryLimitBytes: orNull(&i.MemoryLimit), MemoryLimitCgroup: textOrNull(i.MemoryLimitCgroup),
 		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime),
 	}

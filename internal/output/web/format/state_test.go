@@ -12,10 +12,11 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func TestStateHasAKeyForEveryMetric(t *testing.T) {
-	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []workload.Lifecycle{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
+	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []runs.Counters{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
 	snapshot.Groups, snapshot.Rest = []workload.Group{{}}, []workload.Rest{{}}
 	snapshot.Space = workload.Space{Volumes: []workload.Volume{{}}, Storages: []workload.Storage{{}}}
 	var options collector.Options

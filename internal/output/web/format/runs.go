@@ -1,0 +1,61 @@
+package format
+
+import (
+	"bufio"
+	"cmp"
+	"slices"
+
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
+)
+
+// run is an object of /runs. Its fields are promised for good.
+type run struct {
+	ID string `json:"id"`
+	stateApp
+	Namespace string  `json:"namespace"`
+	Name      *string `json:"name"`
+	Image     *string `json:"image"`
+
+	State    *string `json:"state"`
+	Started  *string `json:"started"`
+	Ended    *string `json:"ended"`
+	Cause    *string `json:"cause"`
+	ExitCode *int    `json:"exit_code"`
+	Signal   *int    `json:"signal"`
+
+	CPUSeconds       *float64 `json:"cpu_seconds"`
+	MemoryPeakBytes  *uint64  `json:"memory_peak_bytes"`
+	MemoryLimitBytes *uint64  `json:"memory_limit_bytes"`
+	Evidence         []string `json:"evidence"`
+}
+
+// Runs sorts some runs, and writes the document of /runs. Those that last come first, and then the latest to end.
+func Runs(w *bufio.Writer, list []*runs.Run) error {
+	slices.SortFunc(list, func(a, b *runs.Run) int {
+		if a.EndedBy.IsZero() != b.EndedBy.IsZero() {
+			return a.EndedBy.Compare(b.EndedBy)
+		}
+		return cmp.Or(b.EndedBy.Compare(a.EndedBy), b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID))
+	})
+	d := newDocumentWriter(w)
+	d.text(`{"runs":[` + "\n")
+	for i := 0; i < len(list) && d.err == nil; i++ {
+		if i > 0 {
+			d.text(",")
+		}
+		d.value(describeRun(list[i]))
+	}
+	d.text("]}\n")
+	return d.err
+}
+
+func describeRun(r *runs.Run) run {
+	return run{
+		ID: text.Valid(r.ID), stateApp: describeApp(r.App), Namespace: text.Valid(r.Namespace), Name: textOrNull(r.Name), Image: textOrNull(r.Image),
+		State: textOrNull(string(r.State)), Started: timeOrNull(r.Started), Ended: timeOrNull(r.Ended),
+		Cause: textOrNull(string(r.Cause)), ExitCode: orNull(&r.ExitCode), Signal: orNull(&r.Signal),
+		CPUSeconds: secondsOrNull(r.CPUTime), MemoryPeakBytes: orNull(&r.MemoryPeak), MemoryLimitBytes: orNull(&r.MemoryLimit),
+		Evidence: append([]string{}, r.Evidence...),
+	}
+}

@@ -1,0 +1,473 @@
+package runs
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-kit/log"
+
+	"github.com/workloadexporter/workload_exporter/procfs"
+)
+
+const (
+	// correctableFor is how long an ended workload that no runtime lists keeps its facts.
+	correctableFor = 15 * time.Minute
+	// maxTimelines bounds the workloads that have facts. Users' workloads can take half.
+	maxTimelines = 50_000
+	// clockSlack is how far the time of a fact may lie ahead of the step, and the clock fall back unnoticed.
+	clockSlack = 2 * time.Second
+	sweepEvery = time.Minute
+)
+
+// Config is what a Book needs.
+type Config struct {
+	// Hold is how long a new counter is served as zero, and Retention how long an app outlives its last workload.
+	Hold, Retention time.Duration
+	Logger          log.Logger
+}
+
+// A Book takes the facts of each step, and keeps the runs and all that is derived from them.
+type Book struct {
+	// wall is the time of the step. now is the same at first, but follows no change of the date.
+	wall, now time.Time
+	sweptAt   time.Time
+
+	meta meta
+	// timelines are by slot, and also by the id of each container in a slot.
+	timelines map[string]*timeline
+	// living has the timeline of each life that lasts, by inode.
+	living map[uint64]*timeline
+	// waiting are reviewed at the next step. listed are the slots of what the runtimes list as not running.
+	waiting map[*timeline]bool
+	listed  map[string]bool
+
+	apps      apps
+	incidents incidents
+	archive   archive
+
+	// touched are the records that differ from the store, and urgent says that a crash must not lose them.
+	touched      keys
+	urgent       bool
+	views        Views
+	viewsChanged bool
+	gaps, excess uint64
+}
+
+// meta is the part of a Book that is about no one workload or app.
+type meta struct {
+	Serial uint64 `json:"serial"`
+	// Time and Uptime are those of the last step. Uptime is zero if that was in another boot.
+	Time   time.Time     `json:"time,omitzero"`
+	Uptime time.Duration `json:"uptime,omitzero"`
+	// Since is when counting began. A run that ended before Horizon has had its incident.
+	Since   time.Time `json:"since,omitzero"`
+	Horizon time.Time `json:"horizon,omitzero"`
+	// IncidentsSince is the time from which the list of incidents is whole.
+	IncidentsSince time.Time `json:"incidents_since,omitzero"`
+	Heard          hearing   `json:"heard"`
+	ShuttingDown   bool      `json:"shutting_down,omitzero"`
+	Strays         []*stray  `json:"strays,omitzero"`
+}
+
+// Views are what the outputs show. They are shared from step to step, and never change.
+type Views struct {
+	// Runs are in no order. Incidents are newest first, and all that are known since IncidentsSince.
+	Runs           []*Run
+	Incidents      []Incident
+	IncidentsSince time.Time
+	// Revision rises whenever a run or an incident has changed.
+	Revision uint64
+}
+
+// NewBook returns an empty Book.
+func NewBook(config Config) *Book {
+	b := &Book{
+		meta: meta{Heard: hearing{}}, timelines: map[string]*timeline{}, living: map[uint64]*timeline{}, waiting: map[*timeline]bool{}, touched: keys{},
+	}
+	b.apps = apps{book: b, hold: config.Hold, retention: config.Retention, byName: map[AppName]*app{}}
+	b.incidents = newIncidents(b, config.Logger)
+	b.archive = archive{book: b, byApp: map[AppName][]*archived{}, latest: map[string]*archived{}}
+	return b
+}
+
+// Note adds the facts of a step, and leaves them for the next Take to act on.
+func (b *Book) Note(step *Step) {
+	b.setClock(step)
+	for _, one := range step.Heard {
+		b.addHeard(one)
+	}
+	for _, one := range step.Reports {
+		b.addReport(one)
+	}
+	for _, one := range step.Lives {
+		b.addLife(one)
+	}
+	for _, one := range step.Kills {
+		b.addKill(one)
+	}
+	for _, one := range step.Spent {
+		b.addSpent(one)
+	}
+}
+
+// Take adds the facts of a step, and counts what is due.
+func (b *Book) Take(step *Step) Views {
+	b.Note(step)
+	for _, t := range slices.SortedFunc(maps.Keys(b.waiting), func(x, y *timeline) int { return cmp.Compare(x.Slot, y.Slot) }) {
+		if !b.review(t, false) {
+			delete(b.waiting, t)
+		}
+	}
+	b.settleStrays()
+	if b.now.Sub(b.sweptAt) >= sweepEvery {
+		b.sweep()
+	}
+	if b.viewsChanged {
+		b.makeViews()
+	}
+	b.views.IncidentsSince = later(later(b.meta.IncidentsSince, b.incidents.droppedUpTo), b.wall.Add(-maxAge))
+	return b.views
+}
+
+func (b *Book) setClock(step *Step) {
+	first := b.now.IsZero()
+	b.wall = step.Time.Round(0).UTC()
+	var elapsed time.Duration
+	if b.meta.Uptime > 0 {
+		elapsed = step.Uptime - b.meta.Uptime
+	}
+	if first {
+		b.now = b.wall
+	} else {
+		b.now = b.now.Add(elapsed)
+	}
+	// After the date is set back, new facts would lie before old ones.
+	if back := b.wall.Sub(b.meta.Time.Add(elapsed)); back < -clockSlack {
+		b.shift(back)
+	}
+	b.meta.Time, b.meta.Uptime = b.wall, step.Uptime
+	if first {
+		b.meta.Since, b.meta.IncidentsSince = earlier(b.meta.Since, b.wall), cmp.Or(b.meta.IncidentsSince, b.wall)
+		b.eachEntry(func(_ []*time.Time, noticed *time.Time) { *noticed = b.now })
+		b.apps.begin()
+		b.urgent = true
+	}
+}
+
+func (b *Book) shift(by time.Duration) {
+	move := func(times []*time.Time, _ *time.Time) {
+		for _, at := range times {
+			if !at.IsZero() {
+				*at = at.Add(by)
+			}
+		}
+	}
+	b.eachEntry(move)
+	move([]*time.Time{&b.meta.Since, &b.meta.Horizon}, nil)
+	clear(b.meta.Heard)
+	for _, t := range b.allTimelines() {
+		b.changed(t)
+	}
+}
+
+func (b *Book) eachEntry(visit func(times []*time.Time, noticed *time.Time)) {
+	for _, t := range b.allTimelines() {
+		visit([]*time.Time{&t.Floor}, &t.changedAt)
+		for _, e := range t.Reports {
+			visit(e.Fact.times(), &e.noticed)
+		}
+		for _, e := range t.Lives {
+			visit(e.Fact.times(), &e.noticed)
+		}
+		for _, e := range t.Kills {
+			visit(e.Fact.times(), &e.noticed)
+		}
+	}
+	for _, s := range b.meta.Strays {
+		visit(s.Kill.times(), &s.noticed)
+	}
+}
+
+func (b *Book) allTimelines() (all []*timeline) {
+	for slot, t := range b.timelines {
+		if slot == t.Slot {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
+// wallAt is the date of an earlier step.
+func (b *Book) wallAt(then time.Time) time.Time {
+	return b.wall.Add(then.Sub(b.now))
+}
+
+// believe makes times comparable with stored ones, and replaces those that lie in the future.
+func (b *Book) believe(times []*time.Time, future time.Time) {
+	for _, at := range times {
+		if *at = at.Round(0).UTC(); at.Sub(b.wall) > clockSlack {
+			*at = future
+		}
+	}
+}
+
+func (b *Book) addHeard(one Heard) {
+	b.believe([]*time.Time{&one.Since}, cmp.Or(b.meta.Heard.until(one.Source), b.wall))
+	b.believe([]*time.Time{&one.Until}, b.wall)
+	b.believe([]*time.Time{&one.Listed}, time.Time{})
+	if one.Until.IsZero() || one.Until.Before(one.Since) {
+		return
+	}
+	gap, news := b.meta.Heard.add(one)
+	if gap {
+		b.gaps++
+	}
+	if news {
+		for _, t := range b.allTimelines() {
+			b.waiting[t] = true
+		}
+	}
+	if one.ShuttingDown && !b.meta.ShuttingDown {
+		b.meta.ShuttingDown, b.urgent = true, true
+	}
+}
+
+func (b *Book) addReport(r Report) {
+	r.Over = r.isOver()
+	b.believe(r.times(), time.Time{})
+	if r.At.IsZero() && r.Started.IsZero() && r.Ended.IsZero() {
+		r.At = b.wall
+	}
+	t := b.timeline(&r.Who)
+	if t == nil {
+		return
+	}
+	if when := cmp.Or(r.Ended, r.At); !when.After(t.Floor) && !when.IsZero() || r.Over && r.Ended.IsZero() && !r.Started.IsZero() && !r.Started.After(t.Floor) {
+		return // It is about a run that has been archived.
+	}
+	for _, e := range t.Reports {
+		known := e.Fact
+		if r.Run != "" {
+			known.At = r.At
+		}
+		if known == r {
+			if r.At.After(e.Fact.At) {
+				e.Fact.At, b.waiting[t] = r.At, true
+			}
+			return
+		}
+	}
+	t.Reports = append(t.Reports, &entry[Report]{Fact: r, noticed: b.now})
+	b.changed(t)
+}
+
+// addLife replaces what was stated of the same life before, unless that had its end.
+func (b *Book) addLife(l Life) {
+	b.believe([]*time.Time{&l.Last, &l.Began, &l.Ended}, time.Time{})
+	b.believe(l.times(), b.wall)
+	t := b.timeline(&l.Who)
+	if t == nil {
+		return
+	}
+	same := func(e *entry[Life]) bool {
+		return e.Fact.Inode == l.Inode && e.Fact.Found == l.Found && e.Fact.Cgroup == l.Cgroup
+	}
+	if was := b.living[l.Inode]; was != nil && was != t { // It has a new id.
+		if i := slices.IndexFunc(was.Lives, same); i >= 0 {
+			t.Lives = append(t.Lives, was.Lives[i])
+			was.Lives = slices.Delete(was.Lives, i, i+1)
+			b.changed(was)
+		}
+	}
+	i := slices.IndexFunc(t.Lives, same)
+	if i < 0 {
+		i, t.Lives = len(t.Lives), append(t.Lives, &entry[Life]{noticed: b.now})
+	}
+	e := t.Lives[i]
+	// What was stated first of its beginning has followed the date, should that have been set back.
+	l.After, l.First, l.Began = cmp.Or(e.Fact.After, l.After), cmp.Or(e.Fact.First, l.First), cmp.Or(e.Fact.Began, l.Began)
+	switch {
+	case e.Fact == l || !e.Fact.Before.IsZero() && l.Before.IsZero():
+		return
+	case l.Before.IsZero():
+		b.living[l.Inode] = t
+	case e.Fact.Before.IsZero():
+		e.noticed = b.now
+		delete(b.living, l.Inode)
+	}
+	e.Fact = l
+	b.changed(t)
+}
+
+func (b *Book) addKill(k Kill) {
+	b.believe(k.times(), b.wall)
+	var t *timeline
+	if k.ID != "" {
+		t = b.timeline(&k.Who)
+	}
+	if t == nil {
+		k.ID, b.urgent = "", true
+		b.meta.Strays = append(b.meta.Strays, &stray{Kill: k, noticed: b.now})
+		return
+	}
+	t.Kills = append(t.Kills, &entry[Kill]{Fact: k, noticed: b.now})
+	b.changed(t)
+}
+
+func (b *Book) addSpent(s Spent) {
+	if !s.Unnamed {
+		b.apps.spend(s.Who, procfs.Some(s.CPUTime))
+	} else if t := b.timeline(&s.Who); t != nil {
+		addTime(&t.CPUTime, procfs.Some(s.CPUTime))
+		b.changed(t)
+	}
+}
+
+// timeline returns a workload's, or nil if there are too many.
+func (b *Book) timeline(who *Who) *timeline {
+	slot := who.slot()
+	t := b.timelines[slot]
+	if t == nil {
+		if len(b.timelines) >= maxTimelines || appNameOf(who).isUsers() && len(b.timelines) >= maxTimelines/2 {
+			b.excess++
+			return nil
+		}
+		t = &timeline{Slot: slot, changedAt: b.now}
+		if last := b.archive.latest[slot]; last != nil && !last.Floor.After(b.wall) {
+			t.Floor = last.Floor
+		}
+		b.timelines[slot] = t
+	}
+	// Facts that came before the container's slot was known move there.
+	if own := b.timelines[who.ID]; own != nil && own != t && own.Slot == who.ID {
+		t.Reports, t.Lives, t.Kills = append(t.Reports, own.Reports...), append(t.Lives, own.Lives...), append(t.Kills, own.Kills...)
+		for _, e := range own.Lives {
+			if e.Fact.Before.IsZero() {
+				b.living[e.Fact.Inode] = t
+			}
+		}
+		addTime(&t.CPUTime, own.CPUTime)
+		b.drop(own)
+		b.changed(t)
+		t.each(func(w *Who) {
+			if w.ID == who.ID {
+				w.Slot = t.Slot
+			}
+		})
+	}
+	if b.timelines[who.ID] = t; who.ID != t.Slot {
+		who.Slot = t.Slot
+	}
+	return t
+}
+
+func (t *timeline) each(visit func(*Who)) {
+	for _, e := range t.Reports {
+		visit(&e.Fact.Who)
+	}
+	for _, e := range t.Lives {
+		visit(&e.Fact.Who)
+	}
+	for _, e := range t.Kills {
+		visit(&e.Fact.Who)
+	}
+}
+
+func (b *Book) changed(t *timeline) {
+	t.changedAt, b.waiting[t], b.urgent = b.now, true, true
+	b.touched.note(timelineKey(t.Slot))
+}
+
+func (b *Book) drop(t *timeline) {
+	delete(b.timelines, t.Slot)
+	delete(b.waiting, t)
+	b.touched.note(timelineKey(t.Slot))
+	b.viewsChanged = b.viewsChanged || len(t.runs) > 0
+}
+
+func (b *Book) nextSerial() uint64 {
+	b.meta.Serial++
+	return b.meta.Serial
+}
+
+// sweep archives the workloads that are gone, and drops what is too old.
+func (b *Book) sweep() {
+	b.sweptAt = b.now
+	ids := map[string]bool{}
+	for _, t := range b.allTimelines() {
+		if b.isGone(t) && !b.review(t, true) {
+			b.drop(t)
+			continue
+		}
+		if t.supervises() {
+			t.each(func(w *Who) { ids[w.ID] = true })
+		}
+	}
+	maps.DeleteFunc(b.timelines, func(id string, t *timeline) bool { return id != t.Slot && !ids[id] })
+	b.archive.expire()
+	b.incidents.expire()
+}
+
+func (b *Book) isGone(t *timeline) bool {
+	idle := b.now.Sub(t.changedAt)
+	if idle < correctableFor || b.listed[t.Slot] || b.waiting[t] || slices.ContainsFunc(t.Lives, func(e *entry[Life]) bool { return e.Fact.Before.IsZero() }) ||
+		slices.ContainsFunc(t.runs, func(r *Run) bool { return r.Cause == "" }) {
+		return false
+	}
+	// A runtime that is down may have a record to correct it by.
+	return idle > maxAge || !slices.ContainsFunc(t.Reports, func(e *entry[Report]) bool { return b.meta.Heard.lags(e.Fact.Source, b.wall.Add(-maxWait)) })
+}
+
+func (b *Book) makeViews() {
+	var open []Incident
+	runs := make([]*Run, 0, b.archive.count+len(b.timelines))
+	for _, t := range b.allTimelines() {
+		runs, open = append(runs, t.runs...), append(open, t.incidents...)
+	}
+	for _, s := range b.meta.Strays {
+		if s.Counted {
+			open = append(open, s.incident())
+		}
+	}
+	b.views = Views{Runs: b.archive.appendTo(runs), Incidents: b.incidents.view(open), Revision: b.views.Revision + 1}
+	b.viewsChanged = false
+}
+
+// SetListed says which workloads the runtimes list as not running. Their facts are kept for as long as they are.
+func (b *Book) SetListed(ids []string) {
+	b.listed = make(map[string]bool, len(ids))
+	for _, id := range ids {
+		if t := b.timelines[id]; t != nil {
+			id = t.Slot
+		}
+		b.listed[id] = true
+	}
+}
+
+// Latest returns a workload's latest run, or nil.
+func (b *Book) Latest(id string) *Run {
+	if t := b.timelines[id]; t != nil && len(t.runs) > 0 {
+		return t.runs[len(t.runs)-1]
+	}
+	if last := b.archive.latest[id]; last != nil {
+		return &last.Run
+	}
+	return nil
+}
+
+// Forget drops the facts of a workload that is no longer reported. That is no exit.
+func (b *Book) Forget(l *Life) {
+	if t := b.living[l.Inode]; t != nil {
+		delete(b.living, l.Inode)
+		b.drop(t)
+		maps.DeleteFunc(b.timelines, func(_ string, other *timeline) bool { return other == t })
+		b.urgent = true
+	}
+}
+
+// Refused counts the gaps in what the runtimes were heard to say, and the apps and workloads that were too many.
+func (b *Book) Refused() (gaps, excess uint64) {
+	return b.gaps, b.excess
+}
