@@ -18,15 +18,15 @@ var cadvisorParents = labelledBy(
 	list[workload.Workload]{scope: "parents", items: func(s *workload.Snapshot) []workload.Workload { return s.Parents }, readTime: workloads.readTime},
 	cadvisorWorkloads.identity.names,
 	func(_ *workload.Snapshot, w *workload.Workload) parentNames {
-		return parentNames{w.App, w.Cgroup, w.Namespace}
+		return parentNames{w.App, w.Cgroup, w.Namespace, w.Pod}
 	},
 	func(common []string, p parentNames) labelSet {
-		return cadvisorLabels(common, &workload.Target{App: p.app, Cgroup: p.cgroup, Namespace: p.namespace})
+		return cadvisorLabels(common, &workload.Target{App: p.app, Cgroup: p.cgroup, Namespace: p.namespace, Pod: p.pod})
 	})
 
 type parentNames struct {
-	app               workload.App
-	cgroup, namespace string
+	app                    workload.App
+	cgroup, namespace, pod string
 }
 
 // cadvisorLabels returns the labels that every workload has, and those that depend on it.
@@ -55,7 +55,7 @@ func cadvisorLabels(common []string, t *workload.Target) labelSet {
 
 // kubeletLabelValues returns id, image, name, container, namespace and pod as the kubelet has them on containerd.
 func kubeletLabelValues(t *workload.Target) []string {
-	var image, name, container, pod string
+	var image, name, container string
 	if t.Kind == workload.Container {
 		// Queries pick containers by image!="".
 		image, name = cmp.Or(t.Image, "unknown"), t.ID
@@ -63,11 +63,7 @@ func kubeletLabelValues(t *workload.Target) []string {
 	if !t.Sandbox {
 		container = t.Entrypoint
 	}
-	// Until a container's pod is known, its app has the name of its id.
-	if t.Namespace != "" {
-		pod = t.Appname
-	}
-	return []string{t.Cgroup, image, name, container, t.Namespace, pod}
+	return []string{t.Cgroup, image, name, container, t.Namespace, t.Pod}
 }
 
 func labelNameRune(r rune) rune {

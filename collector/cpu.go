@@ -11,6 +11,8 @@ func cpuRows() []row {
 			})},
 		{name: "workload_cpu_limit_cores", kind: gauge, help: "The least of the CPU quotas at and above the workload, its cpuset and the online CPUs.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPU.LimitCores) })},
+		{name: "workload_cpu_request_cores", kind: gauge, help: "The CPU that Kubernetes has set aside for the container. Absent without a request, or without the API server.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.float(w.CPURequest) })},
 		{name: "workload_cpu_periods_total", kind: counter, help: "Periods of the workload's own quota in which it ran.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.CPU.Periods) })},
 		{name: "workload_cpu_throttled_periods_total", kind: counter, help: "Periods in which the workload used up its own quota.",

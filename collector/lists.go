@@ -37,7 +37,7 @@ type appName struct {
 }
 
 // workloads has the few labels that most metrics carry. A query joins the others from workload_info.
-var workloads = describedWorkloads.only("appname", "containerID", "entrypoint")
+var workloads = describedWorkloads.only("appname", "containerID", "entrypoint", "namespace", "pod")
 
 var describedWorkloads = labelledBy(
 	list[workload.Workload]{
@@ -45,7 +45,7 @@ var describedWorkloads = labelledBy(
 		items:    func(s *workload.Snapshot) []workload.Workload { return s.Workloads },
 		readTime: func(w *workload.Workload) time.Time { return w.ReadTime },
 	},
-	[]string{"appname", "cgroup", "containerID", "entrypoint", "hostname", "image", "kind", "labels", "name", "namespace", "network", "orchestrator"},
+	[]string{"appname", "cgroup", "containerID", "entrypoint", "hostname", "image", "kind", "labels", "name", "namespace", "network", "orchestrator", "owner_kind", "pod"},
 	func(s *workload.Snapshot, w *workload.Workload) description {
 		return description{w.Target, w.Network, s.Node.Hostname}
 	},
@@ -55,7 +55,7 @@ var describedWorkloads = labelledBy(
 			own[i] = label.Key + "=" + label.Value
 		}
 		return newLabels(names, d.Appname, d.Cgroup, d.ID, d.Entrypoint, strings.ReplaceAll(d.hostname, ".", "-"),
-			d.Image, string(d.Kind), strings.Join(own, ","), d.Name, d.Namespace, d.network, d.Orchestrator)
+			d.Image, string(d.Kind), strings.Join(own, ","), d.Name, d.Namespace, d.network, d.Orchestrator, d.OwnerKind, d.Pod)
 	})
 
 // A description is all that a workload's labels depend on.

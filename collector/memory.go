@@ -16,6 +16,8 @@ func memoryRows() []row {
 			})},
 		{name: "workload_memory_peak_bytes", kind: gauge, help: "The most memory that the workload has used at any instant since it started, page cache included.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.Memory.Peak) })},
+		{name: "workload_memory_request_bytes", kind: gauge, help: "The memory that Kubernetes has set aside for the container. Absent without a request, or without the API server.",
+			from: workloads.each(func(e *emitter, w *workload.Workload) { e.count(w.MemoryRequest) })},
 		{name: "workload_memory_limit_bytes", kind: gauge, help: "The least memory limit at and above the workload. Absent without one.",
 			from: workloads.each(func(e *emitter, w *workload.Workload) { e.limit(w.Memory.Limit) })},
 		{name: "workload_memory_high_bytes", kind: gauge, help: "The least memory.high at and above the workload, past which the kernel slows it down. Absent without one.",

@@ -99,7 +99,11 @@ func fullSnapshot() *workload.Snapshot {
 		PIDs:   workload.PIDs{Limit: n(procfs.Unlimited)},
 	}
 	pod := workload.Workload{
-		Target:   &workload.Target{App: workload.App{Appname: "api-0", Entrypoint: "app", Orchestrator: "kubernetes"}, ID: "d1", Kind: workload.Container, Cgroup: "/kubepods/d1", Namespace: "prod"},
+		Target: &workload.Target{
+			App: workload.App{Appname: "api", Entrypoint: "app", Orchestrator: "kubernetes"}, ID: "d1", Kind: workload.Container, Cgroup: "/kubepods/d1",
+			Namespace: "prod", Pod: "api-0", OwnerKind: "StatefulSet", CPURequest: procfs.Some(0.25), MemoryRequest: procfs.Some[uint64](64 << 20),
+			Restarts: procfs.Some[uint64](4), RestartsID: "0f3c.app",
+		},
 		ReadTime: time.Unix(1000, 0), State: workload.RunningState,
 	}
 	full := fullWorkload("4f6c")
@@ -133,7 +137,7 @@ func fullSnapshot() *workload.Snapshot {
 		Workloads: []workload.Workload{full, unit, pod},
 		Parents: []workload.Workload{
 			{Target: &workload.Target{Cgroup: "/"}, ReadTime: time.Unix(1000, 0), Devices: []workload.Device{{Name: "/dev/sda", Total: blockIO[uint64](242)}}},
-			{Target: &workload.Target{Cgroup: "/kubepods", Namespace: "prod", App: workload.App{Appname: "api-0", Orchestrator: "kubernetes"}}, ReadTime: time.Unix(1000, 0)},
+			{Target: &workload.Target{Cgroup: "/kubepods", Namespace: "prod", Pod: "api-0", App: workload.App{Appname: "api-0", Orchestrator: "kubernetes"}}, ReadTime: time.Unix(1000, 0)},
 		},
 		Apps: []runs.Counters{
 			{OOMKills: n(90)}, {AppName: runs.AppName{App: pod.App, Namespace: "prod"}},

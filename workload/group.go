@@ -32,17 +32,12 @@ type Group struct {
 	ForksRefused procfs.Maybe[uint64]
 }
 
-// kubernetes is the orchestrator whose apps are pods.
+// kubernetes is the orchestrator of the containers in pods.
 const kubernetes = "kubernetes"
 
 // hold tells the tree that a workload is in this step's snapshot.
 func (s *Sampler) hold(t *track) {
-	var pod string
-	// Without a namespace, the app's name only stands in for the pod's.
-	if t.target.Orchestrator == kubernetes && t.target.Namespace != "" {
-		pod = t.target.Appname
-	}
-	s.tree.Hold(&t.limits, t.target.Namespace, pod)
+	s.tree.Hold(&t.limits, t.target.Namespace, t.target.Pod)
 }
 
 func (s *Sampler) groups() []Group {

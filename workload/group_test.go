@@ -56,7 +56,7 @@ func TestAPodIsAGroupWithItsNames(t *testing.T) {
 		r.WriteCgroup(pod, simnode.Cgroup{File: 42 << 20, Shmem: 42 << 20, Periods: 3})
 		r.addAt(pod+"/a", simnode.Cgroup{}).Orchestrator = kubernetes
 		equal(t, "before it has names", groupNames(r.step()), []string{pod})
-		r.change("a", func(t *Target) { t.Appname, t.Namespace = "api-0", "prod" })
+		r.change("a", func(t *Target) { t.Appname, t.Pod, t.Namespace = "api", "api-0", "prod" })
 		equal(t, "groups", groupNames(r.step()), []string{pod + " prod api-0"})
 		equal(t, "memory that no container has", r.group(pod).WorkingSet, n(42<<20))
 		equal(t, "periods without a quota", r.group(pod).CPU.Periods, noCount)

@@ -54,7 +54,7 @@ func parentOf(a *rollup.Ancestor) Workload {
 	noRates := &stats.Rates{Devices: make([]procfs.Maybe[procfs.IO[float64]], len(a.Values.Devices))}
 	target := &Target{Cgroup: a.Path}
 	if a.Pod != "" {
-		target.App, target.Namespace = App{Appname: a.Pod, Orchestrator: kubernetes}, a.Namespace
+		target.App, target.Namespace, target.Pod = App{Appname: a.Pod, Orchestrator: kubernetes}, a.Namespace, a.Pod
 	}
 	return Workload{
 		Target: target, ReadTime: a.Values.Time,

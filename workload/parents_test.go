@@ -25,7 +25,7 @@ func TestParentsAreTheCgroupsAboveRunningWorkloads(t *testing.T) {
 	r.WriteCgroup(pod, simnode.Cgroup{User: 7, Quota: 50_000, Periods: 3, Anon: 4096, MemoryMax: 8192, Tasks: 2, Disks: []simnode.Disk{disk(0, 9)}})
 	for pid, name := range map[int]string{50: "sandbox", 60: "app"} {
 		target := r.addAt(pod+"/"+name, simnode.Cgroup{Procs: []int{pid}})
-		target.App, target.Namespace = App{Appname: "web", Entrypoint: name, Orchestrator: kubernetes}, "shop"
+		target.App, target.Namespace, target.Pod = App{Appname: "site", Entrypoint: name, Orchestrator: kubernetes}, "shop", "web"
 		r.WriteProcess(simnode.Process{PID: pid, Started: uint64(100 * pid), Cgroup: target.Cgroup, Namespace: simnode.HostNamespace})
 	}
 	r.add("stopped", simnode.Cgroup{Empty: true})
@@ -33,7 +33,7 @@ func TestParentsAreTheCgroupsAboveRunningWorkloads(t *testing.T) {
 	equal(t, "parents", cgroupsOf(parents), []string{"/", "/kubepods", pod})
 	above, p := parents[1], parents[2]
 	equal(t, "names", []Target{*above.Target, *p.Target},
-		[]Target{{Cgroup: "/kubepods"}, {Cgroup: pod, Namespace: "shop", App: App{Appname: "web", Orchestrator: kubernetes}}})
+		[]Target{{Cgroup: "/kubepods"}, {Cgroup: pod, Namespace: "shop", Pod: "web", App: App{Appname: "web", Orchestrator: kubernetes}}})
 	equal(t, "the pod's values",
 		[]procfs.Maybe[uint64]{p.CPU.Usage, p.CPU.Periods, p.Memory.WorkingSet, p.Memory.Max, p.PIDs.Current, p.PIDs.Max, n(p.Devices[0].Total.ReadBytes)},
 		[]procfs.Maybe[uint64]{n(7), n(3), n(4096), n(8192), n(2), n(procfs.Unlimited), n(9)})

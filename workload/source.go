@@ -106,6 +106,8 @@ type Target struct {
 	HealthGap Gap
 	// Restarts is the runtime's own count of automatic restarts.
 	Restarts procfs.Maybe[uint64]
+	// RestartsID, if not empty, is what that count goes by where each run has an ID of its own. Only the latest has the count.
+	RestartsID string
 	// CPUShares is what the runtime was asked for, on the scale of cgroup v1. Zero: it has no record of that.
 	CPUShares uint64
 	// Source is the daemon that is expected to report on its runs, as runs.Report has it. Run is that daemon's name for

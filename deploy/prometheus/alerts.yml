@@ -11,7 +11,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            {{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }}
+            {{ with $labels.namespace }}{{ . }}/{{ end }}{{ or $labels.appname "An unnamed workload" }} on {{ $labels.instance }}
             {{ if $labels.cause }}was killed for memory: {{ $value }} × {{ $labels.cause }}{{ else }}lost a process to the OOM killer{{ end }}
           action: The exporter's page and /incidents say which limit was hit. Raise that limit or find the leak.
 
@@ -20,19 +20,19 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.containerID }} on {{ $labels.instance }} has failed'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.containerID }} on {{ $labels.instance }} has failed'
           action: Read its journal, and then start it again or run `systemctl reset-failed`.
 
       # A runtime lists a failed container until someone removes it, so this ends after an hour.
       - alert: WorkloadContainerFailed
         expr: |
-          workload_state{orchestrator!="systemd", state="failed"}
-            and ignoring (containerID, name, namespace, state, cause)
+          workload_state{orchestrator!="systemd", owner_kind!~"Job|CronJob", state="failed"}
+            and ignoring (containerID, name, namespace, owner_kind, pod, state, cause)
               time() - max_over_time(workload_last_exit_timestamp_seconds{cause!~"completed|stopped|unknown"}[1h]) < 3600
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: '{{ or $labels.name $labels.appname }} on {{ $labels.instance }} has failed, and nothing restarts it'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ or $labels.name $labels.appname }} on {{ $labels.instance }} has failed, and nothing restarts it'
           action: The exporter's page and /incidents say why. Read its log, and then start it again or remove it.
 
       - alert: WorkloadUnhealthy
@@ -40,14 +40,14 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.appname }} on {{ $labels.instance }} fails its health check'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.appname }} on {{ $labels.instance }} fails its health check'
           action: Inspect the container with its runtime, which keeps the check's last output.
 
       - alert: WorkloadNearMemoryLimit
         expr: |
           workload_memory_headroom_bytes / workload_memory_headroom_limit_bytes{cgroup=""} < 0.1
           or
-            min without (containerID, appname, entrypoint) (
+            min without (containerID, appname, entrypoint, namespace, pod) (
               workload_memory_headroom_bytes / ignoring (cgroup) group_right workload_memory_headroom_limit_bytes{cgroup!=""}
             ) * on (job, instance, cgroup) group_left (namespace, pod) (
               workload_group_memory_limit_bytes ^ 0
@@ -56,7 +56,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its memory limit left'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its memory limit left'
           action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
 
       - alert: WorkloadNodeLowOnMemory
@@ -73,7 +73,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: 'A process of {{ $labels.appname }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its descriptors in use'
+          summary: 'A process of {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.appname }} on {{ $labels.instance }} has {{ $value | humanizePercentage }} of its descriptors in use'
           action: Raise its limit, with LimitNOFILE= or --ulimit nofile, or find the leak. At the limit it can open no file and accept no connection.
 
       # This one needs --collector.disk.
@@ -100,7 +100,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} is throttled in {{ $value | humanizePercentage }} of its cpu periods'
           action: Raise its cpu quota, or give it no more threads than the quota has cores.
 
       # A workload that has a limit on its io is meant to wait for it.
@@ -115,18 +115,26 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.appname }} on {{ $labels.instance }} waits for {{ $labels.resource }} {{ $value | humanizePercentage }} of the time'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.appname }} on {{ $labels.instance }} waits for {{ $labels.resource }} {{ $value | humanizePercentage }} of the time'
           action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
 
-      # A timer's job and a rollout are no loop. An exit whose cause is not known may well be.
+      # The first half goes by the runtime's own restarts, which hold through a back-off of five minutes. A service that is
+      # meant to exit and start again is no loop. The second half is for an orchestrator that replaces its containers.
       - alert: WorkloadRestartLoop
         expr: |
-          sum without (cause) (increase(workload_exits_by_cause_total{cause!~"completed|stopped"}[15m])) >= 5
+          (
+            sum without (cause) (increase(workload_exits_by_cause_total{cause!~"completed|stopped"}[1h])) > 0
+              or increase(workload_starts_total{orchestrator="kubernetes"}[1h])
+          ) and on (job, instance, namespace, appname, entrypoint) (
+            increase(workload_restarts_total[1h]) >= 4 and increase(workload_restarts_total[10m]) > 0
+          )
+          or
+          sum without (cause) (increase(workload_exits_by_cause_total{cause!~"completed|stopped|unknown|node_down"}[15m])) >= 5
             and increase(workload_starts_total[15m]) >= 5
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $labels.appname }} on {{ $labels.instance }} keeps exiting and starting'
+          summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.appname }} on {{ $labels.instance }} keeps exiting and starting'
           action: Read its log. workload_exits_by_cause_total and /incidents say why it ends.
 
   - name: workload_exporter

@@ -73,15 +73,17 @@ tests:
               summary: web on n1 fails its health check
               action: Inspect the container with its runtime, which keeps the check's last output.
 
-  - name: failing again and again fires, also for unknown causes; a timer's job, rollouts and a scale-down do not
+  - name: failing again and again fires; a timer's job, rollouts, a scale-down and unknown causes do not
     interval: 1m
     input_series:
       - {series: 'workload_starts_total{instance="n1", appname="web"}', values: 0+0.5x30}
       - {series: 'workload_exits_by_cause_total{instance="n1", appname="web", cause="error"}', values: 0+0.25x30}
-      - {series: 'workload_exits_by_cause_total{instance="n1", appname="web", cause="unknown"}', values: 0+0.25x30}
+      - {series: 'workload_exits_by_cause_total{instance="n1", appname="web", cause="signal"}', values: 0+0.25x30}
       - {series: 'workload_starts_total{instance="n1", appname="job"}', values: 0+2x30}
       - {series: 'workload_exits_by_cause_total{instance="n1", appname="job", cause="completed"}', values: 0+1x30}
       - {series: 'workload_exits_by_cause_total{instance="n1", appname="job", cause="stopped"}', values: 0+1x30}
+      - {series: 'workload_starts_total{instance="n1", appname="sync", namespace="user-1000"}', values: 0+1x30}
+      - {series: 'workload_exits_by_cause_total{instance="n1", appname="sync", namespace="user-1000", cause="unknown"}', values: 0+1x30}
       - {series: 'workload_starts_total{instance="n1", appname="shrunk"}', values: 9x30}
       - {series: 'workload_exits_by_cause_total{instance="n1", appname="shrunk", cause="unknown"}', values: 0x10 9x20}
     alert_rule_test:

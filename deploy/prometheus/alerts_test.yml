@@ -62,7 +62,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: n1, cgroup: /pod1, namespace: shop, pod: api-0}
             exp_annotations:
-              summary: api-0 on n1 has 2% of its memory limit left
+              summary: shop/api-0 on n1 has 2% of its memory limit left
               action: Raise the limit or shed load, before the kernel kills a process. Dropping caches will not help.
           - exp_labels: {severity: warning, instance: n2, cgroup: /batch.slice}
             exp_annotations:

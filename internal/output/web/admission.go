@@ -27,7 +27,7 @@ func replyBytes(snapshot *workload.Snapshot) uint64 {
 	}
 	for i := range snapshot.Workloads {
 		w := &snapshot.Workloads[i]
-		labels := len(snapshot.Node.Hostname) + len(w.ID) + len(w.Appname) + len(w.Entrypoint) + len(w.Cgroup) + len(w.Name) + len(w.Image)
+		labels := len(snapshot.Node.Hostname) + len(w.ID) + len(w.Namespace) + len(w.Pod) + len(w.Appname) + len(w.Entrypoint) + len(w.Cgroup) + len(w.Name) + len(w.Image)
 		for _, label := range w.Labels {
 			labels += len(label.Key) + len(label.Value)
 		}

@@ -47,8 +47,11 @@ func asVarz(all series) map[string]float64 {
 		var parts []string
 		if id, ok := labels["containerID"]; ok {
 			parts = append(parts, string(id))
-			for _, implied := range []model.LabelName{"containerID", "hostname", "appname", "entrypoint", "orchestrator", "labels"} {
+			for _, implied := range []model.LabelName{"containerID", "hostname", "appname", "entrypoint", "orchestrator", "labels", "pod", "owner_kind"} {
 				delete(labels, implied)
+			}
+			if name != "workload_state" {
+				delete(labels, "namespace")
 			}
 		} else if _, ofApp := labels["appname"]; ofApp && labels["namespace"] == "" {
 			delete(labels, "namespace")

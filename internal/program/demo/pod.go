@@ -3,6 +3,7 @@ package demo
 import (
 	"path"
 
+	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -17,6 +18,7 @@ func inPod(name, image string) func(int) workload.Target {
 	return func(run int) workload.Target {
 		t := container(name, podName, name, image)(run)
 		t.Namespace, t.Cgroup = "shop", path.Join(podSlice, "cri-containerd-"+t.ID+".scope")
+		t.Pod, t.CPURequest, t.MemoryRequest = podName, procfs.Some(0.25), procfs.Some[uint64](128*mib)
 		return t
 	}
 }

@@ -82,6 +82,7 @@ type stateInactive struct {
 	Name      string            `json:"name"`
 	Image     string            `json:"image"`
 	Namespace string            `json:"namespace"`
+	Pod       string            `json:"pod"`
 	State     workload.State    `json:"state"`
 	Cause     *string           `json:"cause"`
 	Ended     *string           `json:"ended"`
@@ -96,6 +97,8 @@ type stateWorkload struct {
 	Name          string            `json:"name"`
 	Image         string            `json:"image"`
 	Namespace     string            `json:"namespace"`
+	Pod           string            `json:"pod"`
+	OwnerKind     string            `json:"owner_kind"`
 	Cgroup        string            `json:"cgroup"`
 	Labels        map[string]string `json:"labels"`
 	Network       *string           `json:"network"`
@@ -170,7 +173,7 @@ func describeLifecycle(l *runs.Counters) stateLifecycle {
 func describeInactive(w *workload.Inactive, judge trouble.Judge) stateInactive {
 	return stateInactive{
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
-		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace),
+		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Pod: text.Valid(w.Pod),
 		State: w.State, Cause: textOrNull(string(w.Cause)), Ended: timeOrNull(w.Ended), Troubles: judge.Inactive(w),
 	}
 }
@@ -183,6 +186,7 @@ func describeWorkload(w *workload.Workload, snapshot *workload.Snapshot, judge t
 	return stateWorkload{
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind, State: w.State,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Cgroup: text.Valid(w.Cgroup),
+		Pod: text.Valid(w.Pod), OwnerKind: text.Valid(w.OwnerKind),
 		Labels: labels, Network: textOrNull(w.Network), Health: textOrNull(w.Health),
 		Troubles: judge.Running(w), CPULimited: orNull(new(w.CPULimited(&snapshot.Node))), MemoryLimited: orNull(new(w.MemoryLimited())),
 		Rates: describeRates(w, snapshot.Groups), Gaps: describeGaps(w.Gaps),

@@ -88,8 +88,10 @@ func appendVarzKey(b []byte, metric *dto.Metric, encodeUnderscores bool) []byte 
 	b = appendVarzValue(b, id, encodeUnderscores)
 	first := !ofWorkload
 	_, hasAppname := labelValue(metric, "appname")
+	// workload_info and workload_state have a name, and have always had the namespace in their keys.
+	_, hasName := labelValue(metric, "name")
 	for _, label := range metric.GetLabel() {
-		if ofWorkload && impliedByID(label.GetName()) {
+		if ofWorkload && (impliedByID(label.GetName()) || label.GetName() == "namespace" && !hasName) {
 			continue
 		}
 		// An app's keys are older than its namespace, and stay as they were where it has none.
@@ -107,7 +109,7 @@ func appendVarzKey(b []byte, metric *dto.Metric, encodeUnderscores bool) []byte 
 
 func impliedByID(label string) bool {
 	switch label {
-	case idLabel, "hostname", "appname", "entrypoint", "orchestrator", "labels":
+	case idLabel, "hostname", "appname", "entrypoint", "orchestrator", "labels", "pod", "owner_kind":
 		return true
 	}
 	return false
