@@ -26,8 +26,8 @@ func cadvisorValue(t *testing.T, name string, w workload.Workload, sources ...wo
 func TestAPodsContainersHaveTheKubeletsLabels(t *testing.T) {
 	inPod := func(pod, namespace, container string) workload.Target {
 		return workload.Target{
-			App: workload.App{Appname: pod, Entrypoint: container, Orchestrator: kubernetes},
-			ID:  "d1", Kind: workload.Container, Cgroup: "/c", Name: container, Namespace: namespace,
+			App: workload.App{Appname: "owner", Entrypoint: container, Orchestrator: kubernetes},
+			ID:  "d1", Kind: workload.Container, Cgroup: "/c", Name: container, Namespace: namespace, Pod: pod,
 		}
 	}
 	app, sandbox := inPod("web", "shop", "app"), inPod("web", "shop", "POD")
@@ -35,7 +35,7 @@ func TestAPodsContainersHaveTheKubeletsLabels(t *testing.T) {
 	for want, target := range map[string]workload.Target{
 		`{container="app",id="/c",image="nginx:1",name="d1",namespace="shop",pod="web"} 1`: app,
 		`{container="",id="/c",image="unknown",name="d1",namespace="shop",pod="web"} 1`:    sandbox,
-		`{container="",id="/c",image="unknown",name="d1",namespace="",pod=""} 1`:           inPod("d1", "", ""),
+		`{container="",id="/c",image="unknown",name="d1",namespace="",pod=""} 1`:           inPod("", "", ""),
 		`{id="/c",image="",name="d1"} 1`:                                                   {ID: "d1", Kind: workload.Container, Cgroup: "/c"},
 	} {
 		if got := cadvisorLine(t, "container_threads", workload.Workload{Target: &target, PIDs: workload.PIDs{Current: n(1)}}); got != want {

@@ -62,7 +62,7 @@ type slot struct {
 	series  dto.Metric
 	gauge   dto.Gauge
 	counter dto.Counter
-	labels  [12]*dto.LabelPair
+	labels  [14]*dto.LabelPair
 }
 
 func (b *familyBuffer) begin(f *family) {
