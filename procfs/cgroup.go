@@ -46,10 +46,9 @@ type Cgroup struct {
 
 	dir     int
 	dirHeld bool
-	// files is a pointer because a release promised that Cgroups can be compared with ==.
-	files  *[]fileState
-	off    Disabled
-	steady steadyState
+	files   []fileState
+	off     Disabled
+	steady  steadyState
 }
 
 // Cgroup opens the cgroup at path, below the cgroup root. The error is ErrGone if there is none.
@@ -86,7 +85,7 @@ func (c *Cgroup) Child(name string) (*Cgroup, error) {
 func (f *FS) newCgroup(path string, dir int, inode uint64) *Cgroup {
 	var st unix.Statfs_t
 	kernel := unix.Fstatfs(dir, &st) == nil && st.Type == unix.CGROUP2_SUPER_MAGIC
-	return &Cgroup{files: new([]fileState), fs: f, path: path, inode: inode, kernel: kernel, dir: dir}
+	return &Cgroup{fs: f, path: path, inode: inode, kernel: kernel, dir: dir}
 }
 
 // Inode is the cgroup's id, which the kernel does not use again.
@@ -108,8 +107,8 @@ func (c *Cgroup) Rest() {
 // Close closes every descriptor. A later read opens them again.
 func (c *Cgroup) Close() {
 	c.unwatch()
-	for i := range *c.files {
-		c.release(&(*c.files)[i].fd)
+	for i := range c.files {
+		c.release(&c.files[i].fd)
 	}
 	if c.dir != noFD {
 		closeFD(c.dir)
@@ -181,13 +180,13 @@ func parseCgroupFile[T any](c *Cgroup, file *cgroupFile, parse func([]byte) (T, 
 
 // state searches a list, since a cgroup has a score of files at most.
 func (c *Cgroup) state(file *cgroupFile) *fileState {
-	for i := range *c.files {
-		if (*c.files)[i].cgroupFile == file {
-			return &(*c.files)[i]
+	for i := range c.files {
+		if c.files[i].cgroupFile == file {
+			return &c.files[i]
 		}
 	}
-	*c.files = append(*c.files, fileState{cgroupFile: file, fd: noFD, pin: noFD})
-	return &(*c.files)[len(*c.files)-1]
+	c.files = append(c.files, fileState{cgroupFile: file, fd: noFD, pin: noFD})
+	return &c.files[len(c.files)-1]
 }
 
 func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {

@@ -3,6 +3,7 @@ package procfs
 import (
 	"encoding/binary"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,6 +12,9 @@ import (
 // Limits and counts of events seldom change, and the kernel tells when they do. A Cgroup that is kept from round to round
 // therefore remembers their text under one inotify watch on its directory. That spares a read, and the page of buffer
 // that each held file pins. Without a watch, they are held like any other file.
+//
+// A controller that is switched off and on again gives the cgroup new files, and its directory no event. So the parent's
+// cgroup.subtree_control is watched too.
 
 // A steadiness says what it takes to learn of a file's changes.
 type steadiness uint8
@@ -29,21 +33,21 @@ const (
 const (
 	// rereadAfter is the longest that a text is believed without a look at its file.
 	rereadAfter = 5 * time.Minute
-	// A change costs as much as changeCost rounds of held files. A cgroup whose changes have cost restlessDebt more than
-	// they saved, as one that lives at its memory limit, gets held files for restlessRounds.
-	changeCost, restlessDebt, restlessRounds = 6, 18, 60
+	// A change costs as much as changeCost rounds of held files. A cgroup whose changes have cost maxDebt more than
+	// they saved, as one that lives at its memory limit, gets held files for unwatchedRounds.
+	changeCost, maxDebt, unwatchedRounds = 6, 18, 60
 )
 
 // changes is the inotify instance of an FS.
 type changes struct {
 	fd      int
-	watches map[int]*dirWatch
+	watches map[int]*watch
 	round   time.Time
 	buf     [4096]byte
 }
 
-// A dirWatch ends with the first change in its directory, so that a busy cgroup cannot fill the queue.
-type dirWatch struct {
+// A watch ends with the first change in its file or directory, so that a busy cgroup cannot fill the queue.
+type watch struct {
 	descriptor int
 	// users are the Cgroups that share it.
 	users int
@@ -52,7 +56,8 @@ type dirWatch struct {
 
 // steadyState is a Cgroup's part.
 type steadyState struct {
-	watch *dirWatch
+	// dir is nil without a watch, and controllers also for the root.
+	dir, controllers *watch
 	// until is when its texts must be read again.
 	until time.Time
 	// debt is in rounds, and heldRounds are those that are left without a watch.
@@ -66,7 +71,7 @@ type steadyState struct {
 func (f *FS) BeginRound() {
 	if f.changes == nil && f.spare > 0 {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
-			f.changes = &changes{fd: fd, watches: map[int]*dirWatch{}}
+			f.changes = &changes{fd: fd, watches: map[int]*watch{}}
 		}
 	}
 	if f.changes != nil {
@@ -113,10 +118,35 @@ func (ch *changes) endAll() {
 	}
 }
 
-func (ch *changes) end(w *dirWatch) {
+func (ch *changes) end(w *watch) {
 	_, _ = unix.InotifyRmWatch(ch.fd, uint32(w.descriptor)) // It fails only if the watch has ended already.
 	w.ended = true
 	delete(ch.watches, w.descriptor)
+}
+
+// join returns the watch on a path, or nil if there can be none.
+func (ch *changes) join(path string) *watch {
+	descriptor, err := unix.InotifyAddWatch(ch.fd, path, unix.IN_MODIFY|unix.IN_ONESHOT)
+	if err != nil {
+		return nil
+	}
+	if ch.watches[descriptor] == nil {
+		ch.watches[descriptor] = &watch{descriptor: descriptor}
+	}
+	w := ch.watches[descriptor]
+	w.users++
+	return w
+}
+
+// leave undoes a join. w may be nil.
+func (ch *changes) leave(w *watch) {
+	if w == nil {
+		return
+	}
+	w.users--
+	if w.users == 0 && !w.ended {
+		ch.end(w)
+	}
 }
 
 // mayRemember reports whether a file's text can be kept in place of its descriptor, in this round or the next.
@@ -135,7 +165,8 @@ func (c *Cgroup) mayRemember(file *cgroupFile) bool {
 }
 
 func (c *Cgroup) watched() bool {
-	return c.steady.watch != nil && !c.steady.watch.ended
+	s := &c.steady
+	return s.dir != nil && !s.dir.ended && (s.controllers == nil || !s.controllers.ended)
 }
 
 // remember keeps a text that was read after the watch began.
@@ -151,7 +182,8 @@ func (c *Cgroup) pin(file *fileState) {
 		return
 	}
 	var err error
-	if file.pin, err = openAt(c.dir, file.name, unix.O_PATH); err != nil {
+	file.pin, err = openAt(c.dir, file.name, unix.O_PATH)
+	if err != nil {
 		file.pin = noFD
 		c.fs.spare++
 	}
@@ -159,43 +191,39 @@ func (c *Cgroup) pin(file *fileState) {
 
 // forget has every file read again.
 func (c *Cgroup) forget() {
-	for i := range *c.files {
-		file := &(*c.files)[i]
+	for i := range c.files {
+		file := &c.files[i]
 		file.text, file.absent = file.text[:0], nil
 		c.release(&file.pin)
 	}
 }
 
 func (c *Cgroup) unwatch() {
+	s := &c.steady
 	c.forget()
-	if w := c.steady.watch; w != nil {
-		if w.users--; w.users == 0 && !w.ended {
-			c.fs.changes.end(w)
-		}
-		c.steady.watch = nil
-	}
+	c.fs.changes.leave(s.dir)
+	c.fs.changes.leave(s.controllers)
+	s.dir, s.controllers = nil, nil
 }
 
-// watch starts a watch, or else gives the cgroup held files for a while.
+// watch starts the watches, or else gives the cgroup held files for a while.
 func (c *Cgroup) watch() {
 	s, ch := &c.steady, c.fs.changes
 	c.unwatch()
-	descriptor := -1
-	if s.debt += changeCost; s.debt <= restlessDebt {
-		descriptor, _ = unix.InotifyAddWatch(ch.fd, c.path, unix.IN_MODIFY|unix.IN_ONESHOT|unix.IN_ONLYDIR)
-	}
-	if descriptor >= 0 {
-		if ch.watches[descriptor] == nil {
-			ch.watches[descriptor] = &dirWatch{descriptor: descriptor}
+	s.debt += changeCost
+	isRoot := c.path == filepath.Clean(c.fs.paths.Cgroup)
+	if s.debt <= maxDebt {
+		s.dir = ch.join(c.path)
+		if !isRoot {
+			s.controllers = ch.join(filepath.Dir(c.path) + "/" + subtreeControlFile.name)
 		}
-		// Cgroups that were found together are not all read again in the same round.
-		s.watch, s.until = ch.watches[descriptor], ch.round.Add(rereadAfter-time.Duration(c.inode%61)*rereadAfter/122)
-		s.watch.users++
 	}
-	if descriptor < 0 || c.replaced() {
+	if s.dir == nil || s.controllers == nil && !isRoot || c.replaced() {
 		c.unwatch()
-		s.debt, s.heldRounds = 0, restlessRounds
+		s.debt, s.heldRounds = 0, unwatchedRounds
 	}
+	// Cgroups that were found together are not all read again in the same round.
+	s.until = ch.round.Add(rereadAfter - time.Duration(c.inode%61)*rereadAfter/122)
 }
 
 func (c *Cgroup) endRound() {

@@ -41,7 +41,7 @@ func TestTheHostsNetworkIsNobodys(t *testing.T) {
 
 	r.steps(50)
 	r.process("b", 51, 500, "a")
-	r.steps(int(2 * time.Minute / testStep))
+	r.step()
 	r.hasNetwork("b", "a", "")
 	r.logged("level=", 0)
 }
@@ -155,6 +155,15 @@ func TestAGivenPIDThatHasPassedToAStranger(t *testing.T) {
 			r.hasNetwork("a", map[bool]string{true: OwnNetwork}[test.want != ""], test.want)
 		})
 	}
+}
+
+func TestAMacvtapBesideATapKeepsItsDirection(t *testing.T) {
+	r := newRig(t)
+	r.WriteHostInterface(nic("macvtap0", 5))
+	r.WriteHostInterface(nic("vnet0", 7))
+	r.add("vm", simnode.Cgroup{}).Attachment = Attachment{Interfaces: []string{"vnet0", "macvtap0"}, Mirrored: true, Macvtaps: []string{"macvtap0"}}
+	r.step()
+	r.hasNetwork("vm", OwnNetwork, "macvtap0=5 vnet0=0 ")
 }
 
 func TestHostInterfacesComeFromSysfsOrPID1(t *testing.T) {

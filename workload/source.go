@@ -143,6 +143,8 @@ type Attachment struct {
 	Interfaces []string
 	// Mirrored swaps the directions: what a tap receives, its guest sent.
 	Mirrored bool
+	// Macvtaps are those of Interfaces that count as the guest does, whatever Mirrored says.
+	Macvtaps []string
 	// Sandbox makes this workload the owner of a namespace that it shares.
 	Sandbox bool
 	// Unbooted says that there are no counters to read yet.

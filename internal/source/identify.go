@@ -144,5 +144,5 @@ func sameTarget(a, b *workload.Target) bool {
 		a.RestartsID == b.RestartsID && a.Pod == b.Pod && a.OwnerKind == b.OwnerKind && a.Provisional == b.Provisional && a.CPURequest == b.CPURequest && a.MemoryRequest == b.MemoryRequest &&
 		a.Source == b.Source && a.Run == b.Run && a.Slot == b.Slot && a.CPUShares == b.CPUShares &&
 		a.PID == b.PID && a.PIDTime.Equal(b.PIDTime) && a.Payload == b.Payload && slices.Equal(a.Interfaces, b.Interfaces) &&
-		a.Mirrored == b.Mirrored && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
+		a.Mirrored == b.Mirrored && slices.Equal(a.Macvtaps, b.Macvtaps) && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
 }

@@ -5,6 +5,7 @@ package core
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
@@ -24,7 +25,7 @@ func TestAChangeOfASteadyFileShowsInTheNextStep(t *testing.T) {
 		service := slice.child(t, name+".service")
 		service.sleep(t)
 		e := watchUnder(t, wrapper, "steady"+name)
-		// The first changes meet a remembered text. After a few, the cgroup counts as restless and has held files.
+		// The first changes meet a remembered text. After a few, the cgroup has held files.
 		for round := 1; round <= 4; round++ {
 			for range 3 {
 				e.next(t)
@@ -57,4 +58,33 @@ func TestWhatTheKernelChangesShowsWithoutAWrite(t *testing.T) {
 	}
 	inguest.Sh(t, "touch "+gate+"; until [ -e "+gate+".done ]; do sleep 1; done")
 	harness.Must(t, e.next(t).Between(1, 1000, "workload_memory_events_total", id, unit, "event", "oom"))
+}
+
+func TestAControllerThatIsSwitchedOffAndOnLeavesNoOldLimit(t *testing.T) {
+	t.Parallel()
+	slice := newSlice(t, "toggled", "+cpu +memory +pids")
+	service := slice.child(t, "toggled.service")
+	service.sleep(t)
+	inguest.WriteFile(t, service.file("cpu.max"), "50000 100000")
+	e := watch(t, "toggled")
+	for range 3 {
+		harness.Must(t, e.next(t).Equal(0.5, "workload_cpu_limit_cores", id, "toggled.service"))
+	}
+	// No step may see the controller off.
+	e.Signal(t, syscall.SIGSTOP)
+	inguest.WriteFile(t, slice.file("cgroup.subtree_control"), "-cpu")
+	inguest.WriteFile(t, slice.file("cgroup.subtree_control"), "+cpu")
+	e.Signal(t, syscall.SIGCONT)
+	harness.Must(t, e.next(t).Equal(2, "workload_cpu_limit_cores", id, "toggled.service"))
+}
+
+func TestALimitOnIOAndAReservationAreReported(t *testing.T) {
+	t.Parallel()
+	unit := inguest.RunService(t, "heldback", "--property=IOReadBandwidthMax=/dev/vda 1M", "--property=MemoryLow=192M", "sh", "-c",
+		"dd if=/dev/vda of=/dev/null bs=4k count=8 iflag=direct && exec sleep 9999")
+	watch(t, "heldback", "--collector.cadvisor").until(t, func(s snapshot) error {
+		return errors.Join(
+			s.Equal(1e6, "workload_io_limit_bytes_per_second", id, unit),
+			s.Equal(192*mib, "container_spec_memory_reservation_limit_bytes", "id", "/system.slice/"+unit))
+	})
 }

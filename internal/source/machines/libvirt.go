@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
@@ -93,10 +94,6 @@ func parseDomainStatus(file filecache.File) (filecache.Targets, error) {
 		}
 	}
 	t := adapter.Machine(byLibvirt, workload.VM, "qemu-", domain.Name)
-	// A macvtap counts as the guest does. A workload has one direction for all, so beside taps it is left out.
-	t.Interfaces = macvtaps
-	if len(taps) > 0 {
-		t.Interfaces, t.Mirrored = taps, true
-	}
+	t.Interfaces, t.Macvtaps, t.Mirrored = slices.Concat(taps, macvtaps), macvtaps, len(taps) > 0
 	return filecache.Targets{domain.Number: &t}, nil
 }

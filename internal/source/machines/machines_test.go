@@ -31,9 +31,11 @@ func TestLibvirt(t *testing.T) {
 	}
 	const id, named = "qemu-my_db & co", "qemu-my_db & co my_db & co/ libvirt"
 	n.WriteFile("/run/libvirt/qemu/my_db & co.xml", domainXML)
-	sourcetest.Equal(t, "taps", n.Want(named).Target(id).Attachment, workload.Attachment{Interfaces: []string{"vnet4"}, Mirrored: true})
+	sourcetest.Equal(t, "taps", n.Want(named).Target(id).Attachment,
+		workload.Attachment{Interfaces: []string{"vnet4", "macvtap0"}, Mirrored: true, Macvtaps: []string{"macvtap0"}})
 	n.WriteFile("/run/libvirt/qemu/my_db & co.xml", strings.Replace(domainXML, "<target dev='vnet4'/>", "", 1))
-	sourcetest.Equal(t, "macvtaps", n.Want(named).Target(id).Attachment, workload.Attachment{Interfaces: []string{"macvtap0"}})
+	sourcetest.Equal(t, "macvtaps", n.Want(named).Target(id).Attachment,
+		workload.Attachment{Interfaces: []string{"macvtap0"}, Macvtaps: []string{"macvtap0"}})
 	sourcetest.Must(t, os.RemoveAll(n.Root+"/run/libvirt"))
 	n.Want(named)
 }

@@ -49,7 +49,7 @@ func (f *Finder) readNICs(w *Workload) {
 	}
 	w.Time = f.reader.Clock.Date(f.reader.Step, w.At)
 	for _, in := range interfaces {
-		if a.Mirrored {
+		if a.Mirrored && !slices.Contains(a.Macvtaps, in.Name) {
 			in.Received, in.Sent = in.Sent, in.Received
 		}
 		w.Interfaces = append(w.Interfaces, in)

@@ -103,10 +103,11 @@ func (f *Finder) keepsProcess(w *Workload) bool {
 	if own.pid == 0 {
 		return false
 	}
-	// Most units are in the host's namespace, where nothing is reported and so nothing can be wrong. A young
-	// process is checked more often, since it joins its cgroup before it leaves the host's namespace.
+	// Most units are in the host's namespace, where nothing is reported. Whether the pid has passed to another process
+	// there matters little, and is seldom asked.
 	if own.namespace == f.reader.Node.HostNamespace.Value && !w.presence.recheck.due(f.reader.Step.Number, f.reader.Interval) {
-		return true
+		namespace, err := f.reader.FS.Namespace(own.pid)
+		return err == nil && namespace == own.namespace
 	}
 	return f.readAhead(w) || f.readProcess(own.pid) == own
 }

@@ -29,6 +29,7 @@ type Attachment struct {
 	Payload    string
 	Interfaces []string
 	Mirrored   bool
+	Macvtaps   []string
 	Sandbox    bool
 	Unbooted   bool
 }
