@@ -96,7 +96,8 @@ func (c *Cgroup) Inode() uint64 {
 // Rest ends a round of reads, closing what may not be held until the next.
 func (c *Cgroup) Rest() {
 	if c.dir != noFD && !c.dirHeld {
-		if c.dirHeld = c.mayHold(); !c.dirHeld {
+		c.dirHeld = c.mayHold()
+		if !c.dirHeld {
 			closeFD(c.dir)
 			c.dir = noFD
 		}
@@ -114,7 +115,7 @@ func (c *Cgroup) Close() {
 		closeFD(c.dir)
 	}
 	if c.dirHeld {
-		c.fs.spare++
+		c.fs.freeFDs++
 	}
 	c.dir, c.dirHeld = noFD, false
 }
@@ -201,7 +202,8 @@ func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
 	if steady && c.watched() && len(file.text) > 0 {
 		return file.text, nil
 	}
-	if file.text = file.text[:0]; steady {
+	file.text = file.text[:0]
+	if steady {
 		c.release(&file.fd)
 	}
 	if file.fd != noFD {
@@ -252,17 +254,17 @@ func (c *Cgroup) pathOf(file *cgroupFile) string {
 
 // mayHold takes one descriptor from the allowance, if there is one.
 func (c *Cgroup) mayHold() bool {
-	if !c.kernel || c.fs.spare <= 0 {
+	if !c.kernel || c.fs.freeFDs <= 0 {
 		return false
 	}
-	c.fs.spare--
+	c.fs.freeFDs--
 	return true
 }
 
 // mayHoldBuffer is mayHold for a file that has been read, and so pins a page. A directory or a pin saves as much CPU
 // for a fifth of that memory, so they get the end of the allowance.
 func (c *Cgroup) mayHoldBuffer() bool {
-	return c.fs.spare > c.fs.reserved && c.mayHold()
+	return c.fs.freeFDs > c.fs.reserved && c.mayHold()
 }
 
 // release closes a held descriptor, if it is one.
@@ -270,7 +272,7 @@ func (c *Cgroup) release(fd *int) {
 	if *fd != noFD {
 		closeFD(*fd)
 		*fd = noFD
-		c.fs.spare++
+		c.fs.freeFDs++
 	}
 }
 
@@ -291,7 +293,8 @@ func (c *Cgroup) openDir() error {
 }
 
 func openDir(parent int, name string) (fd int, inode uint64, err error) {
-	if fd, err = openAt(parent, name, unix.O_DIRECTORY); err != nil {
+	fd, err = openAt(parent, name, unix.O_DIRECTORY)
+	if err != nil {
 		return noFD, 0, err
 	}
 	var st unix.Stat_t

@@ -52,7 +52,7 @@ func TestHeldDescriptorsStayWithinTheAllowance(t *testing.T) {
 	}
 	c.Close()
 	equal(t, "descriptors left", descriptors()-before, 0)
-	equal(t, "allowance", f.spare, 3)
+	equal(t, "allowance", f.freeFDs, 3)
 }
 
 func TestFilesOfDisabledControllersAreNotLookedFor(t *testing.T) {

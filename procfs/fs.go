@@ -34,8 +34,8 @@ type Paths struct {
 type FS struct {
 	paths Paths
 	buf   []byte
-	// spare is how many more descriptors may be held. The last reserved of them are for those without a buffer.
-	spare, reserved int
+	// freeFDs is how many more descriptors may be held. The last reserved of them are for those without a buffer.
+	freeFDs, reserved int
 	// changes is nil until BeginRound. swapless says that the last MemInfo had no swap.
 	changes  *changes
 	swapless bool
@@ -49,7 +49,7 @@ type FS struct {
 
 // New returns an FS that keeps up to heldFiles cgroup files open between reads.
 func New(paths Paths, heldFiles int) *FS {
-	return &FS{paths: paths, buf: make([]byte, 8<<10), spare: heldFiles, reserved: heldFiles / 3, nicNames: map[string]string{}}
+	return &FS{paths: paths, buf: make([]byte, 8<<10), freeFDs: heldFiles, reserved: heldFiles / 3, nicNames: map[string]string{}}
 }
 
 // A reading says how much of a file to take.

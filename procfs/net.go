@@ -75,7 +75,8 @@ func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
 func (f *FS) parseNetDev(text []byte, limit int, interfaces []Interface) ([]Interface, error) {
 	for range 2 {
 		var heading []byte
-		if heading, text = nextLine(text); bytes.IndexByte(heading, '|') < 0 {
+		heading, text = nextLine(text)
+		if bytes.IndexByte(heading, '|') < 0 {
 			return interfaces, errNetDev
 		}
 	}

@@ -33,7 +33,8 @@ func (f *FS) TCPSockets(pid int) (Maybe[TCPSockets], error) {
 	err := f.readTCPTable(f.processFile(pid, "net/tcp"), &sockets.IPv4)
 	if err == nil {
 		// A kernel without IPv6 has no such table, and no such sockets.
-		if err = f.readTCPTable(f.processFile(pid, "net/tcp6"), &sockets.IPv6); errors.Is(err, fs.ErrNotExist) {
+		err = f.readTCPTable(f.processFile(pid, "net/tcp6"), &sockets.IPv6)
+		if errors.Is(err, fs.ErrNotExist) {
 			_, err = f.Namespace(pid)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Limits and counts of events seldom change, and the kernel tells when they do. A Cgroup that is kept from round to round
-// therefore remembers their text under one inotify watch on its directory. That spares a read, and the page of buffer
+// therefore remembers their text under one inotify watch on its directory. That saves a read, and the page of buffer
 // that each held file pins. Without a watch, they are held like any other file.
 //
 // A controller that is switched off and on again gives the cgroup new files, and its directory no event. So the parent's
@@ -69,7 +69,7 @@ type steadyState struct {
 // BeginRound is for a caller that keeps Cgroups and reads them in rounds, each ended by Rest. Files that seldom change
 // are then read only when they have. The FS must be closed.
 func (f *FS) BeginRound() {
-	if f.changes == nil && f.spare > 0 {
+	if f.changes == nil && f.freeFDs > 0 {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
 			f.changes = &changes{fd: fd, watches: map[int]*watch{}}
 		}
@@ -185,7 +185,7 @@ func (c *Cgroup) pin(file *fileState) {
 	file.pin, err = openAt(c.dir, file.name, unix.O_PATH)
 	if err != nil {
 		file.pin = noFD
-		c.fs.spare++
+		c.fs.freeFDs++
 	}
 }
 

@@ -42,7 +42,8 @@ func (l *inactiveList) filter(f *Finder) {
 			if !known {
 				e = f.admit(r, w)
 			}
-			if l.admitted[w] = e; e != nil {
+			l.admitted[w] = e
+			if e != nil {
 				l.entries = append(l.entries, e)
 			}
 		}

@@ -59,7 +59,8 @@ func (r *roster) namesake(id string, test func(plain *workload.Target) bool) (re
 		return holder.reported, true
 	}
 	for _, e := range r.suffixed[id] {
-		if exists = true; test(e.plain) {
+		exists = true
+		if test(e.plain) {
 			return e.reported, true
 		}
 	}

@@ -34,7 +34,8 @@ func (f *Finder) Sizes(targets []*workload.Target) workload.Sizes {
 		if t.Kind != workload.Container || t.Sandbox || !measurable[t.Orchestrator] {
 			continue
 		}
-		if containers[i] = containerIn(stores, t); containers[i].Store == nil && !slices.Contains(unreached, t.Orchestrator) {
+		containers[i] = containerIn(stores, t)
+		if containers[i].Store == nil && !slices.Contains(unreached, t.Orchestrator) {
 			unreached = append(unreached, t.Orchestrator)
 		}
 	}

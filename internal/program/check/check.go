@@ -75,7 +75,8 @@ func observe(ctx context.Context, step func() *workload.Snapshot) (*workload.Sna
 		case <-ctx.Done():
 			return nil, errors.New("interrupted")
 		}
-		if snapshot = step(); !slices.ContainsFunc(snapshot.Sources, adapter.IsUnanswered) {
+		snapshot = step()
+		if !slices.ContainsFunc(snapshot.Sources, adapter.IsUnanswered) {
 			break
 		}
 	}

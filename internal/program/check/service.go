@@ -52,7 +52,8 @@ func RunAsService(out io.Writer) error {
 	var report bytes.Buffer
 	fmt.Fprintf(&report, "%-12s %s, with %s\n", "checked as", serviceUnit, service)
 	cmd.Stdout, cmd.Stderr = &report, &report
-	if err = service.run(cmd); err != nil {
+	err = service.run(cmd)
+	if err != nil {
 		err = fmt.Errorf("the check as %s: %w", serviceUnit, err)
 	}
 	_, writeErr := report.WriteTo(logging.Harmless(out))

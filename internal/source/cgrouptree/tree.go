@@ -131,7 +131,8 @@ func (t *Tree[T]) search(c *Node[T], parentFD int, name string, allowed allowanc
 		return true
 	}
 	if c.Holds != held && c != t.Root {
-		if t.changed = t.visit(c) || t.changed; c.Sealed {
+		t.changed = t.visit(c) || t.changed
+		if c.Sealed {
 			c.hideChildren()
 			t.prune(c)
 		}
@@ -163,7 +164,7 @@ var errCrowded = errors.New("too many child cgroups")
 
 // list brings c.children up to date, unless there are more than room.
 func (t *Tree[T]) list(c *Node[T], fd, room int) error {
-	// A directory has two links and one for each subdirectory, which spares listing a crowded one.
+	// A directory has two links and one for each subdirectory, which saves listing a crowded one.
 	var st unix.Stat_t
 	if unix.Fstat(fd, &st) == nil && int(st.Nlink)-2 > room {
 		return errCrowded

@@ -154,7 +154,8 @@ func readServerSentEvents(stream io.Reader, handle func(name string, data []byte
 		case string(field) == "event":
 			name = string(value)
 		case string(field) == "data":
-			if data = append(append(data, value...), '\n'); len(data) > limits.MaxMessageBytes {
+			data = append(append(data, value...), '\n')
+			if len(data) > limits.MaxMessageBytes {
 				return tooLarge
 			}
 		}

@@ -31,7 +31,8 @@ func (l libvirt) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	full, ok := cgrouptree.Between(c.Name, "machine-", ".scope")
 	if !ok {
 		// Without systemd.
-		if full, ok = cgrouptree.Between(c.Name, "", ".libvirt-qemu"); !ok {
+		full, ok = cgrouptree.Between(c.Name, "", ".libvirt-qemu")
+		if !ok {
 			return nil
 		}
 	}

@@ -88,7 +88,8 @@ func (l lxc) monitoredIn(cgroup string) string {
 	pids, _ := filecache.ReadRegular(cgroup+"/cgroup.procs", limits.MaxNameBytes) // Without them, the name cannot be told.
 	for pid := range strings.FieldsSeq(string(pids)) {
 		title, _ := filecache.ReadRegular(filepath.Join(l.env.Paths.Proc, pid, "cmdline"), limits.MaxNameBytes)
-		if title, _, _ = bytes.Cut(title, []byte{0}); bytes.HasPrefix(title, []byte("[lxc monitor] ")) {
+		title, _, _ = bytes.Cut(title, []byte{0})
+		if bytes.HasPrefix(title, []byte("[lxc monitor] ")) {
 			return string(title[bytes.LastIndexByte(title, ' ')+1:])
 		}
 	}

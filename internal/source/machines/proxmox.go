@@ -63,7 +63,8 @@ func (p *proxmox) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		t.Appname = cmp.Or(name, vmid)
 		t.Name = t.Appname
 		if kind == workload.VM {
-			if t.Interfaces = taps; len(taps) == 0 {
+			t.Interfaces = taps
+			if len(taps) == 0 {
 				t.Interfaces, _ = p.taps.Get(vmid)
 			}
 			t.Mirrored = len(t.Interfaces) > 0

@@ -68,7 +68,8 @@ func (l *lanes[K, V]) want(keys []K) map[K]poll.Answer[V] {
 		if e == nil {
 			e = &laneEntry[V]{}
 		}
-		if byKey[key], answers[key] = e, e.latest; e.isSlow {
+		byKey[key], answers[key] = e, e.latest
+		if e.isSlow {
 			slow = append(slow, key)
 		} else {
 			quick = append(quick, key)

@@ -43,7 +43,8 @@ func (f *Finder) readNICs(w *Workload) {
 	w.missing.Add(gaps.Network, err)
 
 	if len(a.Interfaces) > 0 {
-		if interfaces = narrow(interfaces, a.Interfaces); err == nil && len(interfaces) < len(a.Interfaces) {
+		interfaces = narrow(interfaces, a.Interfaces)
+		if err == nil && len(interfaces) < len(a.Interfaces) {
 			w.missing.Add(gaps.Network, noInterface)
 		}
 	}

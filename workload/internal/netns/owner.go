@@ -33,7 +33,8 @@ func (f *Finder) Read(running []*Workload) {
 		if !f.reader.On.Any(need.Namespace) {
 			continue
 		}
-		if f.locate(w); w.location.shareable {
+		f.locate(w)
+		if w.location.shareable {
 			if rival := owners[w.location.namespace]; rival == nil || ownsBefore(w, rival) {
 				owners[w.location.namespace] = w
 			}
@@ -72,13 +73,15 @@ func (f *Finder) locate(w *Workload) {
 		w.missing.Add(gaps.Network, read.ProcessesHidden)
 		return
 	case a.PID != 0:
-		if w.location.process = f.givenProcess(w); w.location.pid == 0 {
+		w.location.process = f.givenProcess(w)
+		if w.location.pid == 0 {
 			w.missing.Add(gaps.Network, givenProcessGone)
 			return
 		}
 	default:
 		// At the first miss the workload is most likely just starting or ending.
-		if w.location.process = w.presence.own; w.location.pid == 0 && w.presence.misses > 1 {
+		w.location.process = w.presence.own
+		if w.location.pid == 0 && w.presence.misses > 1 {
 			w.missing.Add(gaps.Network, noProcess)
 			return
 		} else if w.location.pid == 0 {

@@ -74,7 +74,8 @@ func (f *Finder) findProcesses(running []*Workload) {
 			continue
 		}
 		cgroup := path.Join(w.cgroup, w.attachment.Payload)
-		if f.choose(w, f.reader.FS.Processes(cgroup)); w.presence.own.pid != 0 {
+		f.choose(w, f.reader.FS.Processes(cgroup))
+		if w.presence.own.pid != 0 {
 			continue
 		}
 		w.presence.misses++
@@ -121,7 +122,8 @@ func (f *Finder) choose(w *Workload, pids []int) {
 		}
 	}
 	p := &w.presence
-	if p.own = oldest; oldest.pid != 0 {
+	p.own = oldest
+	if oldest.pid != 0 {
 		p.misses, p.rescan = 0, backOff{}
 	}
 	if !p.started.OK {

@@ -69,7 +69,8 @@ const (
 
 // Attach says who and where the workload is. It reports whether its counters are now others than before.
 func (w *Workload) Attach(id, cgroup string, a *Attachment, missing *gaps.List) (moved bool) {
-	if moved = w.attachment != nil && !sameCounters(w.attachment, a); moved {
+	moved = w.attachment != nil && !sameCounters(w.attachment, a)
+	if moved {
 		w.presence.own, w.presence.given = process{}, givenProcess{}
 	}
 	w.id, w.cgroup, w.attachment, w.missing = id, cgroup, a, missing

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// mountsLife spares most steps a file that has several lines for each container.
+	// mountsLife saves most steps a file that has several lines for each container.
 	mountsLife = time.Minute
 	maxDisks   = 1024
 )

@@ -26,7 +26,8 @@ func (h *Handle) Use(open func() (*procfs.Cgroup, error), use func(*procfs.Cgrou
 		fresh := h.Cgroup == nil
 		if fresh {
 			var err error
-			if h.Cgroup, err = open(); err != nil {
+			h.Cgroup, err = open()
+			if err != nil {
 				return err
 			}
 		}
@@ -35,7 +36,8 @@ func (h *Handle) Use(open func() (*procfs.Cgroup, error), use func(*procfs.Cgrou
 			h.Cgroup.Rest()
 			return err
 		}
-		if h.Close(); fresh {
+		h.Close()
+		if fresh {
 			return err
 		}
 	}

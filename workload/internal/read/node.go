@@ -124,7 +124,8 @@ func (r *Reader) readTopology() {
 		return
 	}
 	var err error
-	if n.Topology, err = r.FS.Topology(); err == nil || gaps.Absent(err) {
+	n.Topology, err = r.FS.Topology()
+	if err == nil || gaps.Absent(err) {
 		r.topologyOf = n.Stat.CPUs
 	} else {
 		n.Gaps.Add(gaps.Node, err)

@@ -70,7 +70,8 @@ func (r *Reader) readFiles(files []file, c *procfs.Cgroup, v *Values, missing *g
 }
 
 func (r *Reader) readMemoryStat(c *procfs.Cgroup, v *Values) (err error) {
-	if v.MemoryStat, err = c.MemoryStat(); err == nil && !v.MemoryStat.Kernel.OK {
+	v.MemoryStat, err = c.MemoryStat()
+	if err == nil && !v.MemoryStat.Kernel.OK {
 		return noKernelMemory
 	}
 	return err

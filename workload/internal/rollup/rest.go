@@ -63,7 +63,8 @@ func NewRest(tree *Tree, apps AppCPU) *Rest {
 // Begin reads the top-level cgroups. It comes right after the node's own times are read, and before any workload's.
 func (r *Rest) Begin() {
 	r.tops = slices.DeleteFunc(r.tops, func(top *topLevel) bool {
-		if r.read(top); top.ancestor.gone() {
+		r.read(top)
+		if top.ancestor.gone() {
 			r.root.balance += top.balance
 		}
 		return top.ancestor.gone()
@@ -80,7 +81,8 @@ func (r *Rest) Begin() {
 		if r.listedAll {
 			top.used, top.named = procfs.Some[time.Duration](0), r.apps.Named(cgroup)
 		}
-		if r.read(top); !top.ancestor.gone() {
+		r.read(top)
+		if !top.ancestor.gone() {
 			r.tops = append(r.tops, top)
 		}
 	}
@@ -154,7 +156,8 @@ func (r *Rest) End(workloads []Use) []Remainder {
 		all = append(all, one)
 
 		// What the kernel does not account for a top-level cgroup is the root's. What cannot be read is nobody's.
-		if rootMemory = less(rootMemory, one.WorkingSet.Value); a.memoryFailed {
+		rootMemory = less(rootMemory, one.WorkingSet.Value)
+		if a.memoryFailed {
 			rootMemory = procfs.Maybe[uint64]{}
 		}
 		rootCPUKnown = rootCPUKnown && (used.OK || !a.cpuFailed)

@@ -27,11 +27,13 @@ type restCounter struct {
 // take adds the growth of the difference to the balance, and returns it.
 func (c *restCounter) take(used procfs.Maybe[time.Duration], named time.Duration) (fresh time.Duration) {
 	if c.used.OK {
-		if fresh = c.named - named; used.OK {
+		fresh = c.named - named
+		if used.OK {
 			fresh += max(0, used.Value-c.used.Value)
 		}
 	}
-	if c.named = named; used.OK {
+	c.named = named
+	if used.OK {
 		c.used = used
 	}
 	c.balance += fresh
@@ -41,7 +43,8 @@ func (c *restCounter) take(used procfs.Maybe[time.Duration], named time.Duration
 // serve ends a step, and returns the counter and its rate.
 func (c *restCounter) serve(known bool, now time.Duration) (total procfs.Maybe[time.Duration], cores procfs.Maybe[float64]) {
 	before := c.servedAt
-	if c.servedAt = (procfs.Maybe[time.Duration]{Value: now, OK: known}); !known {
+	c.servedAt = procfs.Maybe[time.Duration]{Value: now, OK: known}
+	if !known {
 		return total, cores
 	}
 	fresh := max(0, c.balance)
@@ -51,7 +54,8 @@ func (c *restCounter) serve(known bool, now time.Duration) (total procfs.Maybe[t
 	if c.balance == 0 || !c.evenAt.OK {
 		c.evenAt = procfs.Some(now)
 	}
-	if c.served += fresh; before.OK && now > before.Value {
+	c.served += fresh
+	if before.OK && now > before.Value {
 		cores = procfs.Some(float64(fresh) / float64(now-before.Value))
 	}
 	return procfs.Some(c.served), cores

@@ -86,7 +86,8 @@ func (t *tally) add(pid int, oldest bool) {
 	}
 	if t.withSockets && t.socketsErr == nil {
 		sockets, err := t.files.OpenSockets(pid)
-		if t.sockets += sockets.Value; !gaps.Absent(err) {
+		t.sockets += sockets.Value
+		if !gaps.Absent(err) {
 			t.socketsErr = err
 		}
 	}

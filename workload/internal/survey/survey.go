@@ -14,8 +14,8 @@ import (
 const (
 	// restFactor keeps a survey to a tenth of the time: after a pass it rests for nine times as long.
 	restFactor = 9
-	// patience is how long the last results still count while a pass runs.
-	patience = 2 * time.Minute
+	// maxResultAge is how long the last results still count while a pass runs.
+	maxResultAge = 2 * time.Minute
 )
 
 var tooSlow = &gaps.Cause{
@@ -67,7 +67,8 @@ type Survey[V any] struct {
 // Step takes the results of the last pass, and starts the next if that is due.
 func (s *Survey[V]) Step(workloads []Workload) {
 	elapsed, running := s.question.Running()
-	if s.current = s.question.Latest(); elapsed > patience {
+	s.current = s.question.Latest()
+	if elapsed > maxResultAge {
 		s.current = poll.Answer[pass[V]]{Err: tooSlow}
 	}
 	if running || time.Since(s.current.Time) < restFactor*s.current.Value.took {

@@ -51,7 +51,7 @@ func TestOldResultsGoWhileAPassHangs(t *testing.T) {
 		defer s.Stop()
 		stepFor(s, time.Second) //nolint:errcheck // There is no result yet.
 		took = time.Hour
-		passes, _ := stepFor(s, patience)
+		passes, _ := stepFor(s, maxResultAge)
 		phasetest.Equal(t, "at first", *passes, 1)
 		passes, err := stepFor(s, 2*time.Second)
 		phasetest.Equal(t, "later", []any{passes, err}, []any{(*int)(nil), tooSlow})
