@@ -91,7 +91,7 @@ func TestFilesOfARealKernel(t *testing.T) {
 	must(t, err)
 	equal(t, "cpus", stat.CPUs, n(2))
 	equal(t, "times", stat.Times, Some(CPUTimes{User: 7225, System: 5909, SoftIRQ: 21}))
-	yields(t, "MemTotal", f.MemoryTotal, n(4020992<<10))
+	yields(t, "MemTotal", func() (Maybe[uint64], error) { m, err := f.MemInfo(); return m.Total, err }, n(4020992<<10))
 	dev, err := f.NetDev(517, 10, nil)
 	must(t, err)
 	equal(t, "net/dev", dev.Interfaces, []Interface{{"eth0", Traffic[uint64]{Received: Flow[uint64]{Bytes: 1252, Packets: 14}}}, {Name: "lo"}})

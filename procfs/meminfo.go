@@ -28,19 +28,6 @@ func (f *FS) MemInfo() (MemInfo, error) {
 	return m, err
 }
 
-// MemoryTotal reads MemTotal from /proc/meminfo, in bytes.
-func (f *FS) MemoryTotal() (Maybe[uint64], error) {
-	return parseFile(f, f.proc("meminfo"), smallFile, parseMemoryTotal)
-}
-
-func parseMemoryTotal(text []byte) (Maybe[uint64], error) {
-	m, err := parseMemInfo(text)
-	if m.Total.OK {
-		err = nil
-	}
-	return m.Total, err
-}
-
 func parseMemInfo(text []byte) (m MemInfo, err error) {
 	for line := range bytes.Lines(text) {
 		name, rest, _ := bytes.Cut(line, []byte{':'})

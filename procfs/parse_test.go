@@ -161,6 +161,15 @@ func TestStat(t *testing.T) {
 	})
 }
 
+// parseMemoryTotal does not mind the other lines.
+func parseMemoryTotal(text []byte) (Maybe[uint64], error) {
+	m, err := parseMemInfo(text)
+	if m.Total.OK {
+		err = nil
+	}
+	return m.Total, err
+}
+
 func TestMemoryTotal(t *testing.T) {
 	parses(t, parseMemoryTotal, []parseCase[Maybe[uint64]]{
 		{text: "MemFree: 1 kB\nMemTotal:       4 kB\n", want: n(4096)},
