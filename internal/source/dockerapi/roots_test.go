@@ -18,6 +18,7 @@ func TestLayersAreWhereTheImageStoreKeepsThem(t *testing.T) {
 	for name, test := range map[string]struct{ info, config, want string }{
 		"a graph driver":            {`, "DriverStatus": [["Backing Filesystem", "extfs"]]` + packaged, "", "/data"},
 		"the packaged containerd":   {imageStore + packaged, "", "/var/lib/containerd"},
+		"no word of its address":    {imageStore, "", "/var/lib/containerd"},
 		"its root has moved":        {imageStore + packaged, `root = "/fast/containerd"`, "/fast/containerd"},
 		"a containerd of dockerd's": {imageStore + `, "Containerd": {"Address": "/run/docker/containerd/containerd.sock"}`, `root = "/fast"`, "/data"},
 	} {

@@ -1,6 +1,7 @@
 package dockerapi
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
@@ -74,8 +75,9 @@ func (s *store) getInfo(ctx context.Context) (*storeInfo, error) {
 	}
 	info := &storeInfo{version: version, root: reply.DockerRootDir, layerRoot: reply.DockerRootDir, asked: time.Now()}
 	inContainerd := slices.Contains(reply.DriverStatus[:], [2]string{"driver-type", "io.containerd.snapshotter.v1"})
-	if inContainerd && s.client.ContainerdRoot != nil {
-		if root, ok := s.client.ContainerdRoot(reply.Containerd.Address); ok {
+	if inContainerd && s.client.ContainerdRoot != nil && !s.owner.OK {
+		// Docker before 27 gives no address. Its packages start it with this one.
+		if root, ok := s.client.ContainerdRoot(cmp.Or(reply.Containerd.Address, "/run/containerd/containerd.sock")); ok {
 			info.layerRoot = root
 		}
 	}

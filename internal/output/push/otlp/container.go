@@ -33,6 +33,9 @@ func containerAttributes(w *workload.Workload, node string) []*commonpb.KeyValue
 		attribute("container.id", text.Valid(w.ID)),
 		attribute("container.name", text.Valid(cmp.Or(w.Name, w.Appname))),
 	}
+	if strings.HasPrefix(w.Namespace, "user-") { // Else a user's dbus would be an instance of the system's.
+		attributes = append(attributes, attribute("service.namespace", text.Valid(w.Namespace)))
+	}
 	return append(append(attributes, imageAttributes(text.Valid(w.Image))...),
 		// Prometheus tells resources apart by these two alone, and a unit has the same id on every node.
 		attribute("service.name", text.Valid(cmp.Or(w.Appname, w.Name, w.ID))),
