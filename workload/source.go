@@ -117,6 +117,8 @@ type Target struct {
 	Pending bool
 	// Stopped says that the runtime holds the workload to be down, though its cgroup may be populated.
 	Stopped bool
+	// Paused says that the runtime has halted it without freezing its cgroup, as libvirt does.
+	Paused bool
 	Attachment
 }
 

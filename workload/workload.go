@@ -64,7 +64,7 @@ func (s *Sampler) publish(t *track) Workload {
 		Descriptors: s.surveys.descriptorsOf(t), TCP: s.surveys.tcpOf(t),
 	}
 	w.PIDs.LastRefusal = t.stats.LastRefusal(w.PIDs.Refused, s.reader.Step.Began.Wall, s.reader.Step.Number == 1)
-	if t.frozen {
+	if t.frozen || t.target.Paused {
 		w.State = runs.PausedState
 	}
 	// Like every other series of a subject, these are absent while it cannot be read.

@@ -142,7 +142,7 @@ func sameTarget(a, b *workload.Target) bool {
 		a.Name == b.Name && a.Image == b.Image && a.Namespace == b.Namespace && slices.Equal(a.Labels, b.Labels) &&
 		a.Created.Equal(b.Created) && a.Health == b.Health && a.HealthGap == b.HealthGap && a.Restarts == b.Restarts && a.Pending == b.Pending && a.Stopped == b.Stopped &&
 		a.RestartsID == b.RestartsID && a.Pod == b.Pod && a.OwnerKind == b.OwnerKind && a.Provisional == b.Provisional && a.CPURequest == b.CPURequest && a.MemoryRequest == b.MemoryRequest &&
-		a.Source == b.Source && a.Run == b.Run && a.Slot == b.Slot && a.CPUShares == b.CPUShares &&
+		a.Paused == b.Paused && a.Source == b.Source && a.Run == b.Run && a.Slot == b.Slot && a.CPUShares == b.CPUShares &&
 		a.PID == b.PID && a.PIDTime.Equal(b.PIDTime) && a.Payload == b.Payload && slices.Equal(a.Interfaces, b.Interfaces) &&
 		a.Mirrored == b.Mirrored && slices.Equal(a.Macvtaps, b.Macvtaps) && a.Sandbox == b.Sandbox && a.Unbooted == b.Unbooted
 }

@@ -55,11 +55,13 @@ func (l libvirt) match(c *cgrouptree.Cgroup) *adapter.Claim {
 			known = *domain
 		}
 		*t = known
+		t.Paused = found && known.Paused // The names outlast the file, but the state does not.
 		t.Pending = !found && l.domains.Err() == nil && l.env.MayWait(firstStep)
 	}}
 }
 
 type domainStatus struct {
+	State  string `xml:"state,attr"`
 	Domain struct {
 		Number     string `xml:"id,attr"`
 		Name       string `xml:"name"`
@@ -95,6 +97,7 @@ func parseDomainStatus(file filecache.File) (filecache.Targets, error) {
 		}
 	}
 	t := adapter.Machine(byLibvirt, workload.VM, "qemu-", domain.Name)
+	t.Paused = status.State == "paused" || status.State == "pmsuspended"
 	t.Interfaces, t.Macvtaps, t.Mirrored = slices.Concat(taps, macvtaps), macvtaps, len(taps) > 0
 	return filecache.Targets{domain.Number: &t}, nil
 }

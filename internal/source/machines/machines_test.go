@@ -40,6 +40,18 @@ func TestLibvirt(t *testing.T) {
 	n.Want(named)
 }
 
+func TestADomainIsPausedWhileItsStatusFileSaysSo(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	n.Mkdir(`/machine.slice/machine-qemu\x2d3\x2dmydbco.scope`)
+	const id = "qemu-my_db & co"
+	for _, state := range []string{"paused", "running", "pmsuspended"} {
+		n.WriteFile("/run/libvirt/qemu/db.xml", strings.Replace(domainXML, "running", state, 1))
+		sourcetest.Equal(t, state, n.Step().Target(id).Paused, state != "running")
+	}
+	sourcetest.Must(t, os.RemoveAll(n.Root+"/run/libvirt"))
+	sourcetest.Equal(t, "without the file", n.Step().Target(id).Paused, false)
+}
+
 const proxmoxConf = "#name: a comment\r\nname: db\r\nnet0: virtio=BC:24:11:00:00:01,bridge=vmbr0\r\nnet12: e1000\r\n\r\n[before]\r\nname: old\r\nnet1: virtio\r\n"
 
 func TestProxmox(t *testing.T) {
