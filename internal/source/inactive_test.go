@@ -16,7 +16,7 @@ import (
 type scriptedNode struct {
 	*sourcetest.Node
 	inactive []*workload.Inactive
-	events   []adapter.Event
+	facts    adapter.Facts
 }
 
 func newScriptedNode(tb testing.TB, adjust ...func(*adapter.Config)) *scriptedNode {
@@ -24,9 +24,9 @@ func newScriptedNode(tb testing.TB, adjust ...func(*adapter.Config)) *scriptedNo
 	scripted := adapter.Runtime{Name: "scripted", Orchestrators: []string{"systemd", "docker"}, New: func(*adapter.Env) adapter.Adapter {
 		return adapter.Adapter{
 			Inactive: func() []*workload.Inactive { return n.inactive },
-			Events: func() (events []adapter.Event) {
-				events, n.events = n.events, nil
-				return events
+			Facts: func() (facts adapter.Facts) {
+				facts, n.facts = n.facts, adapter.Facts{}
+				return facts
 			},
 		}
 	}}

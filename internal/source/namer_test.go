@@ -10,16 +10,17 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/docker"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func TestNamesOfCgroupsThatNoStepSaw(t *testing.T) {
 	n := newScriptedNode(t, func(c *adapter.Config) { c.Exclude = regexp.MustCompile("hidden") })
 	n.Mkdir("/system.slice/cron.service")
-	removed := func(id, place string) adapter.Event {
+	removed := func(id, place string) adapter.Report {
 		app := workload.App{Appname: "job", Orchestrator: "docker"}
-		return adapter.Event{Event: workload.Event{Kind: workload.Exited, ID: id, App: app}, Places: []string{place}}
+		return adapter.Report{Report: runs.Report{Who: runs.Who{ID: id, App: app}, Over: true}, Places: []string{place}}
 	}
-	n.events = []adapter.Event{removed(sourcetest.IDA, "/docker/"+sourcetest.IDA), removed("task", "/default/task")}
+	n.facts.Reports = []adapter.Report{removed(sourcetest.IDA, "/docker/"+sourcetest.IDA), removed("task", "/default/task")}
 	n.Step()
 	n.Step()
 	for cgroup, want := range map[string]string{

@@ -21,7 +21,7 @@ func TestPanicCostsOnlyItsSource(t *testing.T) {
 	faulty := adapter.Runtime{Name: "faulty", Orchestrators: []string{"faulty"}, New: func(e *adapter.Env) adapter.Adapter {
 		files = filecache.New(e, "faulty", "", func() (map[string]string, error) { panic("in read") })
 		client = daemon.New(e, "faulty", e.RootFS, func(ctx context.Context) error {
-			return daemon.Follow(ctx, daemon.NewContainers(e, client), func() (int, error) { panic("in stream") }, nil, nil)
+			return daemon.Follow(ctx, daemon.NewContainers(e, "faulty", client), func() (int, error) { panic("in stream") }, nil, nil, nil)
 		})
 		return adapter.Adapter{Clients: client.Clients(), Match: func(c *cgrouptree.Cgroup) *adapter.Claim {
 			switch c.Name {

@@ -1,6 +1,6 @@
 // Package containerd finds and names containerd's containers. containerd.go describes one, places.go works out where its
 // cgroup is, and state.go whether it runs. sockets.go finds the daemons, session.go lists the containers of one, and
-// events.go keeps the list up to date. store.go asks for disk space, and cri.go does so for pods.
+// events.go keeps the list up to date. facts.go states what both say about runs. store.go asks for disk space, and cri.go does so for pods.
 package containerd
 
 import (
@@ -127,6 +127,7 @@ func (d *containerd) describe(namespace string, stored *containers.Container) *d
 		t.App, setLabels = eru.App(id), d.env.SetEruLabels
 	} else if member.Pod != "" && namespace == CRINamespace { // Elsewhere, such labels have come with the image.
 		member.Name(&t)
+		t.Run = id // The kubelet makes a new container for each run.
 	}
 	setLabels(&t, labels)
 	places := placesOf(spec.Linux.CgroupsPath)

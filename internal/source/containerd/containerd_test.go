@@ -11,12 +11,9 @@ import (
 	containers "github.com/containerd/containerd/api/services/containers/v1"
 	"go.uber.org/goleak"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
-	"github.com/workloadexporter/workload_exporter/internal/source/eru"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -71,8 +68,7 @@ func TestContainerdEventsOutliveTheRecord(t *testing.T) {
 	n.Await("c1 job/ containerd")
 	d.records.Clear()
 	d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "c1", Pid: 42})
-	job := eventOf(workload.Started, "default", "c1", "job")
-	n.AwaitEvents(job)
+	awaitReports(n, "start of c1, job in default, at /default/c1")
 
 	n.Rmdir("/default/c1")
 	n.Want()
@@ -80,15 +76,10 @@ func TestContainerdEventsOutliveTheRecord(t *testing.T) {
 	d.emit("default", "/containers/delete", &events.ContainerDelete{ID: "c1"})
 	d.emit("default", "/tasks/oom", &events.TaskOOM{ContainerID: "c1"})
 	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: "c1", ID: "c1", ExitStatus: 137})
-	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: "c1", ID: "c1", ExitStatus: 137})
 	d.emit("moby", "/tasks/oom", &events.TaskOOM{ContainerID: sourcetest.IDA})
 	d.emit("eru", "/tasks/start", &events.TaskStart{ContainerID: "my_app_web_EAXPcM"})
-	oom, exit := job, job
-	oom.Kind, exit.Kind, exit.ExitCode = workload.OutOfMemory, workload.Exited, procfs.Some(137)
-	exit.Cause = workload.OOMCause
-	n.AwaitEvents(oom, exit, workload.Event{
-		Kind: workload.Started, ID: "my_app_web_EAXPcM", App: eru.App("my_app_web_EAXPcM"), Name: "my_app_web_EAXPcM", Namespace: "eru",
-	})
+	awaitReports(n, "OOM of c1, job in default, at /default/c1", "exit 137 of c1, job in default, at /default/c1",
+		"start of my_app_web_EAXPcM, my_app in eru, at /eru/my_app_web_EAXPcM")
 }
 
 func TestEventsTellNamesakesApart(t *testing.T) {
@@ -103,9 +94,7 @@ func TestEventsTellNamesakesApart(t *testing.T) {
 	f := n.Step()
 	sourcetest.Equal(t, "the younger has a suffix", strings.HasPrefix(f.Targets[1].ID, "web-"), true)
 	d.emit("eru", "/tasks/oom", &events.TaskOOM{ContainerID: "web"})
-	want := eventOf(workload.OutOfMemory, "eru", "web", "web")
-	want.ID = f.Targets[1].ID
-	n.AwaitEvents(want)
+	awaitReports(n, "OOM of "+f.Targets[1].ID+", web in eru, at /eru/web")
 }
 
 func TestSharedPlaceGoesToTheContainerThatStarted(t *testing.T) {
@@ -161,7 +150,7 @@ func TestLargeRecordCostsAtMostItsOwnNames(t *testing.T) {
 		n.Want(want...)
 		d.emit("default", "/containers/update", &events.ContainerUpdate{ID: "big"})
 		d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "z"})
-		n.AwaitEvents(eventOf(workload.Started, "default", "z", "z"))
+		awaitReports(n, "start of z, z in default, at /default/z")
 		n.WantLogged("the record of container big", 3-len(want))
 		n.WantLogged("is down", 0)
 	}
@@ -181,7 +170,7 @@ func TestDockersContainersAreLeftToDocker(t *testing.T) {
 	d.emit("default", "/containers/delete", &events.ContainerDelete{ID: sourcetest.IDB})
 	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: sourcetest.IDB, ID: sourcetest.IDB})
 	d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "last"})
-	n.AwaitEvents(eventOf(workload.Started, "default", "last", "last"))
+	awaitReports(n, "start of last, last in default, at /default/last")
 }
 
 func TestImageWithAPodsLabelsMakesNoPod(t *testing.T) {
@@ -208,20 +197,10 @@ func FuzzContainerdEvent(f *testing.F) {
 		f.Add(topic, exit)
 	}
 	f.Fuzz(func(t *testing.T, topic string, payload []byte) {
-		if e, err := containerd.DecodeEvent(topic, payload); err == nil && e.ExitCode.OK != (e.Kind == workload.Exited) {
-			t.Fatalf("%s gives %+v", topic, e)
+		if id, err := containerd.DecodeEvent(topic, payload); err == nil && !strings.Contains(string(payload), id) {
+			t.Fatalf("%s gives the id %q", topic, id)
 		}
 	})
-}
-
-func TestEventHasTheDaemonsTime(t *testing.T) {
-	n := sourcetest.NewNode(t)
-	d := serveContainerd(n)
-	n.Start()
-	d.emitAt(timestamppb.New(sourcetest.LongAgo), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c1"})
-	want := eventOf(workload.OutOfMemory, "default", "c1", "c1")
-	want.Time, want.Image, want.Cgroup = sourcetest.LongAgo, "", ""
-	n.AwaitEvents(want)
 }
 
 func FuzzPlaces(f *testing.F) {

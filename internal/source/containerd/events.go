@@ -14,41 +14,43 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/internal/text"
-	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload"
+)
+
+// The topics that matter.
+const (
+	createTopic, updateTopic, deleteTopic = "/containers/create", "/containers/update", "/containers/delete"
+	startTopic, oomTopic, exitTopic       = "/tasks/start", "/tasks/oom", "/tasks/exit"
 )
 
 // event is the part of an event that matters.
 type event struct {
-	id string
-	// kind is zero for a change to the container's record.
-	kind             workload.EventKind
-	created, deleted bool
-	exitCode         procfs.Maybe[int]
-	exitedAt         time.Time
+	topic, id       string
+	stopLabel       string
+	pid, exitStatus uint32
+	exitedAt        time.Time
 }
 
 // decodeEvent returns an empty id for an event that does not matter.
 func decodeEvent(topic string, payload []byte) (event, error) {
 	switch topic {
-	case "/containers/create", "/containers/update", "/containers/delete":
+	case createTopic, deleteTopic, oomTopic:
 		var e events.ContainerDelete // All three start with the id.
 		err := proto.Unmarshal(payload, &e)
-		return event{id: e.GetID(), created: topic == "/containers/create", deleted: topic == "/containers/delete"}, err
-	case "/tasks/start":
+		return event{topic: topic, id: e.GetID()}, err
+	case updateTopic:
+		var e events.ContainerUpdate
+		err := proto.Unmarshal(payload, &e)
+		return event{topic: topic, id: e.GetID(), stopLabel: e.GetLabels()[stopLabel]}, err
+	case startTopic:
 		var e events.TaskStart
 		err := proto.Unmarshal(payload, &e)
-		return event{id: e.GetContainerID(), kind: workload.Started}, err
-	case "/tasks/oom":
-		var e events.TaskOOM
-		err := proto.Unmarshal(payload, &e)
-		return event{id: e.GetContainerID(), kind: workload.OutOfMemory}, err
-	case "/tasks/exit":
+		return event{topic: topic, id: e.GetContainerID(), pid: e.GetPid()}, err
+	case exitTopic:
 		var e events.TaskExit
 		if err := proto.Unmarshal(payload, &e); err != nil || e.GetID() != e.GetContainerID() {
 			return event{}, err // An exec'd process has an id of its own.
 		}
-		return event{id: e.GetContainerID(), kind: workload.Exited, exitCode: procfs.Some(int(e.GetExitStatus())), exitedAt: timeOf(e.GetExitedAt())}, nil
+		return event{topic: topic, id: e.GetContainerID(), pid: e.GetPid(), exitStatus: e.GetExitStatus(), exitedAt: timeOf(e.GetExitedAt())}, nil
 	}
 	return event{}, nil
 }
@@ -61,17 +63,17 @@ func (s session) handle(ctx context.Context, envelope *types.Envelope) error {
 	}
 	key := Key(namespace, e.id)
 	r := s.records[key]
-	if e.deleted {
+	if e.topic == deleteTopic {
 		s.deleted.Put(key, r)
 		delete(s.records, key)
 		s.known.Remove(key)
 		return nil
 	}
 	// The record is fetched when it is made, since it may be gone by the time a short task's events arrive.
-	if e.kind == 0 || e.kind == workload.Started && (r == nil || r.described.Guessed) {
+	if e.topic == createTopic || e.topic == updateTopic || e.topic == startTopic && (r == nil || r.described.Guessed) {
 		err = s.fetch(ctx, namespace, e.id)
 	}
-	if r = s.records[key]; r == nil && e.created {
+	if r = s.records[key]; r == nil && e.topic == createTopic {
 		s.deleted.Put(key, nil) // An earlier one of the same id is not this one.
 	} else if r == nil {
 		r, _ = s.deleted.Get(key)
@@ -79,38 +81,21 @@ func (s session) handle(ctx context.Context, envelope *types.Envelope) error {
 	if r == nil {
 		r = &record{described: s.unrecorded(namespace, e.id)}
 	}
-	told := r.take(e, cmp.Or(e.exitedAt, timeOf(envelope.GetTimestamp())))
-	err = cmp.Or(err, s.publish(key))
-	if e.kind != 0 && !r.isDockers {
-		s.known.Announce(key, r.described, told)
+	at := cmp.Or(timeOf(envelope.GetTimestamp()), time.Now())
+	if fact, ok := r.take(e, at); ok && !r.isDockers {
+		fact.Run = s.runKey(e.pid)
+		s.known.Report(r.described, fact)
 	}
-	return err
-}
-
-// take brings the run up to date, and returns what the steps are to hear. at is zero if the daemon gave no time.
-func (r *record) take(e event, at time.Time) workload.Event {
-	told := workload.Event{Kind: e.kind, Time: at, ExitCode: e.exitCode}
-	switch now := cmp.Or(at, time.Now()); {
-	case e.created && r.run.phase == unknown:
-		r.run.phase = created
-	case e.kind == workload.Started:
-		r.run = run{phase: running, began: at}
-	case e.kind == workload.OutOfMemory:
-		r.run.lastOOM = now
-	case e.kind == workload.Exited && !r.run.witnessed:
-		r.run.phase, r.run.ended, r.run.code, r.run.witnessed, r.run.asked = ended, now, e.exitCode, true, r.policy.stopAsked
-		// A quick process can end before its start is told, and then only its cgroup knows how long it ran.
-		if told.Cause = r.run.cause(); !r.run.began.IsZero() && now.After(r.run.began) {
-			told.Ran = procfs.Some(now.Sub(r.run.began))
-		}
-	}
-	return told
+	s.known.HeardUntil(at.Add(-daemon.QuietTime))
+	return cmp.Or(err, s.publish(key))
 }
 
 // unrecorded names a container whose record was gone before it could be read, as its cgroup would have.
 func (s session) unrecorded(namespace, id string) *daemon.Container {
 	if namespace == CRINamespace && text.IsContainerID(id) {
-		return &daemon.Container{Target: adapter.Unnamed(kubelet.Orchestrator, id)}
+		c := &daemon.Container{Target: adapter.Unnamed(kubelet.Orchestrator, id)}
+		c.Run = id
+		return c
 	}
 	// The label counts in Eru's namespace alone.
 	c := s.describe(namespace, &containers.Container{ID: id, Labels: map[string]string{"ERU": "1"}})

@@ -1,10 +1,9 @@
 package containerd
 
-import "github.com/workloadexporter/workload_exporter/workload"
-
 var PlacesOf, PlaceOfProcess = placesOf, placeOfProcess
 
-func DecodeEvent(topic string, payload []byte) (workload.Event, error) {
+// DecodeEvent returns the id of the event's container.
+func DecodeEvent(topic string, payload []byte) (string, error) {
 	e, err := decodeEvent(topic, payload)
-	return workload.Event{ID: e.id, Kind: e.kind, ExitCode: e.exitCode}, err
+	return e.id, err
 }

@@ -25,7 +25,6 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/containerd"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
-	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 // fakeContainerd has only the read-only calls. Every task has pid 42.
@@ -36,6 +35,8 @@ type fakeContainerd struct {
 	events         chan *types.Envelope
 	requests       atomic.Int64
 	stop           func()
+	// pid is that of the latest task in a script.
+	pid uint32
 }
 
 func serveContainerd(n *sourcetest.Node) *fakeContainerd {
@@ -128,10 +129,24 @@ func (d *fakeContainerd) emitAt(at *timestamppb.Timestamp, namespace, topic stri
 	d.events <- &types.Envelope{Namespace: namespace, Topic: topic, Event: payload, Timestamp: at}
 }
 
-// eventOf is about a container that set has made, at its default place.
-func eventOf(kind workload.EventKind, namespace, id, name string) workload.Event {
-	return workload.Event{
-		Kind: kind, ID: id, App: workload.App{Appname: name, Orchestrator: "containerd"},
-		Name: name, Image: "redis", Namespace: namespace, Cgroup: "/" + namespace + "/" + id,
-	}
+// awaitReports steps until events have made as many reports as these, and checks and forgets them.
+func awaitReports(n *sourcetest.Node, want ...string) {
+	n.TB.Helper()
+	var got []string
+	n.Until("the reports", func(sourcetest.Found) bool {
+		for _, r := range n.Reports {
+			whose := fmt.Sprintf(" of %s, %s in %s, at %s", r.ID, r.Appname, r.Namespace, r.Cgroup)
+			switch {
+			case !r.Started.IsZero():
+				got = append(got, "start"+whose)
+			case !r.OOMAt.IsZero():
+				got = append(got, "OOM"+whose)
+			case r.ExitCode.OK:
+				got = append(got, fmt.Sprint("exit ", r.ExitCode.Value, whose))
+			}
+		}
+		n.Reports = nil
+		return len(got) >= len(want)
+	})
+	sourcetest.Equal(n.TB, "reports", got, want)
 }

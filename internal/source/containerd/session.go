@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	containers "github.com/containerd/containerd/api/services/containers/v1"
 	eventservice "github.com/containerd/containerd/api/services/events/v1"
@@ -27,7 +28,6 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
-	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 )
 
@@ -47,6 +47,7 @@ type follower struct {
 	records map[string]*record
 	// deleted are for the sake of events that come late.
 	deleted daemon.Recent[*record]
+	bootID  func() string
 }
 
 // session is one connection to containerd.
@@ -57,7 +58,15 @@ type session struct {
 
 func (d *containerd) follow(socket string) *daemon.Containers {
 	f := &follower{containerd: d, records: map[string]*record{}}
-	f.known = daemon.NewContainers(d.env, daemon.New(d.env, orchestrator, socket, f.connect))
+	f.bootID = sync.OnceValue(func() string {
+		id, _ := filecache.ReadRegular(d.env.Paths.Proc+"/sys/kernel/random/boot_id", limits.MaxNameBytes) // A pid alone seldom repeats.
+		return strings.TrimSpace(string(id))
+	})
+	source := orchestrator
+	if socket != d.env.Settings.Get(Socket) {
+		source += ":" + socket
+	}
+	f.known = daemon.NewContainers(d.env, source, daemon.New(d.env, orchestrator, socket, f.connect))
 	f.known.Store = &store{follower: f}
 	return f.known
 }
@@ -79,7 +88,7 @@ func (f *follower) withConnection(ctx context.Context, use func(grpc.ClientConnI
 	conn, err := grpc.NewClient("passthrough:///localhost",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
-		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: f.env.RequestTimeout}),
+		grpc.WithConnectParams(grpc.ConnectParams{MinConnectTimeout: time.Hour}), // Each call has its own timeout.
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
 			select {
 			case socket := <-unused:
@@ -97,6 +106,9 @@ func (f *follower) withConnection(ctx context.Context, use func(grpc.ClientConnI
 	if status.Code(err) == codes.ResourceExhausted {
 		return fmt.Errorf("a message is %w: %w", limits.ErrTooLarge, daemon.Clip(err))
 	}
+	if status.Code(err) == codes.Canceled && ctx.Err() == nil {
+		return context.DeadlineExceeded
+	}
 	if err != nil {
 		return daemon.Clip(err)
 	}
@@ -105,32 +117,43 @@ func (f *follower) withConnection(ctx context.Context, use func(grpc.ClientConnI
 
 func (s session) run(ctx context.Context) error {
 	var filters []string
-	for _, topic := range []string{"containers/create", "containers/update", "containers/delete", "tasks/start", "tasks/oom", "tasks/exit"} {
-		filters = append(filters, `topic=="/`+topic+`",namespace!=moby`)
+	for _, topic := range []string{createTopic, updateTopic, deleteTopic, startTopic, oomTopic, exitTopic} {
+		filters = append(filters, `topic=="`+topic+`",namespace!=moby`)
+	}
+	// This call waits for the connection, which a subscription would do with no timeout.
+	if _, err := s.listNamespaces(ctx); err != nil {
+		return err
 	}
 	// Events come first, so that nothing falls between them and the listing.
 	stream, err := eventservice.NewEventsClient(s.conn).Subscribe(ctx, &eventservice.SubscribeRequest{Filters: filters})
 	if err != nil {
 		return err
 	}
+	s.known.BeginHearing(time.Now()) // containerd keeps no past events.
+	defer s.known.EndHearing()
 	if err := s.listAll(ctx); err != nil {
 		return err
 	}
 	s.known.Daemon.SetUp()
 	return daemon.Follow(ctx, s.known, stream.Recv,
 		func(e *types.Envelope) error { return s.handle(ctx, e) },
-		func(keys []string) error { return s.lookUp(ctx, keys) })
+		func(keys []string) error { return s.lookUp(ctx, keys) }, nil)
 }
 
 // call returns the context of one call in a namespace.
 func (s session) call(ctx context.Context, namespace string) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(metadata.AppendToOutgoingContext(ctx, "containerd-namespace", namespace), s.env.RequestTimeout)
+	return daemon.WithTimeout(metadata.AppendToOutgoingContext(ctx, "containerd-namespace", namespace), s.env.RequestTimeout)
+}
+
+func (s session) listNamespaces(ctx context.Context) (*namespaces.ListNamespacesResponse, error) {
+	callCtx, cancel := daemon.WithTimeout(ctx, s.env.RequestTimeout)
+	defer cancel()
+	return namespaces.NewNamespacesClient(s.conn).List(callCtx, &namespaces.ListNamespacesRequest{})
 }
 
 func (s session) listAll(ctx context.Context) error {
-	callCtx, cancel := context.WithTimeout(ctx, s.env.RequestTimeout)
-	defer cancel()
-	reply, err := namespaces.NewNamespacesClient(s.conn).List(callCtx, &namespaces.ListNamespacesRequest{})
+	began := time.Now()
+	reply, err := s.listNamespaces(ctx)
 	if err != nil {
 		return err
 	}
@@ -142,11 +165,15 @@ func (s session) listAll(ctx context.Context) error {
 			}
 		}
 	}
-	all := make(map[string]*daemon.Container, len(records))
+	all, whole := make(map[string]*daemon.Container, len(records)), true
 	for key, r := range records {
 		if !r.isDockers {
 			all[key] = r.container()
+			whole = whole && r.task.phase != unknown
 		}
+	}
+	if whole {
+		s.known.Listed(began)
 	}
 	s.records = records
 	s.known.Replace(all)
@@ -155,6 +182,7 @@ func (s session) listAll(ctx context.Context) error {
 
 // list adds a namespace's containers to records.
 func (s session) list(ctx context.Context, namespace string, records map[string]*record) error {
+	asked := time.Now()
 	listTasks := sync.OnceValues(func() (map[string]*task.Process, error) { return s.listTasks(ctx, namespace) })
 	add := func(stored *containers.Container) {
 		r := s.newRecord(ctx, namespace, stored)
@@ -162,13 +190,14 @@ func (s session) list(ctx context.Context, namespace string, records map[string]
 			return
 		}
 		records[Key(namespace, stored.GetID())] = r
-		if r.isPods || r.isDockers {
+		if r.isDockers {
 			return
 		}
 		if processes, err := listTasks(); err == nil {
-			r.run = r.run.listed(processes[stored.GetID()], r.policy.stopAsked)
+			r.task = r.task.listed(processes[stored.GetID()], stored.GetLabels()[stopLabel])
+			s.reportTask(r, processes[stored.GetID()], asked)
 		} else {
-			r.run = run{} // The names are worth having without the states.
+			r.task = taskState{} // The names are worth having without the states.
 		}
 	}
 	err := s.listRecords(ctx, namespace, limits.MaxContainers-len(records), add)
@@ -212,7 +241,7 @@ func (s session) listRecords(ctx context.Context, namespace string, room int, ad
 // listTasks returns a namespace's tasks by their containers' ids.
 func (s session) listTasks(ctx context.Context, namespace string) (map[string]*task.Process, error) {
 	// It asks each task's shim. One that hangs must not use up the time of the listing around it.
-	ctx, cancel := context.WithTimeout(ctx, s.env.RequestTimeout/2)
+	ctx, cancel := daemon.WithTimeout(ctx, s.env.RequestTimeout/2)
 	defer cancel()
 	callCtx, cancel := s.call(ctx, namespace)
 	defer cancel()
@@ -278,7 +307,7 @@ func (s session) publish(key string) error {
 	return nil
 }
 
-// newRecord keeps what is known of the container's run. It returns nil for one whose names do not fit.
+// newRecord keeps what is known of the container's task. It returns nil for one whose names do not fit.
 func (s session) newRecord(ctx context.Context, namespace string, stored *containers.Container) *record {
 	labels := stored.GetLabels()
 	// Docker does not list its plugins as containers.
@@ -286,9 +315,9 @@ func (s session) newRecord(ctx context.Context, namespace string, stored *contai
 		return &record{described: &daemon.Container{}, isDockers: true}
 	}
 	r := &record{described: s.describeAndPlace(ctx, namespace, stored), policy: restartPolicyOf(labels)}
-	r.isPods = r.described.Orchestrator == kubelet.Orchestrator
+	r.described.Source = s.known.Source
 	if old := s.records[Key(namespace, stored.GetID())]; old != nil && old.described.Created.Equal(r.described.Created) {
-		r.run = old.run
+		r.task = old.task
 	}
 	if !s.known.Admits(r.described) {
 		return nil

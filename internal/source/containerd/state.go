@@ -9,12 +9,10 @@ import (
 	"github.com/containerd/containerd/api/types/task"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
-
-// oomWindow is how far apart an OOM event and the exit that it explains may be. Either can come first.
-const oomWindow = 2 * time.Second
 
 // A phase is how far a container's task has come.
 type phase int
@@ -26,62 +24,47 @@ const (
 	ended
 )
 
-// A run is what is known of a container's latest task. containerd itself forgets a task once it is deleted.
-type run struct {
-	phase                 phase
-	began, ended, lastOOM time.Time
-	code                  procfs.Maybe[int]
-	// witnessed says that an event told of the exit, and asked that somebody had asked for it.
-	witnessed, asked bool
+// A taskState is what is known of a container's latest task. containerd itself forgets a task once it is deleted.
+type taskState struct {
+	phase phase
+	// failed says that it has ended with another status than 0.
+	failed bool
+	// stopLabel is the value of stopLabel as of the latest event, and labelled is when that was set while the task ran.
+	stopLabel string
+	labelled  time.Time
 }
 
-// cause is empty where nothing but the code is known.
-func (r run) cause() workload.Cause {
-	switch {
-	case r.code == procfs.Some(daemon.KilledCode) && !r.lastOOM.IsZero() && r.ended.Sub(r.lastOOM).Abs() < oomWindow:
-		return workload.OOMCause
-	case r.asked:
-		return workload.StoppedCause
-	}
-	return ""
-}
-
-// listed returns the run as a listing shows it. process is nil for a container without a task.
-func (r run) listed(process *task.Process, stopAsked bool) run {
+// listed returns the state as a listing shows it. process is nil for a container without a task.
+func (t taskState) listed(process *task.Process, label string) taskState {
+	now := taskState{stopLabel: label}
 	switch status := process.GetStatus(); {
 	case status == task.Status_STOPPED:
-		code, at := procfs.Some(int(process.GetExitStatus())), timeOf(process.GetExitedAt())
-		if r.phase == ended && r.code == code && r.ended.Equal(at) {
-			return r
-		}
-		return run{phase: ended, code: code, ended: at, asked: stopAsked}
+		now.phase, now.failed = ended, process.GetExitStatus() != 0
 	case status == task.Status_CREATED:
-		return run{phase: created}
+		now.phase = created
 	case process != nil && status == task.Status_UNKNOWN:
-		return run{}
 	case process != nil:
-		return run{phase: running}
-	case r.phase == ended:
-		return r
-	case r.phase == running || stopAsked:
-		return run{phase: ended, asked: stopAsked}
+		now.phase = running
+	case t.phase == ended || t.phase == running || label == "true":
+		now.phase, now.failed = ended, t.failed
+	default:
+		now.phase = created
 	}
-	return run{phase: created}
+	return now
 }
 
 // A restartPolicy is what the labels for containerd's restart monitor say, which nerdctl sets.
 type restartPolicy struct {
 	// name is empty for a container that the monitor does not keep running.
-	name  string
-	limit uint64
-	count procfs.Maybe[uint64]
-	// stopAsked is set before `nerdctl stop` or `kill` sends a signal, whatever the policy.
+	name      string
+	limit     uint64
+	count     procfs.Maybe[uint64]
 	stopAsked bool
 }
 
 func restartPolicyOf(labels map[string]string) restartPolicy {
 	const prefix = "containerd.io/restart."
-	p := restartPolicy{stopAsked: labels[prefix+"explicitly-stopped"] == "true"}
+	p := restartPolicy{stopAsked: labels[stopLabel] == "true"}
 	status, monitored := labels[prefix+"status"]
 	if !monitored {
 		return p
@@ -96,14 +79,14 @@ func restartPolicyOf(labels map[string]string) restartPolicy {
 	return p
 }
 
-func (p restartPolicy) restarts(r run) bool {
+func (p restartPolicy) restarts(t taskState) bool {
 	switch p.name {
 	case "always":
 		return true
 	case "unless-stopped":
 		return !p.stopAsked
 	case "on-failure":
-		return r.code.Value != 0 && (p.limit == 0 || p.count.Value < p.limit)
+		return t.failed && (p.limit == 0 || p.count.Value < p.limit)
 	}
 	return false
 }
@@ -112,9 +95,14 @@ func (p restartPolicy) restarts(r run) bool {
 type record struct {
 	described *daemon.Container
 	policy    restartPolicy
-	run       run
-	// isDockers marks a container that Docker names and tells of, and isPods one whose state is Kubernetes' matter.
-	isDockers, isPods bool
+	task      taskState
+	// isDockers marks a container that Docker names and tells of.
+	isDockers bool
+}
+
+// isPods is for a container whose state is Kubernetes' matter.
+func (r *record) isPods() bool {
+	return r.described.Orchestrator == kubelet.Orchestrator
 }
 
 // container returns the record as the steps are to see it.
@@ -122,20 +110,13 @@ func (r *record) container() *daemon.Container {
 	c := new(*r.described)
 	c.Restarts = r.policy.count
 	switch {
-	case r.isPods:
-	case r.run.phase == created:
-		c.SetInactive(workload.CreatedState, "", time.Time{})
-	case r.run.phase == ended:
-		cause := workload.UnknownCause
-		if r.run.code.OK {
-			cause = daemon.CauseOfCode(r.run.code.Value, r.run.witnessed)
-		}
-		cause = cmp.Or(r.run.cause(), cause)
-		state := daemon.StateAfter(cause)
-		if r.policy.restarts(r.run) {
-			state = workload.RestartingState
-		}
-		c.SetInactive(state, cause, r.run.ended)
+	case r.isPods():
+	case r.task.phase == created:
+		c.SetInactive(runs.CreatedState)
+	case r.task.phase == ended && r.policy.restarts(r.task):
+		c.SetInactive(runs.RestartingState)
+	case r.task.phase == ended:
+		c.SetInactive(runs.StoppedState)
 	}
 	return c
 }

@@ -2,6 +2,7 @@ package containerd_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,139 +12,134 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// inactive gives "ID state cause" for each container that is not running.
-func inactive(f sourcetest.Found) string {
-	var all []string
-	for _, c := range f.Inactive {
-		all = append(all, strings.TrimSpace(fmt.Sprint(c.ID, " ", c.State, " ", c.Cause)))
-	}
-	return strings.Join(all, ", ")
-}
+const stopLabel = "containerd.io/restart.explicitly-stopped"
 
-func awaitInactive(n *sourcetest.Node, want string) sourcetest.Found {
-	n.TB.Helper()
-	return n.Until(want, func(f sourcetest.Found) bool { return inactive(f) == want })
-}
+var stopAsked = map[string]string{stopLabel: "true"}
 
 func restartLabels(policy, count string) map[string]string {
 	return map[string]string{"containerd.io/restart.status": "running", "containerd.io/restart.policy": policy, "containerd.io/restart.count": count}
 }
 
-var stopAsked = map[string]string{"containerd.io/restart.explicitly-stopped": "true"}
-
-func TestStatesOfContainersThatEndedBeforeTheStart(t *testing.T) {
+func TestContainersThatEndedBeforeTheStart(t *testing.T) {
+	t.Parallel()
 	exited := func(code uint32) *task.Process {
-		return &task.Process{ID: "c", Status: task.Status_STOPPED, ExitStatus: code, ExitedAt: timestamppb.New(sourcetest.LongAgo)}
+		return &task.Process{ID: "c", Pid: 42, Status: task.Status_STOPPED, ExitStatus: code, ExitedAt: timestamppb.New(time.Now().Add(-time.Hour))}
 	}
-	for _, c := range []struct {
-		task   *task.Process
-		labels map[string]string
-		want   string
+	for i, c := range []struct {
+		task         *task.Process
+		labels       map[string]string
+		ending, left string
 	}{
-		{nil, nil, "c created"},
-		{nil, stopAsked, "c stopped stopped"},
-		{&task.Process{ID: "c", Status: task.Status_CREATED}, nil, "c created"},
-		{&task.Process{ID: "c", Status: task.Status_PAUSED}, nil, ""},
-		{&task.Process{ID: "c", Status: task.Status_UNKNOWN}, nil, ""},
-		{exited(0), nil, "c stopped completed"},
-		{exited(3), nil, "c failed error"},
-		{exited(137), nil, "c stopped stopped"},
-		{exited(3), restartLabels("", "1"), "c restarting error"},
-		{exited(3), restartLabels("on-failure:2", "1"), "c restarting error"},
-		{exited(3), restartLabels("on-failure:2", "2"), "c failed error"},
-		{exited(0), restartLabels("on-failure", "1"), "c stopped completed"},
+		{nil, nil, "", "created"},
+		{nil, stopAsked, "", "stopped"},
+		{&task.Process{ID: "c", Status: task.Status_CREATED}, nil, "", "created"},
+		{&task.Process{ID: "c", Status: task.Status_PAUSED}, nil, "c running", ""},
+		{&task.Process{ID: "c", Status: task.Status_UNKNOWN}, nil, "", ""},
+		{exited(0), nil, "c completed 0", "stopped"},
+		{exited(3), nil, "c error 3", "failed"},
+		{exited(137), nil, "c unknown 137", "stopped"},
+		{exited(1), stopAsked, "c unknown 1", "stopped"},
+		{exited(3), restartLabels("", "1"), "c error 3", "restarting"},
+		{exited(3), restartLabels("on-failure:2", "1"), "c error 3", "restarting"},
+		{exited(3), restartLabels("on-failure:2", "2"), "c error 3", "failed"},
+		{exited(0), restartLabels("on-failure", "1"), "c completed 0", "stopped"},
 	} {
-		n := sourcetest.NewNode(t)
-		d := serveContainerd(n)
-		if d.set("default", "c", "/default/c", c.labels); c.task != nil {
-			d.tasks.Store("default/c", c.task)
-		}
-		d.set("k8s.io", sourcetest.IDA, "/kubepods/pod1/"+sourcetest.IDA, podLabels)
-		n.Start()
-		f := n.Step()
-		sourcetest.Equal(t, fmt.Sprint(c.task, c.labels), inactive(f), c.want)
-		if c.task.GetExitedAt() != nil {
-			sourcetest.Equal(t, "ended", f.Inactive[0].Ended, sourcetest.LongAgo)
-			sourcetest.Equal(t, "restarts", f.Inactive[0].Restarts.OK, c.labels != nil)
-		}
-	}
-}
-
-func at(d time.Duration) *timestamppb.Timestamp { return timestamppb.New(sourcetest.LongAgo.Add(d)) }
-
-func TestCausesAndStatesOfExits(t *testing.T) {
-	const never = time.Duration(0)
-	for name, c := range map[string]struct {
-		code   uint32
-		oomAt  time.Duration
-		labels map[string]string
-		told   workload.Cause
-		listed string
-	}{
-		"an error":               {3, never, nil, "", "c failed error"},
-		"anybody's SIGKILL":      {137, never, nil, "", "c stopped unknown"},
-		"nerdctl stop":           {137, never, stopAsked, workload.StoppedCause, "c stopped stopped"},
-		"an OOM kill":            {137, time.Minute - time.Millisecond, nil, workload.OOMCause, "c failed oom"},
-		"an OOM event that lags": {137, time.Minute + time.Millisecond, nil, "", "c failed oom"},
-		"a child's, long before": {137, time.Second, nil, "", "c stopped unknown"},
-		"a child's, and then 0":  {0, time.Minute - time.Millisecond, nil, "", "c stopped completed"},
-	} {
-		t.Run(name, func(t *testing.T) {
+		t.Run(strconv.Itoa(i), func(t *testing.T) {
+			t.Parallel()
 			n := sourcetest.NewNode(t)
 			d := serveContainerd(n)
-			d.run(n, "c", c.labels)
-			n.Start()
-			d.emitAt(at(0), "default", "/tasks/start", &events.TaskStart{ContainerID: "c"})
-			if c.oomAt != never && c.oomAt < time.Minute {
-				d.emitAt(at(c.oomAt), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
+			d.set("default", "c", "/default/c", c.labels)
+			if c.task != nil {
+				d.tasks.Store("default/c", c.task)
 			}
-			n.Rmdir("/default/c")
-			d.emitAt(at(time.Hour), "default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitStatus: c.code, ExitedAt: at(time.Minute)})
-			if c.oomAt > time.Minute {
-				d.emitAt(at(c.oomAt), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
-			}
-			awaitInactive(n, c.listed)
-			exit := n.AwaitExit()
-			sourcetest.Equal(t, "cause", exit.Cause, c.told)
-			sourcetest.Equal(t, "time", exit.Time, at(time.Minute).AsTime())
-			sourcetest.Equal(t, "ran", exit.Ran, procfs.Some(time.Minute))
+			d.set("k8s.io", sourcetest.IDA, "/kubepods/pod1/"+sourcetest.IDA, podLabels)
+			e := n.StartExporter()
+			e.Await(c.ending, c.left)
+			e.Restart(func() {})
+			sourcetest.Equal(t, "counts", e.Await(c.ending, c.left).Counts(), "")
 		})
 	}
 }
 
-func TestARunThatEndsBeforeItsStartIsToldHasNoLength(t *testing.T) {
+// play sends the events of a script such as "start, label true, exit 3" about the container c.
+func (d *fakeContainerd) play(script string) {
+	for step := range strings.SplitSeq(script, ", ") {
+		switch action, value, _ := strings.Cut(step, " "); action {
+		case "start":
+			d.pid++
+			d.emitAt(timestamppb.Now(), "default", "/tasks/start", &events.TaskStart{ContainerID: "c", Pid: d.pid})
+		case "label":
+			d.emitAt(timestamppb.Now(), "default", "/containers/update", &events.ContainerUpdate{ID: "c", Labels: map[string]string{stopLabel: value}})
+		case "oom":
+			d.emitAt(timestamppb.Now(), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
+		case "exit":
+			code, _ := strconv.ParseUint(value, 10, 32)
+			exit := &events.TaskExit{ContainerID: "c", ID: "c", Pid: d.pid, ExitStatus: uint32(code), ExitedAt: timestamppb.Now()}
+			d.emitAt(timestamppb.Now(), "default", "/tasks/exit", exit)
+		}
+	}
+}
+
+func TestCausesAndStatesOfExits(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ script, endings, left string }{
+		"an error":                      {"exit 3", "c error 3", "failed"},
+		"an exit that is repeated":      {"exit 3, exit 3", "c error 3", "failed"},
+		"anybody's SIGKILL":             {"exit 137", "c unknown 137", "stopped"},
+		"nerdctl stop":                  {"label true, exit 137", "c stopped 137", "stopped"},
+		"nerdctl stop after a crash":    {"exit 3, label true", "c error 3", "failed"},
+		"nerdctl stop, start, stop":     {"label true, exit 1, label false, start, label true, exit 1", "c stopped 1, c stopped 1", "stopped"},
+		"a label from an earlier run":   {"label true, exit 137, label true, start, exit 3, label true, start, exit 3, start, exit 3", "c stopped 137, c error 3, c error 3, c error 3", "failed"},
+		"a label that may be set again": {"label true, exit 137, start, label true, exit 1", "c stopped 137, c unknown 1", "stopped"},
+		"an OOM kill":                   {"oom, exit 137", "c oom 137", "failed"},
+		"an OOM event that lags":        {"exit 137, oom", "c oom 137", "failed"},
+		"a child's, and then 0":         {"oom, exit 0", "c completed 0", "stopped"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := sourcetest.NewNode(t)
+			d := serveContainerd(n)
+			d.set("default", "c", "/default/c", nil)
+			e := n.StartExporter()
+			d.play("start, " + c.script)
+			e.Await(c.endings, c.left)
+		})
+	}
+}
+
+func TestARunThatEndsBeforeItsStartIsAnnouncedHasNoLength(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	d := serveContainerd(n)
-	d.run(n, "c", nil)
-	n.Start()
-	d.emitAt(at(time.Second), "default", "/tasks/start", &events.TaskStart{ContainerID: "c"})
-	d.emitAt(at(time.Minute), "default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitedAt: at(0)})
-	sourcetest.Equal(t, "ran", n.AwaitExit().Ran, procfs.Maybe[time.Duration]{})
+	d.set("default", "c", "/default/c", nil)
+	e := n.StartExporter()
+	ended := timestamppb.Now()
+	d.play("start")
+	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", Pid: d.pid, ExitedAt: ended})
+	seen := e.Await("c completed 0", "stopped")
+	sourcetest.Equal(t, "length and counts", fmt.Sprint(seen.Runs[0].Duration().OK, " ", seen.Counts()), "false c completed 1")
 }
 
 func TestStateFollowsAContainersLife(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	d := serveContainerd(n)
-	n.Start()
+	e := n.StartExporter()
 	d.set("default", "c", "/default/c", nil)
 	d.emit("default", "/containers/create", &events.ContainerCreate{ID: "c"})
-	awaitInactive(n, "c created")
-	d.emit("default", "/tasks/start", &events.TaskStart{ContainerID: "c"})
-	awaitInactive(n, "")
-	d.emit("default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitStatus: 3})
-	listed := awaitInactive(n, "c failed error").Inactive[0]
-	sourcetest.Equal(t, "the same pointer", n.Step().Inactive[0] == listed, true)
+	e.Await("", "created")
+	d.play("start")
+	e.Await("c running", "")
+	d.play("exit 3")
+	e.Await("c error 3", "failed")
 
 	d.stop()
-	n.AwaitState("containerd", workload.SourceDown)
-	sourcetest.Equal(t, "while it is down", inactive(n.Step()), "")
+	seen := e.Until("the outage", func(s sourcetest.Seen) bool { return s.Source("containerd") == workload.SourceDown })
+	sourcetest.Equal(t, "while it is down", e.Await(seen.Endings(), "").Counts(), "c error 1")
 	d = serveContainerd(n)
 	d.set("default", "c", "/default/c", nil)
-	awaitInactive(n, "c failed error") // Its task has been deleted, but its end was seen.
+	e.Await("c error 3", "failed") // Its task has been deleted, but its end was seen.
 	d.emit("default", "/containers/delete", &events.ContainerDelete{ID: "c"})
-	awaitInactive(n, "")
+	e.Await("c error 3", "")
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
@@ -32,6 +33,8 @@ type Containers struct {
 	env *adapter.Env
 	// Daemon is nil if its socket is not used.
 	Daemon *Daemon
+	// Source is the daemon's name in its reports.
+	Source string
 	// Store tells the sizes of the containers. It may be nil.
 	Store adapter.Store
 	asked chan struct{}
@@ -42,26 +45,19 @@ type Containers struct {
 	containers map[string]*Container
 	byDirName  map[string][]*Container
 	questions  map[string]bool
-	events     []adapter.Event
 	// inactive is made anew when a container that is not running has come or gone.
 	inactive          []*workload.Inactive
 	inactiveIsCurrent bool
 
-	// Only the session uses recent.
-	recent Recent[recentContainer]
+	facts factQueue
 }
 
 // NewContainers returns an empty set. d may be nil.
-func NewContainers(e *adapter.Env, d *Daemon) *Containers {
+func NewContainers(e *adapter.Env, source string, d *Daemon) *Containers {
 	return &Containers{
-		env: e, Daemon: d, asked: make(chan struct{}, 1),
+		env: e, Daemon: d, Source: source, asked: make(chan struct{}, 1), facts: factQueue{held: map[string]time.Time{}},
 		containers: map[string]*Container{}, byDirName: map[string][]*Container{}, questions: map[string]bool{},
 	}
-}
-
-// Adapter returns the parts of an Adapter that are the same for every runtime with one daemon.
-func (cs *Containers) Adapter() adapter.Adapter {
-	return adapter.Adapter{Clients: cs.Daemon.Clients(), Events: cs.TakeEvents, Inactive: cs.Inactive, Status: cs.Status}
 }
 
 // Status is the daemon's, in view of whether a workload has gone without a name in this step.
@@ -130,22 +126,22 @@ func (cs *Containers) Replace(all map[string]*Container) {
 	clear(cs.containers)
 	clear(cs.byDirName)
 	cs.inactiveIsCurrent = false
-	cs.recent = Recent[recentContainer]{} // Starts may have been missed, after which an exit is no repeat.
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		cs.link(key, all[key])
 	}
 }
 
-// Remove forgets a container, but for the sake of events that come late.
+// Remove forgets a container.
 func (cs *Containers) Remove(key string) {
-	if c := cs.Get(key); c != nil {
-		remembered, _ := cs.recent.Get(key)
-		remembered.container = c
-		cs.recent.Put(key, remembered)
-	}
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	cs.unlink(key)
+}
+
+func (cs *Containers) count() int {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return len(cs.containers)
 }
 
 func (cs *Containers) link(key string, c *Container) {

@@ -1,6 +1,6 @@
-// Package daemon follows a runtime's daemon beside the steps. daemon.go keeps a session going, and http.go and follow.go
-// serve sessions. containers.go holds what they have learned, which a step takes through lookup.go, events.go and
-// inactive.go. group.go is for a runtime that can have several daemons.
+// Package daemon follows a runtime's daemon beside the steps. daemon.go keeps a session going, and http.go, timeout.go
+// and follow.go serve sessions. containers.go holds what they have learned, which a step takes through lookup.go, facts.go
+// and inactive.go. group.go is for a runtime that can have several daemons.
 package daemon
 
 import (
@@ -138,7 +138,7 @@ func (d *Daemon) attempt(ctx context.Context) error {
 
 // Dial connects to the socket.
 func (d *Daemon) Dial(ctx context.Context) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: d.env.RequestTimeout}
+	var dialer net.Dialer // A Unix socket accepts or refuses at once.
 	return dialer.DialContext(ctx, "unix", d.Socket)
 }
 
@@ -157,6 +157,11 @@ func signal(c chan<- struct{}) {
 // SetUp is for a session to call once it has listed what the daemon has.
 func (d *Daemon) SetUp() {
 	d.setState(nil)
+}
+
+// SetDown is for a session whose calls fail, but which goes on reading events.
+func (d *Daemon) SetDown(err error) {
+	d.setState(err)
 }
 
 func (d *Daemon) setState(err error) {

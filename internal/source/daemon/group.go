@@ -63,7 +63,7 @@ func (g *Group) Search() {
 
 // Adapter returns the parts of an Adapter that are the same for every runtime with such daemons.
 func (g *Group) Adapter() adapter.Adapter {
-	return adapter.Adapter{Clients: g.listClients, Events: g.takeEvents, Inactive: g.listInactive, Status: g.status, Stores: g.listStores}
+	return adapter.Adapter{Clients: g.listClients, Facts: g.takeFacts, Inactive: g.listInactive, Status: g.status, Stores: g.listStores}
 }
 
 func (g *Group) listClients() []adapter.Client {
@@ -73,11 +73,12 @@ func (g *Group) listClients() []adapter.Client {
 	return g.clients
 }
 
-func (g *Group) takeEvents() (events []adapter.Event) {
+func (g *Group) takeFacts() (all adapter.Facts) {
 	for _, member := range g.members {
-		events = append(events, member.TakeEvents()...)
+		facts := member.TakeFacts()
+		all.Reports, all.Heard = append(all.Reports, facts.Reports...), append(all.Heard, facts.Heard...)
 	}
-	return events
+	return all
 }
 
 func (g *Group) listInactive() []*workload.Inactive {

@@ -7,17 +7,32 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"time"
 )
 
 // Get sends a request to the daemon's socket and waits for the head of a good reply. It follows no redirect.
 func (d *Daemon) Get(ctx context.Context, target string) (*http.Response, error) {
-	return d.get(ctx, target, d.env.RequestTimeout)
+	ctx, cancel := context.WithCancelCause(ctx)
+	answered := make(chan struct{})
+	defer close(answered)
+	go expire(answered, d.env.RequestTimeout, cancel)
+	reply, err := d.GetSlow(ctx, target)
+	if err != nil {
+		cancel(nil)
+		return nil, err
+	}
+	reply.Body = body{reply.Body, cancel}
+	return reply, nil
 }
 
-// GetSlow is Get for a question that may take minutes. Only ctx ends the wait.
-func (d *Daemon) GetSlow(ctx context.Context, target string) (*http.Response, error) {
-	return d.get(ctx, target, 0)
+// A body ends its request's context when it is closed.
+type body struct {
+	io.ReadCloser
+	cancel context.CancelCauseFunc
+}
+
+func (b body) Close() error {
+	defer b.cancel(nil)
+	return b.ReadCloser.Close()
 }
 
 type statusError int
@@ -29,7 +44,8 @@ func IsNotFound(err error) bool {
 	return errors.Is(err, statusError(http.StatusNotFound))
 }
 
-func (d *Daemon) get(ctx context.Context, target string, patience time.Duration) (*http.Response, error) {
+// GetSlow is Get for a question that may take minutes. Only ctx ends the wait.
+func (d *Daemon) GetSlow(ctx context.Context, target string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://localhost"+target, nil)
 	if err != nil {
 		return nil, err
@@ -38,7 +54,6 @@ func (d *Daemon) get(ctx context.Context, target string, patience time.Duration)
 		DialContext:            func(ctx context.Context, _, _ string) (net.Conn, error) { return d.Dial(ctx) },
 		DisableKeepAlives:      true,
 		DisableCompression:     true,
-		ResponseHeaderTimeout:  patience,
 		MaxResponseHeaderBytes: 64 << 10,
 	}
 	reply, err := transport.RoundTrip(request)

@@ -37,6 +37,9 @@ func (l *NameLookup) Answer(t *workload.Target) bool {
 func (l *NameLookup) Ask(t *workload.Target) {
 	l.known.lastMissed = l.known.env.Step
 	t.Pending = t.Pending || l.known.env.MayWait(l.firstStep) && l.known.Daemon.mayAnswer()
+	if t.Source == "" && l.known.Daemon != nil && l.known.Daemon.state().wasUp {
+		t.Source = l.known.Source
+	}
 	// The listing that starts a session answers every question.
 	if !l.known.Daemon.IsUp() {
 		return

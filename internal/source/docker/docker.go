@@ -50,7 +50,7 @@ type docker struct {
 var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
 	d, others := &docker{units: units{cgroupRoot: e.Paths.Cgroup}}, &sockets{env: e}
 	dialect := dockerapi.Dialect{
-		Orchestrator: orchestrator, Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
+		Orchestrator: orchestrator, Source: "Docker", Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
 		UserSocket: "docker.sock", IsUsedBy: others.isUsedBy, OtherSockets: others.configured,
 		Refine: namePodMember, Accept: refusePodman,
 		ContainerdRoot: func(address string) (string, bool) { return containerd.RootAt(e, address) },

@@ -33,7 +33,7 @@ func TestDockerNames(t *testing.T) {
 	f := n.Want(sourcetest.IDA+" web/ docker", sourcetest.IDB+" shop/db compose", sourcetest.IDC+" api/POD kubernetes")
 	sourcetest.Equal(t, "target", *f.Target(sourcetest.IDA), workload.Target{
 		App: workload.App{Appname: "web", Orchestrator: "docker"}, ID: sourcetest.IDA, Kind: workload.Container, Cgroup: "/docker/" + sourcetest.IDA,
-		Name: "web", Image: "nginx", Health: "starting", Restarts: procfs.Some[uint64](0), Labels: []workload.Label{{Key: "org.opencontainers.image.title", Value: "x"}},
+		Source: "Docker", Name: "web", Image: "nginx", Health: "starting", Restarts: procfs.Some[uint64](0), Labels: []workload.Label{{Key: "org.opencontainers.image.title", Value: "x"}},
 	})
 	sourcetest.Equal(t, "no check", f.Target(sourcetest.IDB).Health, "")
 
@@ -43,9 +43,9 @@ func TestDockerNames(t *testing.T) {
 	d.Emit("exec_die", sourcetest.IDA, `"exitCode": "1"`)
 	d.Emit("health_status: healthy", sourcetest.IDA, "")
 	n.Until("health", func(f sourcetest.Found) bool { return f.Target(sourcetest.IDA).Health == "healthy" })
-	sourcetest.Equal(t, "requests", d.Requests.Load(), 3+d.Inspections.Load())
+	sourcetest.Equal(t, "requests", d.Requests.Load(), 4+d.Inspections.Load())
 	sourcetest.Equal(t, "inspections", d.Inspections.Load(), 3)
-	sourcetest.Equal(t, "events", n.Events, nil)
+	sourcetest.Equal(t, "reports", n.Reports, nil)
 
 	d.Set(sourcetest.Named(sourcetest.IDA, "front"))
 	d.Emit("rename", sourcetest.IDA, `"name": "front"`)
@@ -63,7 +63,7 @@ func TestUnknownContainerWaitsOneStepAndIsAskedForLessAndLess(t *testing.T) {
 		n.Want(sourcetest.Short("docker"))
 		time.Sleep(time.Millisecond)
 	}
-	if asked := d.Requests.Load() - 3; asked > 7 {
+	if asked := d.Requests.Load() - 4; asked > 7 {
 		t.Errorf("asked %d times in 100 steps", asked)
 	}
 	d.Set(sourcetest.Named(sourcetest.IDA, "late"))
@@ -124,7 +124,7 @@ func TestBadDaemonCostsNamesOnly(t *testing.T) {
 		answer http.HandlerFunc
 		reason string
 	}{
-		"hung":             {"/_ping", hang, "timeout"},
+		"hung":             {"/_ping", hang, "deadline"},
 		"hung in its list": {"/json", func(w http.ResponseWriter, r *http.Request) { sourcetest.Stream(w, r, nil) }, "deadline"},
 		"forbidden":        {"/_ping", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }, "status 403"},
 		"redirect":         {"/json", http.RedirectHandler("/elsewhere", http.StatusFound).ServeHTTP, "status 302"},

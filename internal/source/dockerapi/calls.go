@@ -13,7 +13,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/internal/text"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -39,13 +38,16 @@ func (cl *client) negotiate(ctx context.Context) (version string, _ error) {
 	return version, nil
 }
 
-// subscribe opens the stream of events. With since, the daemon first sends those from then on that it still has.
-func (s *session) subscribe(since time.Time) (*http.Response, error) {
-	query := url.Values{"filters": {`{"type":["container"]}`}}
-	if !since.IsZero() {
-		query.Set("since", fmt.Sprintf("%d.%09d", since.Unix(), since.Nanosecond()))
-	}
-	return s.known.Daemon.Get(s.ctx, s.version+"/events?"+query.Encode())
+// subscribe opens the stream of events.
+func (s *session) subscribe() (*http.Response, error) {
+	return s.known.Daemon.Get(s.ctx, s.version+"/events?"+url.Values{"filters": {`{"type":["container","network"]}`}}.Encode())
+}
+
+// recordsStops reports whether the daemon is a Podman whose records are sure to have StoppedByUser if it is set.
+func recordsStops(reply http.Header) bool {
+	major, _, _ := strings.Cut(reply.Get("Libpod-Api-Version"), ".")
+	version, _ := strconv.Atoi(major) // Docker sends none.
+	return version >= 5
 }
 
 type listedContainer struct {
@@ -59,8 +61,8 @@ type listedContainer struct {
 // A listing is what a list says of one container.
 type listing struct {
 	workload.Target
-	state    string
-	exitCode procfs.Maybe[int]
+	traits
+	state string
 }
 
 // list calls each for the containers with these ids, or for all. Unlike an inspection, it can ask for many at once, and in
@@ -70,7 +72,7 @@ func (s *session) list(ids []string, each func(listing)) error {
 	if len(ids) > 0 {
 		query.Set("filters", `{"id":["`+strings.Join(ids, `","`)+`"]}`)
 	}
-	ctx, cancel := context.WithTimeout(s.ctx, s.env.RequestTimeout)
+	ctx, cancel := daemon.WithTimeout(s.ctx, s.env.RequestTimeout)
 	defer cancel()
 	reply, err := s.known.Daemon.Get(ctx, s.version+"/containers/json?"+query.Encode())
 	if err != nil {
@@ -94,15 +96,15 @@ func (cl *client) listings(each func(listing)) func(*listedContainer) {
 		if !text.IsContainerID(entry.ID) {
 			return
 		}
-		l := listing{Target: cl.name(entry.ID, entry.Names, entry.Labels), state: fmt.Sprintf("%.32s", entry.State)}
+		l := listing{Target: cl.name(entry.ID, entry.Names, entry.Labels), traits: traitsOf(entry.Labels), state: fmt.Sprintf("%.32s", entry.State)}
 		l.Image = entry.Image
 		if entry.Created > 0 {
 			l.Created = time.Unix(entry.Created, 0)
 		}
-		// The status reads "Up 2 minutes (healthy)", "Up 1 second (health: starting)" or "Exited (3) 2 hours ago".
+		// The status reads "Up 2 minutes (healthy)" or "Up 1 second (health: starting)".
 		_, note, _ := strings.Cut(entry.Status, "(")
 		note, _, _ = strings.Cut(note, ")")
-		l.Health, l.exitCode = Health(strings.TrimPrefix(note, "health: ")), exitCode(note)
+		l.Health = Health(strings.TrimPrefix(note, "health: "))
 		if cl.known.Admits(&daemon.Container{Target: l.Target}) {
 			cl.env.SetLabels(&l.Target, entry.Labels)
 			each(l)
@@ -110,27 +112,13 @@ func (cl *client) listings(each func(listing)) func(*listedContainer) {
 	}
 }
 
-func exitCode(number string) procfs.Maybe[int] {
-	code, err := strconv.Atoi(number)
-	if err != nil {
-		return procfs.Maybe[int]{}
-	}
-	return knownCode(code)
-}
-
-// knownCode knows that Podman gives -1 where it has lost the code.
-func knownCode(code int) procfs.Maybe[int] {
-	if code < 0 {
-		return procfs.Maybe[int]{}
-	}
-	return procfs.Some(code)
-}
-
 // An inspection is what is needed of a container's full record. The rest holds secrets.
 type inspection struct {
 	State struct {
-		Status                string
-		ExitCode              *int
+		Status string
+		// Error is free text, which must go no further.
+		Error                 string
+		ExitCode              int
 		StartedAt, FinishedAt time.Time
 		OOMKilled             bool
 		// StoppedByUser is only in Podman's own API.
@@ -142,19 +130,25 @@ type inspection struct {
 	HostConfig   struct {
 		CgroupParent string
 		CPUShares    uint64
+		Memory       int64
 	}
 }
 
-// inspect gets one container's record from the API that starts with prefix. It is safe for concurrent use.
-func (s *session) inspect(prefix, id string) (found inspection, _ error) {
-	ctx, cancel := context.WithTimeout(s.ctx, s.env.RequestTimeout)
+// inspect gets one container's record. It is safe for concurrent use.
+func (s *session) inspect(id string) (*inspection, error) {
+	prefix := s.version
+	if s.Libpod {
+		prefix = "/v4.0.0/libpod" // Podman's own API accepts any version from 4 on.
+	}
+	found := &inspection{}
+	ctx, cancel := daemon.WithTimeout(s.ctx, s.env.RequestTimeout)
 	defer cancel()
 	reply, err := s.known.Daemon.Get(ctx, prefix+"/containers/"+id+"/json")
 	if err != nil {
 		return found, err
 	}
 	defer reply.Body.Close()
-	if err := newObjectReader(reply.Body).decode(&found); err != nil {
+	if err := newObjectReader(reply.Body).decode(found); err != nil {
 		return found, err
 	}
 	if len(found.Config.Image)+len(found.HostConfig.CgroupParent)+len(found.State.Status) > limits.MaxPathBytes {

@@ -1,9 +1,8 @@
 // Package dockerapi follows daemons that speak Docker's API, as Podman also does. engines.go has those of a node,
 // client.go is what is kept of one, and session.go is one connection to it.
-// A session lists containers through calls.go, takes in events.go and has
-// inspections.go run beside them. All three fill in a record.go for each container: names.go and schedulers.go say what it is called, run.go
-// why it ended, and held.go when that is announced. objects.go bounds what a reply may cost. store.go and volumes.go
-// ask for disk space, apart from the sessions.
+// A session lists containers through calls.go, takes in replay.go and events.go, and has inspections.go run beside them.
+// They fill in a record.go for each container, which names.go, schedulers.go and units.go name, and facts.go states
+// what they say about its runs. objects.go bounds what a reply may cost. store.go and volumes.go ask for disk space, apart from the sessions.
 package dockerapi
 
 import (
@@ -19,11 +18,14 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A Dialect is what differs between the runtimes that speak the API.
 type Dialect struct {
 	Orchestrator string
+	// Source is what evidence calls the runtime.
+	Source string
 	// UserSocket is where a user's own daemon listens, below /run/user/UID.
 	UserSocket string
 	// IsUsedBy, if set, says whether a user whose socket is out of reach has a daemon. OtherSockets, if set, lists where
@@ -49,8 +51,8 @@ type Dialect struct {
 type client struct {
 	Dialect
 	env *adapter.Env
-	// manager is the cgroup of the user's systemd, and namespace that of the containers, for a user's daemon.
-	manager, namespace string
+	// uid is the daemon's user. Unless that is root, manager is the cgroup of their systemd, and namespace that of the containers.
+	uid, manager, namespace string
 	// known is what steps see of records, by container id.
 	known *daemon.Containers
 
@@ -58,14 +60,15 @@ type client struct {
 	// and those that have gone, whose events may still be on their way.
 	records  map[string]*record
 	unlisted daemon.Recent[*record]
-	// heard is the time up to which all events have come.
-	heard time.Time
+	units    unitMembers
+	// hungUp is a time from which all was heard until the daemon hung up. It is zero if the last session ended otherwise.
+	hungUp time.Time
 	// cgroupfs says that the runtime seems to use that cgroup driver.
 	cgroupfs bool
 }
 
 func newClient(e *adapter.Env, socket, uid string, dialect Dialect) *client {
-	cl := &client{Dialect: dialect, env: e, records: map[string]*record{}}
+	cl := &client{Dialect: dialect, env: e, uid: uid, records: map[string]*record{}, units: unitMembers{}}
 	if uid != RootUID {
 		cl.manager, cl.namespace = ManagerOf(uid), adapter.UserNamespace(uid)
 	}
@@ -73,7 +76,7 @@ func newClient(e *adapter.Env, socket, uid string, dialect Dialect) *client {
 	if dialect.Around != nil {
 		session = func(ctx context.Context) error { return dialect.Around(ctx, cl.follow) }
 	}
-	cl.known = daemon.NewContainers(e, daemon.New(e, dialect.Orchestrator, socket, session))
+	cl.known = daemon.NewContainers(e, dialect.Source, daemon.New(e, dialect.Orchestrator, socket, session))
 	cl.known.Store = newStore(cl, socket)
 	return cl
 }
@@ -89,6 +92,7 @@ func (cl *client) find(id string) *record {
 
 // unlist is for a container that the daemon no longer has.
 func (cl *client) unlist(id string) {
+	cl.known.Release(id)
 	if r := cl.records[id]; r != nil {
 		delete(cl.records, id)
 		cl.unlisted.Put(id, r)
@@ -107,10 +111,15 @@ func (cl *client) publish(r *record) error {
 // container returns the record as it is now.
 func (cl *client) container(r *record) *daemon.Container {
 	c := &daemon.Container{Target: r.Target, Places: cl.places(r.ID, r.cgroupParent)}
-	if state, cause, ended := r.inactivity(); state != "" {
-		c.SetInactive(state, cause, ended)
+	c.Source, c.Slot = cl.Source, cl.slotOf(r)
+	if state := r.inactivity(); state != "" {
+		c.SetInactive(state)
 	}
 	return c
+}
+
+func (cl *client) report(r *record, fact runs.Report) {
+	cl.known.Report(cl.container(r), fact)
 }
 
 func (cl *client) guessDriver() {

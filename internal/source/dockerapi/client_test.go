@@ -17,7 +17,7 @@ import (
 func offlineNode(tb testing.TB) (n *sourcetest.Node, d dockerapi.Offline) {
 	n = sourcetest.NewNodeOf(tb, []adapter.Runtime{{Name: "docker", New: func(e *adapter.Env) adapter.Adapter {
 		d = dockerapi.NewOffline(e)
-		return adapter.Adapter{Events: d.TakeEvents}
+		return adapter.Adapter{Facts: d.TakeFacts}
 	}}})
 	return n, d
 }
@@ -26,7 +26,7 @@ func TestEventFloodIsBounded(t *testing.T) {
 	n, d := offlineNode(t)
 	d.ApplyEvents(strings.NewReader(strings.Repeat(sourcetest.EngineEventLine("oom", sourcetest.IDA, ""), limits.MaxEvents+5)))
 	f := n.Step()
-	sourcetest.Equal(t, "kept", len(f.Events), limits.MaxEvents)
+	sourcetest.Equal(t, "kept", len(f.Reports), limits.MaxEvents)
 	sourcetest.Equal(t, "dropped", f.Refused("daemon_events"), 5)
 }
 
@@ -40,7 +40,7 @@ func FuzzEngineReplies(f *testing.F) {
 			sourcetest.Equal(t, "has an id", text.IsContainerID(w.ID), true)
 		}
 		d.ApplyEvents(bytes.NewReader(data))
-		for _, e := range d.TakeEvents() {
+		for _, e := range d.TakeFacts().Reports {
 			if !text.IsContainerID(e.ID) || e.Appname == "" {
 				t.Fatalf("an event of %+v", e)
 			}
@@ -68,6 +68,6 @@ func eventsWork(b *testing.B, count int) func() {
 	events := sourcetest.Numbered(count, "", func(id string) string { return sourcetest.EngineEventLine("oom", id, `"name": "web"`) })
 	return func() {
 		d.ApplyEvents(strings.NewReader(events))
-		sourcetest.Equal(b, "events", len(n.Discover().Events), count)
+		sourcetest.Equal(b, "events", len(n.Discover().Reports), count)
 	}
 }

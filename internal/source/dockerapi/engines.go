@@ -47,7 +47,7 @@ func (es *Engines) open(socket string) *daemon.Containers {
 		return es.System
 	}
 	dialect := es.dialect
-	dialect.Around = nil
+	dialect.Around, dialect.Source = nil, dialect.Source+":"+socket
 	es.found[uid] = newClient(es.env, socket, uid, dialect).known
 	return es.found[uid]
 }
@@ -164,6 +164,9 @@ func (l *Lookup) Ask(t *workload.Target) {
 	}
 	if l.own == nil || l.engines.System.Daemon.IsUp() {
 		l.system.Ask(t)
+	}
+	if l.own == nil && l.uid != RootUID {
+		t.Source = "" // The system's daemon seldom has a user's container, so nobody should wait for its word.
 	}
 }
 

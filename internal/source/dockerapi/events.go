@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 type event struct {
@@ -41,6 +38,11 @@ func (e *event) timeOrNow() time.Time {
 	return cmp.Or(e.time(), time.Now())
 }
 
+func (e *event) health() string {
+	_, result, _ := strings.Cut(e.Action, ": ")
+	return Health(cmp.Or(result, e.HealthStatus))
+}
+
 // eventDecoder skips an event that is too large.
 func (cl *client) eventDecoder(body io.Reader) func() (event, error) {
 	objects := newObjectReader(body)
@@ -59,128 +61,81 @@ func (cl *client) eventDecoder(body io.Reader) func() (event, error) {
 	}
 }
 
-// actions take an event into its container's record. Podman has used both spellings of some.
-var actions = map[string]func(*session, *record, event){
-	"create":        (*session).noteChange,
-	"rename":        (*session).noteChange,
-	"update":        (*session).noteUpdate,
-	"start":         (*session).noteStart,
-	"kill":          (*session).noteSignal,
-	"restart":       (*session).noteRestart,
-	"stop":          (*session).noteStop,
-	"oom":           (*session).noteOOM,
-	"die":           (*session).noteExit,
-	"died":          (*session).noteExit,
-	"destroy":       (*session).noteRemoval,
-	"remove":        (*session).noteRemoval,
-	"health_status": (*session).noteHealth,
+// Podman has used both spellings of some actions.
+var synonyms = map[string]string{"died": "die", "remove": "destroy"}
+
+// subjectOf returns the container that an event is about and what has happened to it, or nil if the event does not matter.
+// It names a new container from the event, which is all there will be of one that is soon removed.
+func (s *session) subjectOf(e event) (_ *record, action string) {
+	action, _, _ = strings.Cut(e.Action, ": ")
+	action = cmp.Or(synonyms[action], action)
+	id, attributes := e.Actor.ID, e.Actor.Attributes
+	matters := []string{"create", "rename", "update", "start", "kill", "restart", "stop", "oom", "die", "cleanup", "destroy", "health_status"}
+	if e.Type != "container" || !text.IsContainerID(id) || !slices.Contains(matters, action) {
+		return nil, ""
+	}
+	if r := s.find(id); r != nil {
+		return r, action
+	}
+	r := &record{Target: s.name(id, []string{attributes["name"]}, attributes), traits: traitsOf(attributes), isNew: true, startedImage: attributes["image"]}
+	r.Image = r.startedImage
+	if !s.known.Admits(&daemon.Container{Target: r.Target}) {
+		return nil, ""
+	}
+	s.units.add(r)
+	s.unlisted.Put(id, r)
+	return r, action
 }
 
+// apply takes in an event of the live stream.
 func (s *session) apply(e event) error {
-	if s.isRepeat(e.time()) {
-		return nil
+	defer s.known.HeardUntil(e.time().Add(-daemon.QuietTime))
+	// A start that fails has no event of its own, but leaves its networks.
+	if r := s.records[e.Actor.Attributes["container"]]; r != nil && e.Type == "network" && r.state != running {
+		s.recheck(r, firstRecheck)
 	}
-	name, _, _ := strings.Cut(e.Action, ": ")
-	note := actions[name]
-	if note == nil || e.Type != "container" || !text.IsContainerID(e.Actor.ID) {
-		return nil
-	}
-	r := s.subjectOf(e)
+	r, action := s.subjectOf(e)
 	if r == nil {
 		return nil
 	}
 	r.changes++
-	note(s, r, e)
+	s.reportEvent(r, action, e)
+	switch action {
+	case "create":
+		s.stale[r.ID] = true
+		s.recheck(r, firstRecheck)
+	case "rename", "stop":
+		s.stale[r.ID] = true
+	case "update":
+		r.outdated, s.stale[r.ID] = r.outdated || r.state == running, true
+	case "start":
+		// A first start seldom needs an inspection in Docker, which keeps a burst of them cheap.
+		if r.isNew {
+			r.Restarts = procfs.Some[uint64](0)
+		}
+		r.isNew, r.outdated = false, !r.isNew || s.Libpod || s.env.CPUShares
+		r.state, r.startFailed, s.stale[r.ID] = running, false, true
+	case "die":
+		r.state, r.Health = "", ""
+		r.isNew, r.outdated, s.stale[r.ID] = false, true, true
+		s.known.Hold(r.ID, e.timeOrNow().Add(-daemon.QuietTime))
+		s.recheck(r, firstRecheck)
+		if s.Libpod && !s.recordsStops {
+			s.awaitCleanups(r.ID, e.timeOrNow())
+		}
+	case "destroy":
+		s.unlist(r.ID)
+		s.units.remove(r)
+		delete(s.stale, r.ID)
+	case "health_status":
+		r.Health, r.healthReported = e.health(), time.Now()
+	}
 	return s.publish(r)
 }
 
-// isRepeat reports whether an event came in an earlier stream too. A daemon may round the time that it repeats from.
-func (s *session) isRepeat(at time.Time) bool {
-	if at.After(s.heard) {
-		s.heard = at
-	}
-	return !at.IsZero() && !at.After(s.resumed) && s.resumed.Sub(at) < time.Second
-}
-
-// subjectOf names a new container from the event, which is all there will be of one that is soon removed. It returns nil
-// for one whose names do not fit.
-func (s *session) subjectOf(e event) *record {
-	id, attributes := e.Actor.ID, e.Actor.Attributes
-	if r := s.find(id); r != nil {
-		return r
-	}
-	r := &record{Target: s.name(id, []string{attributes["name"]}, attributes), isNew: true, startedImage: attributes["image"]}
-	if r.Image = r.startedImage; !s.known.Admits(&daemon.Container{Target: r.Target}) {
-		return nil
-	}
-	s.unlisted.Put(id, r)
-	return r
-}
-
-func (s *session) noteChange(r *record, _ event) {
-	s.stale[r.ID] = true
-}
-
-func (s *session) noteUpdate(r *record, _ event) {
-	r.outdated, s.stale[r.ID] = true, true
-}
-
-func (s *session) noteStart(r *record, e event) {
-	s.release(r)
-	// A first start seldom needs an inspection in Docker, which keeps a burst of them cheap.
-	if r.isNew {
-		r.Restarts = procfs.Some[uint64](0)
-	}
-	r.isNew, r.outdated = false, !r.isNew || s.Libpod || s.env.CPUShares
-	r.state, r.run, r.recorded = running, run{started: e.timeOrNow()}, recordedRun{}
-	s.stale[r.ID] = true
-	s.announce(r, e.time(), workload.Event{Kind: workload.Started})
-}
-
-func (*session) noteSignal(r *record, e event) {
-	// Once SIGKILL has been sent, no later signal matters.
-	if r.run.ended.IsZero() && r.run.signal != unix.SIGKILL {
-		number, _ := strconv.Atoi(e.Actor.Attributes["signal"])
-		r.run.signalled, r.run.signal = e.timeOrNow(), unix.Signal(number)
-	}
-}
-
-// noteRestart is for Podman, which sends this before it stops the container, or after an exit that its policy undoes.
-// Docker sends it when all is over.
-func (s *session) noteRestart(r *record, _ event) {
-	if s.Libpod && r.run.ended.IsZero() {
-		r.run.stopped = true
-	}
-}
-
-func (s *session) noteStop(r *record, _ event) {
-	r.run.stopped, s.stale[r.ID] = true, true
-	s.release(r)
-}
-
-func (s *session) noteOOM(r *record, e event) {
-	r.run.outOfMemory = e.timeOrNow()
-	s.announce(r, e.time(), workload.Event{Kind: workload.OutOfMemory})
-}
-
-func (s *session) noteExit(r *record, e event) {
-	if !r.run.ended.IsZero() {
-		return
-	}
-	attributes := e.Actor.Attributes
-	r.run.ended, r.run.oomKilled = e.timeOrNow(), s.Libpod && attributes["oomKilled"] == "true"
-	r.run.exitCode = exitCode(cmp.Or(attributes["exitCode"], attributes["containerExitCode"]))
-	r.state, r.Health = "", ""
-	r.isNew, r.outdated, s.stale[r.ID] = false, true, true
-	s.exited(r, e.time())
-}
-
-func (s *session) noteRemoval(r *record, _ event) {
-	s.unlist(r.ID)
-	delete(s.stale, r.ID)
-}
-
-func (*session) noteHealth(r *record, e event) {
-	_, result, _ := strings.Cut(e.Action, ": ")
-	r.Health, r.healthReported = Health(cmp.Or(result, e.HealthStatus)), time.Now()
+// awaitCleanups keeps an exit from being counted while a second cleanup may still follow.
+func (s *session) awaitCleanups(id string, ended time.Time) {
+	key := id + ended.String()
+	s.known.Hold(key, ended.Add(-daemon.QuietTime))
+	s.after(time.Until(ended.Add(cleanupsWithin)), func() error { s.known.Release(key); return nil })
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 )
 
-const IDsPerCall = idsPerCall
+const IDsPerCall, DockersMemory = idsPerCall, dockersMemory
 
 // Offline is a client that is handed the daemon's replies.
 type Offline struct {
@@ -34,5 +34,4 @@ func (o Offline) ApplyEvents(body io.Reader) {
 	for e, err := next(); err == nil; e, err = next() {
 		_ = s.apply(e)
 	}
-	s.announceHeld()
 }

@@ -2,9 +2,11 @@ package dockerapi
 
 import "time"
 
+const unhealthy = "unhealthy"
+
 // Health returns the result of a health check, or nothing for any other word.
 func Health(word string) string {
-	if word == "starting" || word == "healthy" || word == "unhealthy" {
+	if word == "starting" || word == "healthy" || word == unhealthy {
 		return word
 	}
 	return ""

@@ -4,30 +4,60 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const (
 	// maxInspections may run at once. Each waits for its container's lock, so one that hangs must leave room for others.
 	maxInspections = 4
-	// libpodAPI starts the paths of Podman's own API, which accepts any version from 4 on.
-	libpodAPI = "/v4.0.0/libpod"
+	// firstRecheck and lastRecheck bound the pauses between looks at a container that may be starting. The last is longer
+	// than Docker's longest pause before a restart.
+	firstRecheck, lastRecheck = 2 * time.Second, 72 * time.Second
 )
 
-// inspections add what no listing has: the count of restarts, the times and the OOM mark of the last run, the image's
-// name, the CPU shares, and Podman's health. They run beside the stream of events, and one that fails costs only those.
+// inspections add what no listing has: the record of the last run, the count of restarts, the image's name, the CPU
+// shares, and Podman's health. They run beside the stream of events, and one that fails costs only those.
 type inspections struct {
 	waiting []*record
 	running int
 }
 
 func (s *session) inspectIfOutdated(r *record) {
-	if !r.outdated || r.inspecting || r.state == removing || r.isPodMember() && r.state != running {
-		return
+	switch {
+	case r.inspecting:
+	case r.outdated && r.state != removing && (r.state == running || !r.isPodMember()):
+		s.inspectSoon(r)
+	default:
+		s.known.Release(r.ID)
 	}
+}
+
+func (s *session) inspectSoon(r *record) {
 	r.inspecting = true
 	s.inspections.waiting = append(s.inspections.waiting, r)
+}
+
+// recheck looks at a container a few more times while it does not run, since no event tells of a start that fails.
+func (s *session) recheck(r *record, pause time.Duration) {
+	if r.nextLook != nil {
+		r.nextLook.Stop()
+	}
+	r.nextLook = s.after(pause, func() error {
+		if s.records[r.ID] != r || r.state == running && !r.unanswered || r.startFailed || r.isPodMember() {
+			return nil
+		}
+		if pause < lastRecheck || r.state == restarting || r.unanswered {
+			s.recheck(r, min(6*pause, lastRecheck))
+		}
+		if !r.inspecting {
+			s.inspectSoon(r)
+			s.startInspections()
+		}
+		return nil
+	})
 }
 
 func (s *session) startInspections() {
@@ -39,67 +69,53 @@ func (s *session) startInspections() {
 			continue
 		}
 		line.running++
-		id, changes, askForStop := r.ID, r.changes, s.Libpod && r.held != nil
+		id, changes, asked := r.ID, r.changes, time.Now()
 		s.calls.Go(func() {
-			var found inspection
+			var found *inspection
 			err := s.env.Contain(s.Orchestrator, func() (err error) {
-				if found, err = s.inspect(s.version, id); askForStop {
-					own, _ := s.inspect(libpodAPI, id) // Without it, the exit's cause is merely not known.
-					found.State.StoppedByUser = own.State.StoppedByUser
-				}
+				found, err = s.inspect(id)
 				return err
 			})
-			s.post(func() error { return s.finishInspection(r, changes, found, err) })
+			s.post(func() error { return s.finishInspection(r, changes, asked, found, err) })
 		})
 	}
-	if line.running == 0 {
+	if line.running == 0 && s.listErr == nil {
 		s.known.Daemon.SetUp()
 	}
 }
 
 // finishInspection takes the answer to a question that was put when the container had had so many changes.
-func (s *session) finishInspection(r *record, changes uint64, found inspection, err error) error {
+func (s *session) finishInspection(r *record, changes uint64, asked time.Time, found *inspection, err error) error {
 	defer s.startInspections()
 	s.inspections.running--
-	r.inspecting = false
 	if r.changes != changes {
-		s.inspectIfOutdated(r)
+		s.inspectSoon(r)
 		return nil
 	}
-	r.outdated, r.unanswered = false, errors.Is(err, context.DeadlineExceeded)
+	r.inspecting, r.outdated, r.unanswered = false, false, errors.Is(err, context.DeadlineExceeded)
 	if err == nil {
 		r.takeInspection(found, s.Libpod)
-	} else {
-		r.Restarts = procfs.Maybe[uint64]{}
+		s.reportRecord(r, found, asked)
+	} else if r.Restarts = (procfs.Maybe[uint64]{}); r.state == running {
+		s.report(r, runs.Report{At: s.listed})
 	}
-	if r.state == restarting || r.unanswered {
-		s.recheckLater()
+	s.known.Release(r.ID)
+	if r.unanswered {
+		s.recheck(r, lastRecheck)
 	}
 	return s.publish(r)
 }
 
-func (r *record) takeInspection(found inspection, libpod bool) {
+func (r *record) takeInspection(found *inspection, libpod bool) {
 	state := found.State
 	r.setState(cmp.Or(state.Status, r.state))
+	r.hasRun = !state.StartedAt.IsZero() // Podman 4 calls a container new again that was running at a reboot.
 	r.startedImage, r.cgroupParent = cmp.Or(found.Config.Image, r.startedImage), found.HostConfig.CgroupParent
 	r.Image, r.CPUShares = cmp.Or(r.startedImage, r.Image), found.HostConfig.CPUShares
-	r.recorded.started, r.recorded.ended, r.recorded.oomKilled = state.StartedAt, state.FinishedAt, state.OOMKilled
-	if state.ExitCode != nil {
-		r.recorded.exitCode = knownCode(*state.ExitCode)
-	}
 	if r.Restarts = (procfs.Maybe[uint64]{}); found.RestartCount != nil {
 		r.Restarts = procfs.Some(*found.RestartCount)
 	}
-	if r.state == running && r.run.started.IsZero() && r.run.ended.IsZero() {
-		r.run.started = state.StartedAt
-	}
-	if !libpod {
-		return
-	}
-	r.Health = Health(state.Health.Status)
-	if r.witnessed() && r.state != running {
-		r.run.oomKilled = r.run.oomKilled || state.OOMKilled
-		// Podman also sets StoppedByUser for any signal, which the container may have survived.
-		r.run.stopped = r.run.stopped || state.StoppedByUser && r.run.signalled.IsZero()
+	if libpod {
+		r.Health = Health(state.Health.Status)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
 
@@ -25,6 +26,9 @@ func (cl *client) name(id string, names []string, labels map[string]string) work
 	}
 	if cl.Refine != nil {
 		cl.Refine(&t, labels)
+	}
+	if t.Orchestrator == kubelet.Orchestrator {
+		t.Run = id // The kubelet makes a new container for each run.
 	}
 	return t
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // The words for a container's state that matter here. Podman has others of its own.
@@ -23,16 +22,16 @@ var stateSynonyms = map[string]string{
 	"configured": created, "initialized": created, "paused": running, "stopping": running, "stopped": exited, "dead": exited,
 }
 
-// A record is all that is known of a container. Listings and inspections can be ahead of the events, so what they say of
-// its last run is kept apart from what events say.
+// A record is what is kept of a container.
 type record struct {
 	workload.Target
+	traits
+	history history
 	// startedImage is the name that the image had for the container. Docker lists its id once that name has moved on.
 	startedImage, cgroupParent string
 	// state is empty from an exit until the daemon has said what follows it.
-	state    string
-	run      run
-	recorded recordedRun
+	state               string
+	hasRun, startFailed bool
 	// healthReported is when an event last had the result of its health check.
 	healthReported time.Time
 
@@ -44,60 +43,34 @@ type record struct {
 	outdated, inspecting bool
 	// unanswered says that its last inspection timed out.
 	unanswered bool
-	// held is its exit, while that waits for its cause.
-	held *heldExit
-}
-
-// A recordedRun is the daemon's own record of a container's last run.
-type recordedRun struct {
-	started, ended time.Time
-	exitCode       procfs.Maybe[int]
-	oomKilled      bool
+	// nextLook is the timer of its latest recheck.
+	nextLook *time.Timer
 }
 
 func (r *record) setState(word string) {
 	r.state = cmp.Or(stateSynonyms[word], word)
 }
 
-// isPodMember says that the container is Kubernetes', whose dead containers are not listed.
 func (r *record) isPodMember() bool {
 	return r.Orchestrator == kubelet.Orchestrator
 }
 
-// witnessed reports whether events have told of the end of the container's last run.
-func (r *record) witnessed() bool {
-	return !r.run.ended.IsZero() && !r.recorded.started.After(r.run.ended)
-}
-
-// inactivity returns no state for a container that runs, and for one whose state is still being found out.
-func (r *record) inactivity() (workload.State, workload.Cause, time.Time) {
+// inactivity returns no state for a container that runs, and for one whose state is still being found out. Kubernetes and
+// Swarm replace a container that has ended, and keep it only as history.
+func (r *record) inactivity() runs.State {
 	switch {
-	case r.isPodMember() || r.held != nil:
-		return "", "", time.Time{}
-	case r.state == created && r.recorded.started.IsZero() && r.run.ended.IsZero():
-		return workload.CreatedState, "", time.Time{}
-	case r.state != created && r.state != exited && r.state != restarting, r.outdated && !r.witnessed():
-		return "", "", time.Time{}
-	}
-	cause, ended := r.lastExit()
-	if r.state == restarting {
-		return workload.RestartingState, cause, ended
-	}
-	return daemon.StateAfter(cause), cause, ended
-}
-
-func (r *record) lastExit() (workload.Cause, time.Time) {
-	switch code := r.recorded.exitCode; {
-	case r.witnessed() && r.run.exitCode.OK:
-		return cmp.Or(r.run.cause(), daemon.CauseOfCode(r.run.exitCode.Value, true)), r.run.ended
-	case r.witnessed():
-		return cmp.Or(r.run.cause(), workload.UnknownCause), r.run.ended
-	case !code.OK || r.state == created: // Podman calls a container new again that was running at a reboot.
-		return workload.UnknownCause, r.recorded.ended
-	case r.recorded.oomKilled && code.Value == daemon.KilledCode:
-		return workload.OOMCause, r.recorded.ended
+	case r.isPodMember() || r.isSwarmTask || r.outdated:
+		return ""
+	case r.state == restarting:
+		return runs.RestartingState
+	case r.state != created && r.state != exited:
+		return ""
+	case r.startFailed:
+		return runs.FailedState
+	case r.state == created && !r.hasRun:
+		return runs.CreatedState
 	default:
-		return daemon.CauseOfCode(code.Value, false), r.recorded.ended
+		return runs.StoppedState
 	}
 }
 
@@ -107,6 +80,6 @@ func (r *record) take(l listing, libpod bool) {
 	if libpod {
 		l.Health = cmp.Or(l.Health, r.Health)
 	}
-	r.Target, r.recorded.exitCode = l.Target, l.exitCode
+	r.Target, r.traits = l.Target, l.traits
 	r.setState(l.state)
 }

@@ -2,6 +2,7 @@ package dockerapi
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,33 +11,26 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 )
 
-const (
-	// gatherTime is how long containers are gathered for one listing, so that a burst of starts costs few calls.
-	gatherTime = 100 * time.Millisecond
-	// maxReplay is how far back a new stream asks for events. The sampler would count older ones twice, since it matches
-	// events with what the steps saw for a minute only.
-	maxReplay = 45 * time.Second
-	// recheckTime is longer than Docker's longest pause before a restart. It sends no event if that restart fails.
-	recheckTime = 70 * time.Second
-)
+// gatherTime is how long containers are gathered for one listing, so that a burst of starts costs few calls.
+const gatherTime = 100 * time.Millisecond
 
 // A session is one connection to a daemon. Its methods run in one goroutine, where chores bring what happens beside it.
 type session struct {
 	*client
 	ctx context.Context
 	// version starts the path of each call.
-	version string
-	chores  chan func() error
-	// resumed is where an earlier stream broke off, if this one repeats from there.
-	resumed time.Time
+	version      string
+	recordsStops bool
+	chores       chan func() error
+	// listed is when it asked for all containers.
+	listed time.Time
 
-	// stale are the ids that need a listing.
+	// stale are the ids that need a listing. listErr is why the latest has failed, and listDue says that a timer runs for the next.
 	stale       map[string]bool
-	held        []*heldExit
+	listErr     error
+	listDue     bool
 	inspections inspections
 	calls       sync.WaitGroup
-	// tendDue and recheckDue say that a timer runs.
-	tendDue, recheckDue bool
 }
 
 func (cl *client) newSession(ctx context.Context) *session {
@@ -53,30 +47,36 @@ func (cl *client) follow(ctx context.Context) (err error) {
 		return err
 	}
 
-	began := time.Now()
-	if s.resumed = cl.heard; s.resumed.IsZero() {
-		cl.heard = began
-	} else if oldest := began.Add(-maxReplay); s.resumed.Before(oldest) {
-		s.resumed = oldest
-	}
 	// Events come first, so that nothing falls between them and the listing.
-	stream, err := s.subscribe(s.resumed)
+	stream, err := s.subscribe()
 	if err != nil {
 		return err
 	}
 	defer stream.Body.Close()
+	s.listed, s.recordsStops = time.Now(), recordsStops(stream.Header)
+	defer func() {
+		hungUp := errors.Is(err, daemon.ErrStreamEnded)
+		if hungUp {
+			cl.known.HeardUntil(time.Now())
+		}
+		heard := cl.known.EndHearing()
+		if cl.hungUp = (time.Time{}); hungUp {
+			cl.hungUp = heard.Until
+		}
+	}()
 	if err := s.listAll(); err != nil {
 		return err
 	}
-	// The first step should have what inspections add, but one that hangs must not keep the daemon down.
-	s.after(cl.env.StartPatience/2, func() error { s.known.Daemon.SetUp(); return nil })
+	// The first step should have what inspections add, but a call that hangs must not keep the daemon down.
+	impatient := time.AfterFunc(cl.env.StartPatience/2, cl.known.Daemon.SetUp)
+	defer impatient.Stop()
+	cl.known.BeginHearing(s.replay(s.listed))
+	cl.known.Listed(s.listed)
 	s.startInspections()
 	if s.Libpod {
 		s.pollHealth()
 	}
-
-	defer s.announceHeld()
-	return daemon.FollowWithChores(ctx, cl.known, cl.eventDecoder(stream.Body), s.handle, s.answer, s.chores)
+	return daemon.Follow(ctx, cl.known, cl.eventDecoder(stream.Body), s.handle, s.answer, s.chores)
 }
 
 // post hands a chore to the session, from another goroutine.
@@ -87,8 +87,8 @@ func (s *session) post(chore func() error) {
 	}
 }
 
-func (s *session) after(pause time.Duration, chore func() error) {
-	time.AfterFunc(pause, func() { s.post(chore) })
+func (s *session) after(pause time.Duration, chore func() error) *time.Timer {
+	return time.AfterFunc(pause, func() { s.post(chore) })
 }
 
 func (s *session) listAll() error {
@@ -104,14 +104,20 @@ func (s *session) listAll() error {
 // since, so all are inspected, and those that run come first.
 func (s *session) replaceRecords(listings []listing) {
 	records, all := make(map[string]*record, len(listings)), make(map[string]*daemon.Container, len(listings))
+	clear(s.units)
 	for _, l := range listings {
 		r := s.recordOf(l.ID)
 		r.take(l, s.Libpod)
-		if r.state == running && !r.run.ended.IsZero() {
-			r.run = run{}
-		}
 		r.isNew, r.outdated, r.inspecting = false, true, false
-		records[l.ID], all[l.ID] = r, s.container(r)
+		records[l.ID] = r
+		s.units.add(r)
+	}
+	for id, r := range records {
+		all[id] = s.container(r)
+		s.known.Hold(id, time.Time{})
+		if r.state == restarting {
+			s.recheck(r, firstRecheck)
+		}
 	}
 	for id := range s.records {
 		if records[id] == nil {
@@ -149,37 +155,37 @@ func (s *session) handle(e event) error {
 	if err := s.apply(e); err != nil {
 		return err
 	}
-	if len(s.stale) >= idsPerCall {
+	if len(s.stale) >= idsPerCall && s.listErr == nil {
 		return s.listStale()
 	}
-	s.tendSoon()
+	s.listSoon(gatherTime)
 	return nil
 }
 
-func (s *session) tendSoon() {
-	if s.tendDue || len(s.stale)+len(s.held) == 0 {
+func (s *session) listSoon(pause time.Duration) {
+	if s.listDue || len(s.stale) == 0 {
 		return
 	}
-	s.tendDue = true
-	s.after(gatherTime, func() error {
-		s.tendDue = false
-		defer s.tendSoon()
-		if err := s.listStale(); err != nil {
-			return err
-		}
-		return s.releaseDue()
+	s.listDue = true
+	s.after(pause, func() error {
+		s.listDue = false
+		return s.listStale()
 	})
 }
 
-// listStale asks for the containers that have changed.
+// listStale asks for the containers that have changed. A listing that fails does not end the session: a daemon that is
+// shutting down takes no more calls, but still tells of each container that it stops.
 func (s *session) listStale() error {
-	began := time.Now()
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(s.stale)), idsPerCall) {
 		found := map[string]listing{}
-		if err := s.list(ids, func(l listing) { found[l.ID] = l }); err != nil {
-			return err
+		s.listErr = s.list(ids, func(l listing) { found[l.ID] = l })
+		if s.listErr != nil {
+			s.known.Daemon.SetDown(s.listErr)
+			s.listSoon(s.env.RetryCeiling)
+			return nil
 		}
 		for _, id := range ids {
+			delete(s.stale, id)
 			if l, ok := found[id]; !ok {
 				s.unlist(id)
 			} else if err := s.takeListing(l); err != nil {
@@ -187,10 +193,7 @@ func (s *session) listStale() error {
 			}
 		}
 	}
-	clear(s.stale)
-	s.extendHolds(time.Since(began))
 	s.startInspections()
-	s.tendSoon()
 	return nil
 }
 
@@ -198,23 +201,7 @@ func (s *session) takeListing(l listing) error {
 	r := s.recordOf(l.ID)
 	r.take(l, s.Libpod)
 	s.records[l.ID] = r
+	s.units.add(r)
 	s.inspectIfOutdated(r)
 	return s.publish(r)
-}
-
-// recheckLater has another look at the containers that no event may ever tell of again.
-func (s *session) recheckLater() {
-	if s.recheckDue {
-		return
-	}
-	s.recheckDue = true
-	s.after(recheckTime, func() error {
-		s.recheckDue = false
-		for id, r := range s.records {
-			if r.state == restarting || r.unanswered {
-				s.stale[id], r.outdated = true, true
-			}
-		}
-		return s.listStale()
-	})
 }

@@ -6,12 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/internal/source/machines"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const domainXML = `<!-- WARNING -->
@@ -42,14 +44,17 @@ func TestLibvirt(t *testing.T) {
 
 func TestADomainIsPausedWhileItsStatusFileSaysSo(t *testing.T) {
 	n := sourcetest.NewNode(t)
-	n.Mkdir(`/machine.slice/machine-qemu\x2d3\x2dmydbco.scope`)
-	const id = "qemu-my_db & co"
-	for _, state := range []string{"paused", "running", "pmsuspended"} {
+	e := n.StartExporter()
+	e.Kernel.WriteCgroup(`/machine.slice/machine-qemu\x2d3\x2dmydbco.scope`, simnode.Cgroup{})
+	await := func(want runs.State) {
+		e.Until(string(want), func(s sourcetest.Seen) bool { return len(s.Workloads) == 1 && s.Workloads[0].State == want })
+	}
+	for i, state := range []string{"paused", "running", "pmsuspended"} {
 		n.WriteFile("/run/libvirt/qemu/db.xml", strings.Replace(domainXML, "running", state, 1))
-		sourcetest.Equal(t, state, n.Step().Target(id).Paused, state != "running")
+		await([]runs.State{runs.PausedState, runs.RunningState, runs.PausedState}[i])
 	}
 	sourcetest.Must(t, os.RemoveAll(n.Root+"/run/libvirt"))
-	sourcetest.Equal(t, "without the file", n.Step().Target(id).Paused, false)
+	await(runs.RunningState)
 }
 
 const proxmoxConf = "#name: a comment\r\nname: db\r\nnet0: virtio=BC:24:11:00:00:01,bridge=vmbr0\r\nnet12: e1000\r\n\r\n[before]\r\nname: old\r\nnet1: virtio\r\n"

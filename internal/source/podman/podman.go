@@ -36,7 +36,7 @@ type podman struct {
 func newAdapter(e *adapter.Env) adapter.Adapter {
 	p := &podman{env: e, storages: map[string]*storage{}}
 	p.engines = dockerapi.NewEngines(e, Socket, dockerapi.Dialect{
-		Orchestrator: orchestrator, Slice: "/machine.slice", ScopePrefix: "libpod-", Dir: "/libpod_parent", DirPrefix: "libpod-",
+		Orchestrator: orchestrator, Source: "Podman", Slice: "/machine.slice", ScopePrefix: "libpod-", Dir: "/libpod_parent", DirPrefix: "libpod-",
 		UserSocket: "podman/podman.sock", Libpod: true,
 		Refine: func(t *workload.Target, _ map[string]string) { nameHelper(t) },
 	})
@@ -63,8 +63,14 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	}
 	uid := cmp.Or(c.ManagerUID(), c.NumberAbove("user-", ".slice"), dockerapi.RootUID)
 	lookup := p.engines.NewLookup(id, uid)
+	unnamed := adapter.Unnamed(orchestrator, id)
+	// With --cgroups=split, as in a Quadlet, the container is inside the unit that runs it.
+	if strings.HasPrefix(c.Name, "libpod-payload-") && strings.HasSuffix(c.Parent.Name, ".service") {
+		unnamed.Slot = dockerapi.UnitID(c.ManagerUID(), c.Parent.Name)
+	}
 	var last *workload.Target
-	return &adapter.Claim{Target: adapter.Unnamed(orchestrator, id), Name: func(t *workload.Target) {
+	return &adapter.Claim{Target: unnamed, Name: func(t *workload.Target) {
+		defer func() { t.Slot = cmp.Or(unnamed.Slot, t.Slot) }()
 		known := lookup.Answer(t)
 		if known != nil && (known.Get(id) == nil || known.Daemon.IsUp()) {
 			return
@@ -79,7 +85,9 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		files := s.Latest()
 		// What the socket said before it went off is richer, and holds until a rename.
 		if last = cmp.Or(files.targets[id], last); last != nil && last.Name != t.Name {
+			source := t.Source
 			*t = *last
+			t.Source = source
 			if uid != dockerapi.RootUID {
 				t.Namespace = adapter.UserNamespace(uid)
 			}

@@ -71,9 +71,9 @@ func TestEventsHaveTheirCgroupAndObeyFilters(t *testing.T) {
 	d.Emit("start", sourcetest.IDB, `"name": "excluded"`)
 	d.Emit("start", sourcetest.IDC, `"com.docker.compose.project": "shop", "com.docker.compose.service": "job"`)
 	d.Emit("died", sourcetest.IDA, `"containerExitCode": "3"`)
-	n.AwaitEvents(workload.Event{
-		Kind: workload.Exited, ID: sourcetest.IDA, App: workload.App{Appname: "web", Orchestrator: "podman"}, Name: "web", Cgroup: cgroup, ExitCode: procfs.Some(3),
-	})
+	exit := n.AwaitEnd()
+	sourcetest.Equal(t, "reports", len(n.Reports), 1)
+	sourcetest.Equal(t, "exit", []any{exit.Appname, exit.Source, exit.Cgroup, exit.ExitCode}, []any{"web", "Podman", cgroup, procfs.Some(3)})
 }
 
 func TestHugeEntryInStorageCostsOnlyItsNames(t *testing.T) {

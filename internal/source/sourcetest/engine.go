@@ -20,9 +20,15 @@ type Engine struct {
 	Lines chan string
 	// Requests counts all, and Inspections those for one container.
 	Requests, Inspections atomic.Int64
-	// Since is the parameter of the latest request for events.
-	Since atomic.Pointer[string]
-	Stop  func()
+	// Refuses makes new calls fail, as they do while Docker shuts down.
+	Refuses atomic.Bool
+	Stop    func()
+	// Libpod is the version of a Podman. Set it before the first call.
+	Libpod string
+
+	mu sync.Mutex
+	// past are the events that it replays.
+	past []string
 }
 
 // An EngineContainer is an entry of an Engine's list.
@@ -37,11 +43,11 @@ type EngineContainer struct {
 
 // EngineDetails are what only an inspection tells.
 type EngineDetails struct {
-	ExitCode, RestartCount      int
-	StartedAt, FinishedAt       time.Time
-	OOMKilled, StoppedByUser    bool
-	Image, Health, CgroupParent string
-	CPUShares                   uint64
+	ExitCode, RestartCount             int
+	StartedAt, FinishedAt              time.Time
+	OOMKilled, StoppedByUser           bool
+	Image, Health, CgroupParent, Error string
+	CPUShares                          uint64
 	// Hangs and Forbidden say that an inspection gets no answer, or a refusal.
 	Hangs, Forbidden bool
 }
@@ -54,6 +60,9 @@ func Named(id, name string) EngineContainer {
 // ServeEngine starts an Engine on a socket.
 func (n *Node) ServeEngine(socket string, containers ...EngineContainer) *Engine {
 	d := &Engine{Lines: make(chan string)}
+	if strings.HasSuffix(socket, "podman.sock") {
+		d.Libpod = "5.4.2"
+	}
 	for _, c := range containers {
 		d.Set(c)
 	}
@@ -73,13 +82,23 @@ func (d *Engine) Delete(id string) { d.containers.Delete(id) }
 // ServeHTTP implements http.Handler.
 func (d *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	d.Requests.Add(1)
+	if d.Refuses.Load() {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return
+	}
 	id := path.Base(path.Dir(r.URL.Path))
 	switch r.Method + " " + r.URL.Path {
 	case "GET /_ping":
 		w.Header().Set("API-Version", "1.52")
 	case "GET /v1.52/events":
-		d.Since.Store(new(r.FormValue("since")))
-		Stream(w, r, d.Lines)
+		if r.FormValue("until") == "" {
+			w.Header().Set("Libpod-Api-Version", d.Libpod)
+			Stream(w, r, d.Lines)
+			return
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		_, _ = io.WriteString(w, strings.Join(d.past, ""))
 	case "GET /v1.52/containers/json":
 		d.list(w, r)
 	case "GET /v1.52/containers/" + id + "/json":
@@ -116,7 +135,7 @@ func (d *Engine) inspect(w http.ResponseWriter, r *http.Request, id string, libp
 	default:
 		_ = json.NewEncoder(w).Encode(object{
 			"State": object{
-				"Status": c.State, "ExitCode": details.ExitCode, "StartedAt": details.StartedAt, "FinishedAt": details.FinishedAt,
+				"Status": c.State, "Error": details.Error, "ExitCode": details.ExitCode, "StartedAt": details.StartedAt, "FinishedAt": details.FinishedAt,
 				"OOMKilled": details.OOMKilled, "StoppedByUser": libpod && details.StoppedByUser, "Health": object{"Status": details.Health},
 			},
 			"RestartCount": details.RestartCount,
@@ -136,7 +155,19 @@ func (d *Engine) Emit(action, id, attributes string) {
 	d.Lines <- EngineEventLine(action, id, attributes)
 }
 
-// EmitAt is Emit with a time.
+// EmitAt is Emit with a time. The event is also remembered.
 func (d *Engine) EmitAt(at time.Time, action, id, attributes string) {
-	d.Lines <- strings.Replace(EngineEventLine(action, id, attributes), "{", fmt.Sprintf(`{"timeNano": %d, `, at.UnixNano()), 1)
+	d.Remember(at, action, id, attributes)
+	d.Lines <- timedEventLine(at, action, id, attributes)
+}
+
+// Remember adds an event to those that are replayed, of which Docker keeps 256.
+func (d *Engine) Remember(at time.Time, action, id, attributes string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.past = append(d.past[max(0, len(d.past)-255):], timedEventLine(at, action, id, attributes))
+}
+
+func timedEventLine(at time.Time, action, id, attributes string) string {
+	return strings.Replace(EngineEventLine(action, id, attributes), "{", fmt.Sprintf(`{"timeNano": %d, `, at.UnixNano()), 1)
 }

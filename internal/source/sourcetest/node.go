@@ -21,6 +21,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // Three container ids.
@@ -38,6 +39,8 @@ type Node struct {
 	Root string
 	// Events are all that Discover has returned.
 	Events []workload.Event
+	// Reports are all that Discover has returned.
+	Reports []runs.Report
 
 	mu     sync.Mutex
 	logged bytes.Buffer
@@ -167,6 +170,7 @@ func (n *Node) Step() Found {
 	discovery := n.Discover()
 	discovery.Targets = slices.Clone(discovery.Targets)
 	n.Events = append(n.Events, discovery.Events...)
+	n.Reports = append(n.Reports, discovery.Reports...)
 	return Found{discovery}
 }
 
