@@ -132,3 +132,10 @@ func (e *emitter) flag(set bool, labelValues ...string) {
 func epochSeconds(t time.Time) float64 {
 	return float64(t.UnixMilli()) / 1e3
 }
+
+// date emits nothing for a zero time.
+func (e *emitter) date(at time.Time) {
+	if !at.IsZero() {
+		e.number(epochSeconds(at))
+	}
+}

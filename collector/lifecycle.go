@@ -38,6 +38,14 @@ func lifecycleRows() []row {
 					e.count(a.LastExit.MemoryPeak)
 				}
 			})},
+		{name: "workload_last_success_timestamp_seconds", kind: gauge, help: "When the app's last completed run ended, since the Unix epoch.",
+			from: apps.each(func(e *emitter, a *runs.Counters) { e.date(a.LastSuccess()) })},
+		{name: "workload_last_run_duration_seconds", kind: gauge, help: "How long the app's last workload to end had run.",
+			from: apps.each(func(e *emitter, a *runs.Counters) {
+				if a.LastExit != nil && a.LastExit.Duration().OK {
+					e.number(a.LastExit.Duration().Value.Seconds())
+				}
+			})},
 		{name: "workload_app_cpu_seconds_total", kind: counter, help: "CPU time of all the app's workloads, living and ended, those shorter than a step included.",
 			from: apps.each(func(e *emitter, a *runs.Counters) {
 				if a.CPUTime.OK {

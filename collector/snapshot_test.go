@@ -144,9 +144,15 @@ func fullSnapshot() *workload.Snapshot {
 			{AppName: runs.AppName{App: pod.App, Namespace: "staging"}, Causes: []runs.CauseCount{{Cause: runs.ErrorCause, Count: 97}}},
 			{
 				AppName: runs.AppName{App: full.App}, Starts: n(91), Exits: n(92), OOMKills: n(93), CPUTime: procfs.Some(94 * time.Second),
-				Causes:   []runs.CauseCount{{Cause: runs.CompletedCause, Count: 90}, {Cause: runs.OOMNodeCause, Count: 2}},
-				LastExit: &runs.Run{Ended: time.UnixMilli(950_500), MemoryPeak: n(96), Verdict: runs.Verdict{Cause: runs.OOMNodeCause, ExitCode: procfs.Some(137)}},
+				Causes: []runs.CauseCount{{Cause: runs.CompletedCause, Count: 90}, {Cause: runs.OOMNodeCause, Count: 2}},
+				Past: runs.Past{EarlierSuccess: time.Unix(304, 0), LastExit: &runs.Run{
+					Started: time.Unix(900, 0), Ended: time.UnixMilli(950_500), MemoryPeak: n(96), Verdict: runs.Verdict{Cause: runs.OOMNodeCause, ExitCode: procfs.Some(137)},
+				}},
 			},
+		},
+		Jobs: []workload.Job{
+			{Timer: workload.Timer{Target: full.Target, Timer: "a.timer", LastTrigger: time.Unix(305, 0), NextTrigger: time.Unix(306, 0)}, Result: workload.JobFailed},
+			{Timer: workload.Timer{Target: full.Target, Timer: "new.timer"}},
 		},
 		Inactive: []workload.Inactive{{State: workload.FailedState, Footprint: &workload.Footprint{Layer: n(310), Time: time.Unix(311, 0)}, Target: &workload.Target{
 			App: workload.App{Appname: "backup", Orchestrator: "systemd"}, ID: "backup.service", Restarts: n(98),

@@ -49,6 +49,7 @@ var collectors = []struct {
 	{Group{workload.NetworkSignal, "Traffic by interface.", true}, networkRows},
 	{Group{workload.IOSignal, "Block io by device.", true}, ioRows},
 	{Group{workload.LifecycleSignal, "Starts, exits and their causes, OOM kills and CPU time, which outlive the workload.", true}, lifecycleRows},
+	{Group{workload.TimersSignal, "systemd's timers, and how their jobs went.", true}, timerRows},
 	{Group{workload.StateSignal, "The state of each workload, also of those that are not running.", true}, stateRows},
 	{Group{workload.WatermarksSignal, "Recent extremes of CPU and memory use.", true}, watermarkRows},
 	{Group{workload.NodeSignal, "Counts and distributions over all workloads.", true}, nodeRows},

@@ -32,6 +32,7 @@ const (
 	NodeSignal        Signal = "node"
 	HistogramsSignal  Signal = "histograms"
 	CAdvisorSignal    Signal = "cadvisor"
+	TimersSignal      Signal = "timers"
 	StateSignal       Signal = "state"
 	GroupsSignal      Signal = "groups"
 	RestSignal        Signal = "rest"

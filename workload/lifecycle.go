@@ -172,6 +172,9 @@ func (s *Sampler) finishLifecycle(discovery *Discovery, snapshot *Snapshot) {
 	if s.config.Recording != nil {
 		l.recording.Note(json.NewEncoder(s.config.Recording).Encode(step))
 	}
+	if discovery.Timers != nil {
+		step.Timed = appsOf(discovery.Timers)
+	}
 	l.views = l.book.Take(step)
 	snapshot.Views, snapshot.Apps = l.views, l.book.Counters(l.running, s.reader.Node.Has("memory"))
 }

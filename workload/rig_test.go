@@ -47,6 +47,7 @@ type rig struct {
 	targets   []*Target
 	withdrawn []Withdrawal
 	inactive  []*Inactive
+	timers    []Timer
 	// reports are the runtime's for the next step, at which it is heard from heardSince on, unless it is deaf.
 	reports    []runs.Report
 	reported   time.Duration
@@ -118,7 +119,7 @@ func (r *rig) Discover() Discovery {
 		r.midStep()
 		r.midStep = nil
 	}
-	found := Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Inactive: r.inactive}
+	found := Discovery{Targets: r.targets, Withdrawn: r.withdrawn, Inactive: r.inactive, Timers: r.timers}
 	if !r.deaf {
 		found.Reports, r.reports = r.reports, nil
 		found.Heard = []runs.Heard{{Source: testSource, Since: r.heardSince, Until: r.now.Wall}}

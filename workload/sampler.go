@@ -195,6 +195,9 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 	if r.On.Any(need.Lifecycle) {
 		s.finishLifecycle(&discovery, snapshot)
 	}
+	if r.On.Any(need.Timers) {
+		snapshot.Jobs = jobsOf(discovery.Timers, s.lifecycle.book)
+	}
 	if r.On.Any(need.State) {
 		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, &s.lifecycle, s.config.InactiveLimit)
 	}

@@ -27,6 +27,8 @@ type Snapshot struct {
 	Parents []Workload
 	// Apps are in the order of their names, starting with the nameless one.
 	Apps []runs.Counters
+	// Jobs are in the order of their timers.
+	Jobs []Job
 	// Inactive are in the order of their ids, none of which is among Workloads.
 	Inactive []Inactive
 	runs.Views

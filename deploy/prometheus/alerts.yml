@@ -16,12 +16,56 @@ groups:
           action: The exporter's page and /incidents say which limit was hit. Raise that limit or find the leak.
 
       - alert: WorkloadUnitFailed
-        expr: workload_state{orchestrator="systemd", state="failed"}
+        expr: |
+          workload_state{orchestrator="systemd", state="failed"}
+            unless on (job, instance, namespace, appname, entrypoint) workload_timer_last_result{result="failed"}
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.containerID }} on {{ $labels.instance }} has failed'
           action: Read its journal, and then start it again or run `systemctl reset-failed`.
+
+      # The second line holds it through a run that is skipped or still going. The result is absent for a step as a run ends.
+      - alert: WorkloadTimerJobFailed
+        expr: |
+          max without (result) (workload_timer_last_result{result="failed"})
+            or max without (result) (workload_timer_last_result)
+              and ignoring (timer, cause) workload_last_exit_timestamp_seconds{cause!~"completed|stopped|unknown"}
+        keep_firing_for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The last run of {{ $labels.timer }} on {{ $labels.instance }} has failed'
+          action: The exporter's page and /runs say why. Read the journal of its service, and then start that again.
+
+      # While a job runs, systemd has no next time for its timer. So this remembers the longest wait between two triggers.
+      - record: timer:workload_timer_period_seconds:max
+        expr: |
+          workload_timer_next_trigger_timestamp_seconds - workload_timer_last_trigger_timestamp_seconds
+              > last_over_time(timer:workload_timer_period_seconds:max[1h])
+            or last_over_time(timer:workload_timer_period_seconds:max[1h]) and workload_timer_last_trigger_timestamp_seconds
+            or workload_timer_next_trigger_timestamp_seconds - workload_timer_last_trigger_timestamp_seconds
+
+      - alert: WorkloadTimerJobHangs
+        expr: |
+          time() - workload_timer_last_trigger_timestamp_seconds > clamp_min(2 * timer:workload_timer_period_seconds:max, 3600)
+            and ignoring (result) workload_timer_last_result{result="running"}
+            unless workload_timer_next_trigger_timestamp_seconds
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The job of {{ $labels.timer }} on {{ $labels.instance }} has run for {{ $value | humanizeDuration }}, and keeps the next from starting'
+          action: See what it waits for, and stop its service. TimeoutStartSec= ends such a run by itself.
+
+      # A workload that is refused as it starts has never had a lower count.
+      - alert: WorkloadForksRefused
+        expr: |
+          increase(workload_pids_refused_total[10m]) > 0
+            or workload_pids_refused_total > 0 and on (job, instance, containerID) time() - workload_start_time_seconds < 600
+            or increase(workload_group_pids_refused_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ or $labels.appname $labels.pod $labels.cgroup }} on {{ $labels.instance }} was refused a new process or thread'
+          action: Raise its limit, with TasksMax= or --pids-limit, or find what leaks processes or threads.
 
       # A runtime lists a failed container until someone removes it, so this ends after an hour.
       - alert: WorkloadContainerFailed

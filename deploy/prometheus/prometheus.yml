@@ -5,6 +5,7 @@ global:
 
 rule_files:
   - alerts.yml
+  - sizing.yml
 
 scrape_configs:
   - job_name: workload_exporter

@@ -25,6 +25,7 @@ type Finder struct {
 	tree       *cgrouptree.Tree[notes]
 	selection  selection
 	inactive   inactiveList
+	timers     timerList
 	departed   departed
 	found      workload.Discovery
 	// meter is nil unless disk space is measured.
@@ -104,6 +105,9 @@ func (f *Finder) Discover() workload.Discovery {
 		}
 		f.takeFacts(r)
 		r.listInactive()
+		if r.Timers != nil && r.wanted {
+			f.found.Timers = f.timers.update(f, r)
+		}
 		if status, ok := r.report(); ok {
 			f.found.Statuses = append(f.found.Statuses, status)
 		}

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -62,6 +63,9 @@ func (f *Finder) admit(r *runtime, w *workload.Inactive) *inactiveEntry {
 		}
 		named := *c.Notes.target
 		named.Restarts = w.Restarts
+		if strings.HasSuffix(w.ID, ".timer") {
+			named.ID = w.ID // It has no cgroup of its own, and is listed under the names of what it starts.
+		}
 		w = withTarget(w, &named)
 	}
 	if !f.env.Wants(w.Orchestrator) || !f.selection.mayPass(w.Cgroup, nil) {

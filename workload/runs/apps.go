@@ -48,9 +48,9 @@ type Counters struct {
 	Causes []CauseCount
 	// CPUTime is all that its workloads have used, living and ended.
 	CPUTime procfs.Maybe[time.Duration]
-	// LastOOMKill is the step that counted the latest kill, and LastExit the run that ended last, or nil. They are not held.
+	// LastOOMKill is the step that counted the latest kill. It and Past are not held.
 	LastOOMKill time.Time
-	LastExit    *Run
+	Past
 }
 
 // CauseCount is how many of an app's runs have ended for one cause.
@@ -69,7 +69,8 @@ type Totals struct {
 	// CPUTime leaves out what the living cgroups have used, which they remember themselves.
 	CPUTime  procfs.Maybe[time.Duration] `json:"cpu_time,omitzero"`
 	LastKill time.Time                   `json:"last_kill,omitzero"`
-	LastExit *Run                        `json:"last_exit,omitzero"`
+	Past
+	HasTimer bool `json:"has_timer,omitzero"`
 	// A counter that first appears at 1 has not increased, as far as Prometheus can tell. So it is served as 0 at first.
 	HeldUntil time.Time `json:"held_until,omitzero"`
 	Active    time.Time `json:"active,omitzero"`
@@ -119,6 +120,9 @@ func (a *apps) begin() {
 	now := a.book.now
 	for _, one := range a.byName {
 		one.HeldUntil, one.Active = minTime(one.HeldUntil, now.Add(a.hold)), minTime(one.Active, now)
+		if one.HasTimer {
+			one.Active = now // Its timer may take a few steps to be listed.
+		}
 		for i := range one.Causes {
 			one.Causes[i].HeldUntil = minTime(one.Causes[i].HeldUntil, now.Add(a.hold))
 		}
@@ -176,8 +180,7 @@ func (a *apps) takeExit(run *Run, count bool) {
 	} else if one == nil && a.book.wall.Sub(run.EndedBy) < a.retention-a.hold {
 		one = a.get(appNameOf(&run.Who))
 	}
-	if one != nil && (one.LastExit == nil || one.LastExit.Serial == run.Serial || compareEnds(run, one.LastExit) > 0) {
-		one.LastExit = run
+	if one != nil && one.take(run) {
 		a.book.touched.note(appKey(one.Name))
 	}
 }
@@ -236,7 +239,7 @@ func (a *apps) expire(nameless *app) {
 	for _, one := range a.byName {
 		switch {
 		case one.running || one == nameless:
-		case !now.Before(one.lastChange().Add(a.retention)) && !one.Active.Equal(now):
+		case !now.Before(one.lastChange().Add(a.retentionOf(one))) && !one.Active.Equal(now):
 			a.drop(one)
 		default:
 			kept = append(kept, one)
@@ -297,6 +300,7 @@ func (t *Totals) add(other *Totals) {
 	for _, c := range other.Causes {
 		t.addCause(c)
 	}
+	t.EarlierSuccess = later(t.LastSuccess(), other.LastSuccess())
 	if t.LastExit == nil || other.LastExit != nil && compareEnds(other.LastExit, t.LastExit) > 0 {
 		t.LastExit = other.LastExit
 	}
@@ -316,7 +320,7 @@ func (one *app) counters(now time.Time, killsCounted bool) Counters {
 		return c
 	}
 	var exits uint64
-	c.Causes, c.CPUTime, c.LastExit = slices.Clone(one.Causes), one.CPUTime, one.LastExit
+	c.Causes, c.CPUTime, c.Past = slices.Clone(one.Causes), one.CPUTime, one.Past
 	for i := range c.Causes {
 		exits += c.Causes[i].Count
 		if held || now.Before(c.Causes[i].HeldUntil) {

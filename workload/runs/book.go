@@ -95,6 +95,9 @@ func NewBook(config Config) *Book {
 // Note adds the facts of a step, and leaves them for the next Take to act on.
 func (b *Book) Note(step *Step) {
 	b.setClock(step)
+	if step.Timed != nil {
+		b.apps.keepTimed(step.Timed)
+	}
 	for _, one := range step.Heard {
 		b.addHeard(one)
 	}

@@ -28,6 +28,8 @@ type Spent struct {
 
 // A Step is the facts of one step, and when it was taken. A recording has one on each line.
 type Step struct {
+	// Timed are the apps that have a timer. It is nil while nobody can tell.
+	Timed  []AppName     `json:"-"`
 	Time   time.Time     `json:"time"`
 	Uptime time.Duration `json:"uptime"`
 	Facts

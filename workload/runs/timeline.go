@@ -124,6 +124,8 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 		isNew := len(r.lives) > 0 || r.lastSign(run).After(b.meta.Since)
 		if isRun {
 			b.apps.takeExit(run, isNew && !done.Exit)
+		} else {
+			b.apps.takeSkip(run)
 		}
 		if done.Exit = true; isRun && run.Cause.isFault() && run.EndedBy.After(b.meta.Horizon) {
 			incidents = append(incidents, exitIncident(run))

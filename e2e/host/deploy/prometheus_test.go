@@ -43,7 +43,7 @@ func TestRulesFireAndKeepQuiet(t *testing.T) {
 
 type dashboard struct {
 	Templating struct {
-		List []struct{ Type, Name, Query string }
+		List []struct{ Type, Name, Query, AllValue string }
 	}
 	Panels []struct {
 		Type, Title string
@@ -58,7 +58,7 @@ func TestDashboardAndRulesFindData(t *testing.T) {
 	// Prometheus goes first, to see the lifecycle counters at zero.
 	address := harness.FreeAddress(t)
 	prometheus := harness.StartPrometheus(t, strings.NewReplacer(
-		"workload-exporter:9753", address, "15s", "1s", "alerts.yml", deployPath(t, "prometheus/alerts.yml"),
+		"workload-exporter:9753", address, "15s", "1s", "alerts.yml", deployPath(t, "prometheus/alerts.yml"), "sizing.yml", quickSizingRules(t),
 	).Replace(readDeployed(t, "prometheus/prometheus.yml")))
 	prometheus.AwaitQuery(t, "up")
 	harness.StartExporterWith(t, harness.Options{Address: address, Args: []string{"--demo", "--collector.descriptors", "--collector.disk", "--metrics.step=1s", "--collector.lifecycle.hold=5s"}})
@@ -68,6 +68,12 @@ func TestDashboardAndRulesFindData(t *testing.T) {
 	labelValues := regexp.MustCompile(`^label_values\((.+), (\w+)\)$`)
 	for _, variable := range board.Templating.List {
 		if variable.Type != "query" {
+			continue
+		}
+		if variable.AllValue != "" {
+			for i := range choices {
+				choices[i] = append(choices[i], "$"+variable.Name, variable.AllValue)
+			}
 			continue
 		}
 		call, chosen := labelValues.FindStringSubmatch(variable.Query), choices[0]
@@ -97,8 +103,8 @@ func TestDashboardAndRulesFindData(t *testing.T) {
 	t.Logf("%d queries gave data", queries)
 
 	// promtool's cases make up their series, so they cannot tell that a name is wrong.
-	for _, name := range regexp.MustCompile(`workload_[a-z]+_\w+`).FindAllString(readDeployed(t, "prometheus/alerts.yml"), -1) {
-		prometheus.AwaitQuery(t, name)
+	for _, name := range regexp.MustCompile(`[^:](workload_[a-z]+_\w+)`).FindAllStringSubmatch(readDeployed(t, "prometheus/alerts.yml")+readDeployed(t, "prometheus/sizing.yml"), -1) {
+		prometheus.AwaitQuery(t, name[1])
 	}
 	prometheus.AwaitQuery(t, `ALERTS{alertname="WorkloadOOMKilled", alertstate="firing", appname!=""}`)
 }

@@ -61,7 +61,7 @@ func watch(t *testing.T, sources []string, args ...string) exporter {
 
 func (e exporter) report(t *testing.T) report {
 	t.Helper()
-	r := report{Samples: e.Scrape(t, "lifecycle", "state", "exporter")}
+	r := report{Samples: e.Scrape(t, "lifecycle", "state", "timers", "exporter")}
 	var reply struct{ Incidents []incident }
 	harness.Must(t, json.Unmarshal(e.Get(t, "/incidents"), &reply))
 	r.incidents = reply.Incidents

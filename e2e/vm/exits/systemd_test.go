@@ -18,9 +18,9 @@ func asUser(uid string) []string {
 }
 
 // watchAsNobody starts an exporter of the units alone, with no privilege.
-func watchAsNobody(t *testing.T) exporter {
+func watchAsNobody(t *testing.T, args ...string) exporter {
 	t.Helper()
-	e := exporter{harness.StartExporterWith(t, harness.Options{Wrapper: asUser("65534"), Args: []string{shortStep, noHold, "--workload.sources=systemd"}})}
+	e := exporter{harness.StartExporterWith(t, harness.Options{Wrapper: asUser("65534"), Args: append(args, shortStep, noHold, "--workload.sources=systemd")})}
 	e.awaitBus(t, 1)
 	return e
 }
@@ -76,7 +76,7 @@ func TestAQuietNodeGetsNoRequest(t *testing.T) {
 	monitor.Await(t, logged("Monitoring"))
 	e := watchAsNobody(t)
 	e.awaitSteps(t, 1)
-	monitor.Await(t, logged("Member=ListUnitsByPatterns"))
+	monitor.Await(t, logged(`"*.timer"`))
 	atFirst := strings.Count(monitor.Log(), "Member=")
 	e.awaitSteps(t, 3)
 	t.Logf("connecting took %d requests", atFirst)

@@ -102,7 +102,7 @@ func TestCollect(t *testing.T) {
 	expect(t, "go", prefixes("?collect[]=go"), []string{"go_"})
 	expect(t, "repeated", prefixes("?collect%5B%5D=pids&collect[]=go&collect[]=pids&collect[]=go"), []string{"go_", "workload_pids"})
 	values := objects(readState(t, server, statePath+"?collect[]=pids")["workloads"])[0]["values"]
-	expect(t, "/state", values.(object), object{"workload_pids": 2.0, "workload_pids_limit": nil})
+	expect(t, "/state", values.(object), object{"workload_pids": 2.0, "workload_pids_limit": nil, "workload_pids_refused_total": 0.0})
 
 	for query, want := range map[string]string{"disk": "eru, pids, go, http", "cpu": "--collector.cpu", "": "no collector", "%1b%c2%9b": `\\x1b\\u009b`, "%zz": "does not parse"} {
 		for _, path := range []string{"/metrics", varzPath, statePath} {

@@ -64,6 +64,7 @@ func TestStateKeepsItsPromisedFields(t *testing.T) {
 	snapshot.Node.Gaps = []workload.Gap{{Subject: workload.PressureSubject}}
 	snapshot.Groups, snapshot.Rest, snapshot.Node.LargestInRest = []workload.Group{{}}, []workload.Rest{{}}, []workload.Unreported{{}}
 	snapshot.Inactive = []workload.Inactive{{Target: &workload.Target{}}}
+	snapshot.Jobs = []workload.Job{{Timer: workload.Timer{Target: &workload.Target{}}}}
 	fields := fieldsOf("", readState(t, newTestServer(t, Config{}, snapshot), statePath))
 	golden.Promised(t, "testdata/promised-state-fields.txt", fields)
 	manual := string(must(os.ReadFile("../../../docs/reference/routes.md")))

@@ -89,7 +89,7 @@ func TestDefaults(t *testing.T) {
 	expect(t, "sampler", c.Sampler, workload.Config{
 		Paths:    procfs.Paths{Proc: "/proc", Sys: "/sys", Cgroup: "/sys/fs/cgroup", Dev: "/dev"},
 		Hostname: "node-1.example.org", Step: 15 * time.Second, ShorterSteps: []time.Duration{10 * time.Second, 5 * time.Second}, HeldFiles: 20480,
-		Signals:       []workload.Signal{"cpu", "eru", "exporter", "groups", "info", "io", "lifecycle", "memory", "network", "node", "pids", "pressure", "rest", "state", "watermarks"},
+		Signals:       []workload.Signal{"cpu", "eru", "exporter", "groups", "info", "io", "lifecycle", "memory", "network", "node", "pids", "pressure", "rest", "state", "timers", "watermarks"},
 		LifecycleHold: 65 * time.Second, LifecycleRetention: 15 * time.Minute, WatermarkHold: 65 * time.Second, InactiveLimit: 1000,
 		HistogramBounds: []float64{0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 16, 32},
 	})

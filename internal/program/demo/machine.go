@@ -45,7 +45,7 @@ type machine struct {
 }
 
 func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
-	m := &machine{files: files, began: began, roles: roles(), slices: parentSlices(), endedCPU: map[string]float64{}, session: loginSession(), lastPID: 1000}
+	m := &machine{files: files, began: began, roles: append(roles(), reindex()), slices: parentSlices(), endedCPU: map[string]float64{}, session: loginSession(), lastPID: 1000}
 	m.addCrowd(workloads)
 	m.session.work(0, 0)
 	m.startProcesses(m.session)
@@ -55,7 +55,7 @@ func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
 	files.WriteDevice(disk.major, disk.minor, disk.name)
 	files.WriteDevice(volume.major, volume.minor, volume.name, disk.name)
 	m.followSchedules()
-	m.reports = append(m.reports, m.pastRuns()...)
+	m.reports = slices.Concat(m.reports, m.pastRuns(), m.pastJobs())
 	m.write()
 	return m
 }
@@ -63,7 +63,7 @@ func newMachine(files *simnode.Node, workloads int, began time.Time) *machine {
 // runtime tells a Finder what the machine runs.
 func (m *machine) runtime() adapter.Runtime {
 	return adapter.Runtime{Name: Orchestrator, Orchestrators: []string{Orchestrator}, New: func(*adapter.Env) adapter.Adapter {
-		return adapter.Adapter{Place: m.place, Facts: m.takeFacts, Inactive: m.listInactive, Status: func() workload.SourceStatus { return adapter.Up }}
+		return adapter.Adapter{Place: m.place, Facts: m.takeFacts, Inactive: m.listInactive, Timers: m.listTimers, Status: func() workload.SourceStatus { return adapter.Up }}
 	}}
 }
 

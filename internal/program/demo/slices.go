@@ -24,7 +24,7 @@ func queueWorker(name string) role {
 		schedule: schedule{elapsed: 3 * day},
 		tasks:    12, network: simnode.HostNamespace,
 		load: func(now, _ float64) load {
-			return load{cores: 0.148, heap: 240 * mib * wave(now, 61, 0.02), cache: 6 * mib}
+			return load{cores: 0.148, heldBack: queueThrottled / 4, heap: 240 * mib * wave(now, 61, 0.02), cache: 6 * mib}
 		},
 	}
 }

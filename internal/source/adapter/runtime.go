@@ -46,6 +46,8 @@ type Adapter struct {
 	// Inactive lists the workloads that are not running, and none while the runtime is down. Each keeps its pointer for as
 	// long as it is unchanged, and an unchanged list its order, so that a thousand of them cost a step next to nothing.
 	Inactive func() []*workload.Inactive
+	// Timers lists those that start its workloads, and is nil while the runtime is down. An unchanged list is the same slice.
+	Timers func() []workload.Timer
 	// Status says whether the source of names works. A runtime that needs only paths has none.
 	Status func() workload.SourceStatus
 	// Stores lists the daemons that are up and can tell disk space.

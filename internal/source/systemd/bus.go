@@ -28,6 +28,7 @@ const (
 	propertiesInterface = busName + ".Properties"
 	managerInterface    = systemdName + ".Manager"
 	unitInterface       = systemdName + ".Unit"
+	timerInterface      = systemdName + ".Timer"
 	serviceInterface    = systemdName + ".Service"
 )
 
@@ -47,16 +48,22 @@ type bus struct {
 	fail context.CancelCauseFunc
 	// owner is systemd's unique name. Any user may send signals to the exporter, but not under that name.
 	owner   atomic.Value
+	socket  *socket
+	after   func(time.Duration) <-chan time.Time
 	notices chan *notice
+	// firstHalf is the reader's own.
+	firstHalf *notice
+	// unfinished counts the notices whose facts the ledger does not have yet, and an open ping.
+	unfinished atomic.Int64
 }
 
 // connect returns a bus that has subscribed to systemd's changes. It closes the socket when ctx ends.
-func connect(ctx context.Context, e *adapter.Env, socket net.Conn) (*bus, error) {
-	b := &bus{env: e, notices: make(chan *notice, limits.MaxEvents)}
+func connect(ctx context.Context, e *adapter.Env, conn net.Conn) (*bus, error) {
+	b := &bus{env: e, after: time.After, socket: &socket{Conn: conn}, notices: make(chan *notice, limits.MaxEvents)}
 	b.ctx, b.fail = context.WithCancelCause(ctx)
-	context.AfterFunc(b.ctx, func() { _ = socket.Close() })
+	context.AfterFunc(b.ctx, func() { _ = conn.Close() })
 	var err error
-	if b.conn, err = dbus.NewConn(socket, dbus.WithContext(b.ctx), dbus.WithSignalHandler(b)); err != nil {
+	if b.conn, err = dbus.NewConn(b.socket, dbus.WithContext(b.ctx), dbus.WithSignalHandler(b)); err != nil {
 		return nil, err
 	}
 	if err := b.logIn(); err != nil {
@@ -66,10 +73,23 @@ func connect(ctx context.Context, e *adapter.Env, socket net.Conn) (*bus, error)
 	return b, b.subscribe()
 }
 
-// patiently ends the connection unless talk returns in time, which also frees a write to a bus that does not read.
-func (b *bus) patiently(what string, talk func() error) error {
-	timer := time.AfterFunc(b.env.RequestTimeout, func() { b.fail(fmt.Errorf("%s has not answered in %s", what, b.env.RequestTimeout)) })
-	defer timer.Stop()
+const timeoutSlices = 10
+
+// withTimeout ends the connection unless talk returns in time, which also frees a write to a bus that does not read.
+// It counts the time in slices, so that a pause of the exporter itself takes only one of them.
+func (b *bus) withTimeout(what string, talk func() error) error {
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		for range timeoutSlices {
+			select {
+			case <-done:
+				return
+			case <-b.after(b.env.RequestTimeout / timeoutSlices):
+			}
+		}
+		b.fail(fmt.Errorf("%s has not answered in %s", what, b.env.RequestTimeout))
+	}()
 	err := talk()
 	if b.ctx.Err() != nil {
 		return context.Cause(b.ctx)
@@ -78,7 +98,7 @@ func (b *bus) patiently(what string, talk func() error) error {
 }
 
 func (b *bus) logIn() error {
-	return b.patiently("the bus", func() error {
+	return b.withTimeout("the bus", func() error {
 		uid := strconv.Itoa(os.Geteuid())
 		err := b.conn.Auth([]dbus.Auth{dbus.AuthExternal(uid)})
 		if err == nil {
@@ -93,7 +113,7 @@ func (b *bus) logIn() error {
 }
 
 func (b *bus) call(destination string, path dbus.ObjectPath, method string, args ...any) (call *dbus.Call) {
-	err := b.patiently(destination, func() error {
+	err := b.withTimeout(destination, func() error {
 		call = b.conn.Object(destination, path).CallWithContext(b.ctx, method, dbus.FlagNoAutoStart, args...)
 		return call.Err
 	})
@@ -115,7 +135,10 @@ func (b *bus) subscribe() error {
 		"type='signal',sender='" + busName + "',member='NameOwnerChanged',arg0='" + systemdName + "'",
 		fromSystemd + "member='PropertiesChanged',arg0='" + serviceInterface + "'",
 		fromSystemd + "member='PropertiesChanged',arg0='" + unitInterface + "'",
+		fromSystemd + "member='PropertiesChanged',arg0='" + timerInterface + "'",
 		fromSystemd + "member='UnitRemoved'",
+		fromSystemd + "member='JobRemoved'",
+		fromSystemd + "member='JobNew',arg2='" + shutdownTarget + "'",
 		fromSystemd + "member='UnitFilesChanged'",
 		fromSystemd + "member='Reloading'",
 	} {
@@ -134,6 +157,8 @@ func (b *bus) subscribe() error {
 }
 
 func (b *bus) ping() error {
+	b.unfinished.Add(1)
+	defer b.unfinished.Add(-1)
 	return b.call(systemdName, managerPath, busName+".Peer.Ping").Err
 }
 
@@ -146,35 +171,58 @@ type listedUnit struct {
 	JobPath                                                        dbus.ObjectPath
 }
 
-// listServices also returns the list's place among the connection's messages.
-func (b *bus) listServices() (units []listedUnit, at dbus.Sequence, err error) {
-	call := b.call(systemdName, managerPath, managerInterface+".ListUnitsByPatterns", []string{}, []string{"*.service"})
+// list returns the loaded units of some states and names, and the list's place among the connection's messages.
+// With no states or patterns, any will do.
+func (b *bus) list(states, patterns []string) (units []listedUnit, at dbus.Sequence, err error) {
+	call := b.call(systemdName, managerPath, managerInterface+".ListUnitsByPatterns", states, patterns)
 	if err = call.Store(&units); len(units) > limits.MaxContainers {
-		err = errTooManyServices
+		err = errTooManyUnits
 	}
 	return units, call.ResponseSequence, err
 }
 
-// A property is a question about a unit, and where the answer goes.
+// A property is a name, and where its value goes.
 type property struct {
 	name string
 	into any
 }
 
-// ask leaves alone what systemd does not know, as when the unit is gone. Any other failure ends the connection.
-// It asks for each by name, since all of a service's hundreds of properties cost pid 1 far more.
-func (b *bus) ask(path dbus.ObjectPath, dbusInterface string, properties ...property) {
-	_ = b.patiently(systemdName, func() error {
-		calls := make([]*dbus.Call, len(properties))
-		for i, p := range properties {
-			calls[i] = b.conn.Object(systemdName, path).GoWithContext(b.ctx, propertiesInterface+".Get", dbus.FlagNoAutoStart, nil, dbusInterface, p.name)
+// A question is about some properties of one object.
+type question struct {
+	path          dbus.ObjectPath
+	dbusInterface string
+	properties    []property
+}
+
+func about(path dbus.ObjectPath, dbusInterface string, properties ...property) question {
+	return question{path, dbusInterface, properties}
+}
+
+// ask takes one round trip. It leaves alone what systemd does not know, as when the unit is gone. Any other failure ends
+// the connection. It asks for each property by name, since all of a service's hundreds cost pid 1 far more.
+func (b *bus) ask(questions ...question) {
+	if len(questions) == 0 {
+		return
+	}
+	_ = b.withTimeout(systemdName, func() error {
+		answers := map[*dbus.Call]any{}
+		for _, q := range questions {
+			object := b.conn.Object(systemdName, q.path)
+			for _, p := range q.properties {
+				answers[object.GoWithContext(b.ctx, propertiesInterface+".Get", dbus.FlagNoAutoStart, nil, q.dbusInterface, p.name)] = p.into
+			}
 		}
-		for i, call := range calls {
-			_ = (<-call.Done).Store(properties[i].into)
+		for call, into := range answers {
+			_ = (<-call.Done).Store(into)
 		}
 		if !b.conn.Connected() {
 			b.fail(errClosed)
 		}
 		return nil
 	})
+}
+
+// isCaughtUp reports whether the ledger has the facts of all that the bus has sent.
+func (b *bus) isCaughtUp() bool {
+	return b.socket.isQuiet() && b.unfinished.Load() == 0
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net"
 	"slices"
 	"strings"
@@ -48,12 +49,12 @@ const (
 
 // A fakeBus is a system bus and the systemd behind it, for one client at a time.
 type fakeBus struct {
-	mu       sync.Mutex
-	client   net.Conn
-	manner   manner
-	units    map[string]properties
-	requests int
-	// clock is in seconds. Each change takes one.
+	mu                           sync.Mutex
+	client                       net.Conn
+	manner                       manner
+	units                        map[string]properties
+	requests, questionsAboutRuns int
+	// clock is the time of the latest change, in microseconds.
 	clock uint64
 }
 
@@ -98,6 +99,9 @@ func (b *fakeBus) serve(client net.Conn) {
 
 func (b *fakeBus) reply(call *dbus.Message) {
 	b.requests++
+	if slices.Contains(call.Body, "MemoryPeak") {
+		b.questionsAboutRuns++
+	}
 	headers := map[dbus.HeaderField]any{dbus.FieldReplySerial: call.Serial()}
 	switch body, failure := b.answer(call); {
 	case b.manner == hangs, b.manner == hangsAtAnExit && slices.Contains(call.Body, "MemoryPeak"):
@@ -127,7 +131,7 @@ func (b *fakeBus) answer(call *dbus.Message) (body []any, failure string) {
 	case member == "Subscribe" && b.manner == denies:
 		return nil, "AccessDenied"
 	case member == "ListUnitsByPatterns":
-		return []any{b.list()}, ""
+		return []any{b.list(call.Body[0].([]string), call.Body[1].([]string))}, ""
 	case member == "Get":
 		for name, unit := range b.units {
 			path, value := call.Headers[dbus.FieldPath].Value(), unit[call.Body[1].(string)]
@@ -148,8 +152,11 @@ type row struct {
 	JobPath                                         dbus.ObjectPath
 }
 
-func (b *fakeBus) list() (rows []row) {
+func (b *fakeBus) list(states, patterns []string) (rows []row) {
 	for name, unit := range b.units {
+		if len(states) > 0 && unit["ActiveState"] != states[0] || len(patterns) > 0 && !strings.HasSuffix(name, patterns[0][1:]) {
+			continue
+		}
 		rows = append(rows, row{Name: name, Active: unit["ActiveState"].(string), Sub: unit["SubState"].(string), Path: systemd.PathOf(name), JobPath: "/"})
 	}
 	return rows
@@ -184,7 +191,7 @@ func (b *fakeBus) announce(sender, name string, unit properties) {
 	for key, value := range unit {
 		changed[key] = dbus.MakeVariant(value)
 	}
-	for _, kind := range []string{"Service", "Unit"} {
+	for _, kind := range []string{map[bool]string{false: "Service", true: "Timer"}[strings.HasSuffix(name, ".timer")], "Unit"} {
 		b.signal(sender, systemd.PathOf(name), "org.freedesktop.DBus.Properties.PropertiesChanged", prefix+kind, changed, []string{})
 	}
 }
@@ -214,28 +221,62 @@ func (s step) with(more properties) step {
 	return s
 }
 
-// play takes a unit through some steps, before it answers any question.
+func (b *fakeBus) tick() uint64 {
+	b.clock = max(b.clock+1, uint64(time.Now().UnixMicro()))
+	return b.clock
+}
+
+// play takes a unit through some steps, before it answers any question. A step with no state is no change of state.
 func (b *fakeBus) play(name string, steps ...step) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.units[name] == nil {
 		b.units[name] = properties{
 			"Slice": "system.slice", "Type": "simple", "UnitFileState": "enabled", "Delegate": false, "NRestarts": uint32(0), "InvocationID": []byte{},
+			"ActiveState": "inactive", "SubState": "dead", "NotifyAccess": "none", "RuntimeMaxUSec": uint64(math.MaxUint64),
 		}
 	}
 	unit := b.units[name]
 	for _, s := range steps {
-		b.clock++
-		if s.changes["ExecMainCode"] == int32(0) {
-			unit["InvocationID"] = fmt.Appendf(nil, "%016d", b.clock)
+		switch code := s.changes["ExecMainCode"]; {
+		case code == int32(0):
+			maps.Copy(unit, properties{"InvocationID": fmt.Appendf(nil, "%016d", b.tick()), "ConditionTimestamp": b.tick(), "ConditionResult": true})
+			maps.Copy(unit, properties{"MainPID": uint32(9), "ExecMainStartTimestamp": b.tick(), "ExecMainExitTimestamp": uint64(0)})
+		case code != nil:
+			maps.Copy(unit, properties{"MainPID": uint32(0), "ExecMainExitTimestamp": b.tick()})
 		}
-		unit["ActiveState"], unit["SubState"], _ = strings.Cut(s.state, "/")
-		unit["StateChangeTimestamp"], unit["StateChangeTimestampMonotonic"] = uint64(at(b.clock).UnixMicro()), b.clock*1e6
 		maps.Copy(unit, s.changes)
-		b.announce(systemdOwner, name, unit)
+		b.announce(systemdOwner, name, unit) // systemd sends what has changed so far, before it changes the state.
+		if s.state != "" {
+			b.enter(unit, s.state)
+			b.announce(systemdOwner, name, unit)
+		}
 	}
 }
 
-func at(clock uint64) time.Time {
-	return sourcetest.LongAgo.Add(time.Duration(clock) * time.Second).Local()
+func (b *fakeBus) enter(unit properties, state string) {
+	isIn := func(states ...any) bool { return slices.Contains(states, unit["ActiveState"]) }
+	wasDown, wasActive, now := isIn("inactive", "failed"), isIn("active"), b.tick()
+	unit["ActiveState"], unit["SubState"], _ = strings.Cut(state, "/")
+	down, active := isIn("inactive", "failed"), isIn("active")
+	for name, happens := range map[string]bool{
+		"StateChange": true, "InactiveExit": wasDown && !down, "InactiveEnter": down && !wasDown, "ActiveEnter": active && !wasActive, "ActiveExit": wasActive && !active,
+	} {
+		if happens {
+			unit[name+"Timestamp"] = now
+		}
+	}
+	if down {
+		unit["MainPID"], unit["Job"] = uint32(0), job{0, "/"}
+	}
+}
+
+func (b *fakeBus) now() (now uint64) {
+	b.do(func() { now = b.tick() })
+	return now
+}
+
+func (b *fakeBus) timeOf(name, property string) (at time.Time) {
+	b.do(func() { at = time.UnixMicro(int64(b.units[name][property].(uint64))).UTC() })
+	return at
 }

@@ -4,85 +4,151 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
+
+// announcementDelay is how long systemd and the bus are given to pass on a change.
+const announcementDelay = time.Second
 
 // A ledger is what the session writes and the steps read.
 type ledger struct {
 	env *adapter.Env
 
-	mu     sync.Mutex
-	events []adapter.Event
+	mu      sync.Mutex
+	reports []adapter.Report
+	// bus is nil between sessions. heard is of the present session, and unstated has those that have ended.
+	bus      *bus
+	heard    runs.Heard
+	unstated []runs.Heard
 	// cgroups are by unit, and restarts by cgroup. Both have the services that run or have run.
 	cgroups  map[string]string
 	restarts map[string]uint64
 	inactive map[string]*workload.Inactive
 	// listed has the values of inactive, and is nil after a change.
 	listed []*workload.Inactive
+	timers []workload.Timer
 }
 
 func newLedger(e *adapter.Env) *ledger {
 	return &ledger{env: e, cgroups: map[string]string{}, restarts: map[string]uint64{}, inactive: map[string]*workload.Inactive{}}
 }
 
-func (l *ledger) announce(e adapter.Event) {
+func (l *ledger) takeFacts() adapter.Facts {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.events) < limits.MaxEvents {
-		l.events = append(l.events, e)
-	} else {
-		l.env.Refuse(limits.Events, systemdName)
+	facts := adapter.Facts{Reports: l.reports, Heard: l.unstated}
+	l.reports, l.unstated = nil, nil
+	if l.bus != nil {
+		if until := time.Now().Add(-announcementDelay); until.After(l.heard.Until) && l.bus.isCaughtUp() {
+			l.heard.Until = until
+		}
+		facts.Heard = append(facts.Heard, l.heard)
 	}
+	return facts
 }
 
-func (l *ledger) takeEvents() (events []adapter.Event) {
+// heardUntil returns the later of a session's own time and that up to which a step has found nothing unread.
+func (l *ledger) heardUntil(own time.Time) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	events, l.events = l.events, nil
-	return events
+	if l.heard.Until.After(own) {
+		return l.heard.Until
+	}
+	return own
 }
 
-// update takes the present state of some services, by unit. One that is gone is nil.
-func (l *ledger) update(services map[string]*service) {
+// update takes the reports and the present state of some services.
+func (l *ledger) update(b *bus, services map[*service]bool, timers []workload.Timer, heard runs.Heard) {
+	heard.Until = l.heardUntil(heard.Until)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for unit, svc := range services {
-		delete(l.restarts, l.cgroups[unit])
-		delete(l.cgroups, unit)
-		var now *workload.Inactive
-		if svc != nil {
-			target := svc.target
-			target.Cgroup, target.Restarts = svc.cgroup(), procfs.Some(uint64(svc.outcome.restarts))
-			if svc.slice != "" {
-				l.cgroups[unit], l.restarts[target.Cgroup] = target.Cgroup, target.Restarts.Value
-			}
-			if state := svc.state(); state != "" {
-				now = &workload.Inactive{Target: &target, State: state, Cause: svc.cause, Ended: svc.ended}
+	l.bus, l.heard = b, heard
+	l.setTimers(timers)
+	// A unit that systemd has let go may be back under the same name.
+	for _, unloaded := range []bool{true, false} {
+		for svc := range services {
+			if svc.unloaded == unloaded {
+				l.takeReports(svc)
+				l.setState(svc)
 			}
 		}
-		l.setInactive(unit, now)
 	}
 }
 
-func (l *ledger) setInactive(unit string, now *workload.Inactive) {
-	switch was := l.inactive[unit]; {
-	case was == nil && now == nil:
-	case now == nil:
-		delete(l.inactive, unit)
-		l.listed = nil
-	case was == nil || was.State != now.State || was.Cause != now.Cause || !was.Ended.Equal(now.Ended) || was.Restarts != now.Restarts:
-		l.inactive[unit], l.listed = now, nil
+func (l *ledger) takeReports(svc *service) {
+	place := svc.cgroup()
+	for _, report := range svc.takeReports() {
+		if report.Who, report.Source = svc.target.Who(), orchestrator; svc.settings.slice != "" {
+			report.Cgroup = place
+		}
+		if len(l.reports) < limits.MaxContainers {
+			l.reports = append(l.reports, adapter.Report{Report: report, Places: []string{place}})
+		} else {
+			l.env.Refuse(limits.Events, systemdName)
+		}
 	}
 }
 
-// forgetServices is for the end of a session, after which any state may be stale.
-func (l *ledger) forgetServices() {
+func (l *ledger) setState(svc *service) {
+	unit, target := svc.target.ID, svc.target
+	target.Cgroup, target.Restarts = svc.cgroup(), procfs.Some(uint64(svc.record.restarts))
+	delete(l.restarts, l.cgroups[unit])
+	delete(l.cgroups, unit)
+	if svc.settings.slice != "" && !svc.unloaded {
+		l.cgroups[unit], l.restarts[target.Cgroup] = target.Cgroup, target.Restarts.Value
+	}
+	l.setInactive(target, svc.state())
+}
+
+func (l *ledger) setTimers(timers []workload.Timer) {
+	stopped := map[string]bool{}
+	for _, t := range timers {
+		if t.Stopped {
+			target := *t.Target
+			target.ID, stopped[t.Timer] = t.Timer, true
+			l.setInactive(target, runs.StoppedState)
+		}
+	}
+	for _, t := range l.timers {
+		if t.Stopped && !stopped[t.Timer] {
+			l.setInactive(workload.Target{ID: t.Timer}, "")
+		}
+	}
+	l.timers = timers
+}
+
+func (l *ledger) listTimers() []workload.Timer {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.timers
+}
+
+func (l *ledger) setInactive(target workload.Target, state runs.State) {
+	unit := target.ID
+	switch was := l.inactive[unit]; {
+	case was == nil && state == "":
+	case state == "":
+		delete(l.inactive, unit)
+		l.listed = nil
+	case was == nil || was.State != state || was.Restarts != target.Restarts:
+		l.inactive[unit], l.listed = &workload.Inactive{Target: &target, State: state}, nil
+	}
+}
+
+// disconnect is for the end of a session, after which any state may be stale.
+func (l *ledger) disconnect() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bus != nil {
+		l.bus, l.unstated = nil, append(l.unstated, l.heard)
+	}
+	l.timers = nil
 	clear(l.cgroups)
 	clear(l.restarts)
 	clear(l.inactive)

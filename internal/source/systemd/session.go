@@ -1,36 +1,40 @@
 package systemd
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
-	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
-// longestBurst is how many notices may pass before the steps hear of the services' states.
+// longestBurst is how many notices may pass before the steps hear of them.
 const longestBurst = 512
 
-var errTooManyServices = fmt.Errorf("%w: more than %d services", limits.ErrTooLarge, limits.MaxContainers)
+var errTooManyUnits = fmt.Errorf("%w: more than %d units", limits.ErrTooLarge, limits.MaxContainers)
 
-// A session follows the services for as long as one connection lasts. It asks systemd only about what has changed.
+// A session follows the services for as long as one connection lasts. It asks systemd only about what has changed, and
+// only once it has read what is queued, so that the more it is behind, the less it asks.
 type session struct {
 	*systemd
-	bus *bus
+	bus      *bus
+	services map[string]*service
+	// changed are those that the ledger has not heard of yet.
+	changed map[*service]bool
+	timers  map[string]*timer
+	// timerList is nil after a change.
+	timerList []workload.Timer
+	heard     runs.Heard
+	// boot is when systemd started.
+	boot usec
 	// reloading is set while systemd drops all its units in order to load them again.
 	reloading bool
-	// changed are the services that the ledger has not heard of yet. One that is gone is nil.
-	changed map[string]*service
 }
 
 func (s *systemd) runSession(ctx context.Context) error {
@@ -44,212 +48,142 @@ func (s *systemd) runSession(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	defer s.ledger.forgetServices()
-	return (&session{systemd: s, bus: b, changed: map[string]*service{}}).follow()
+	defer s.ledger.disconnect()
+	return (&session{systemd: s, bus: b, services: map[string]*service{}, changed: map[*service]bool{}}).follow()
 }
 
 func (s *session) follow() error {
-	units, listedAt, err := s.bus.listServices()
-	if err != nil {
-		return err
-	}
-	if s.adoptAll(units); !s.publish() {
-		return context.Cause(s.bus.ctx)
-	}
-	s.daemon.SetUp()
-	for burst := 1; ; burst++ {
+	now := time.Now()
+	s.heard = runs.Heard{Source: orchestrator, Since: now, Until: now, Listed: now}
+	listedAt, err := s.adoptAll()
+	for handled := 0; err == nil; {
+		// A service that restarts is failed or dead for an instant, which no step should see.
+		if len(s.bus.notices) == 0 || handled >= longestBurst {
+			if !s.publish() {
+				return context.Cause(s.bus.ctx)
+			}
+			s.daemon.SetUp()
+			s.bus.unfinished.Add(int64(-handled))
+			handled = 0
+		}
 		select {
 		case <-s.bus.ctx.Done():
-			return context.Cause(s.bus.ctx)
+			err = context.Cause(s.bus.ctx)
 		case <-s.unannounced:
 			err = s.bus.ping() // A hung bus is as silent as a quiet node.
 		case n := <-s.bus.notices:
-			if n.sequence > listedAt {
+			if handled++; n.sequence > listedAt || n.kind == jobRemoved {
 				err = s.handle(n)
 			}
 		}
-		if err != nil {
-			return err
-		}
-		// A service that restarts is failed or dead for an instant, which no step should see.
-		if len(s.bus.notices) == 0 || burst >= longestBurst {
-			s.publish()
-			burst = 0
-		}
 	}
+	return err
 }
 
 // publish returns false if the connection has ended, and answers may be missing.
 func (s *session) publish() bool {
-	for _, svc := range s.changed {
-		if svc != nil && svc.isIdle() && !svc.expected.OK {
-			svc.expected = procfs.Some(s.isExpected(svc))
+	for svc := range s.changed {
+		s.bus.ask(svc.questions()...)
+	}
+	for _, t := range s.timers {
+		s.bus.ask(t.questions()...)
+		if s.changed[s.services[t.unit]] {
+			s.timerList = nil
 		}
+	}
+	if s.timerList == nil {
+		s.timerList = s.listTimers()
 	}
 	if s.bus.ctx.Err() != nil {
 		return false
 	}
-	s.ledger.update(s.changed)
+	s.ledger.update(s.bus, s.changed, s.timerList, s.heard)
 	clear(s.changed)
 	return true
 }
 
-// isExpected asks about the latest run and not by name, which would make systemd load a unit that it has let go.
-func (s *session) isExpected(svc *service) bool {
-	var kind, fileState string
-	path := pathOfRun(svc.run.invocation)
-	if s.bus.ask(path, serviceInterface, property{"Type", &kind}); kind != "" && kind != "oneshot" {
-		s.bus.ask(path, unitInterface, property{"UnitFileState", &fileState})
-	}
-	return strings.HasPrefix(fileState, "enabled")
-}
-
-func (s *session) adoptAll(units []listedUnit) {
-	services := make(map[string]*service, len(units))
-	for _, unit := range units {
-		if target, ok := targetOf(unit.Name); ok && len(unit.Name) <= maxUnitName && s.bus.ctx.Err() == nil {
-			svc := &service{target: target}
-			s.adopt(svc, unit)
-			services[unit.Name], s.changed[unit.Name] = svc, svc
-		}
-	}
-	if s.bus.ctx.Err() == nil {
-		s.services = services
-	}
-}
-
-// adopt takes a service as the list has it. A run that has ended unwatched is no event: its cgroup has told of that.
-func (s *session) adopt(svc *service, unit listedUnit) {
-	svc.phase = phase{activeState: unit.ActiveState, subState: unit.SubState}
-	svc.running = !svc.phase.isDown()
-	switch {
-	case svc.running:
-		s.bus.ask(unit.Path, serviceInterface, property{"Slice", &svc.slice}, property{"NRestarts", &svc.outcome.restarts})
-		svc.run = run{startJob: unit.JobID, inode: s.inodeOf(svc), stopping: unit.ActiveState == "deactivating"}
-		svc.run.askedToStop = svc.run.stopping && (unit.JobType == "stop" || unit.JobType == "restart")
-		return
-	case unit.ActiveState == "active":
-		return
-	}
-	s.bus.ask(unit.Path, unitInterface, property{"InvocationID", &svc.run.invocation})
-	if len(svc.run.invocation) == 0 && unit.ActiveState == "inactive" {
-		return
-	}
-	s.bus.ask(unit.Path, unitInterface, property{"StateChangeTimestamp", &svc.phase.since})
-	s.bus.ask(unit.Path, serviceInterface, append(svc.outcome.properties(), property{"Slice", &svc.slice})...)
-	// What an earlier session saw is better than the record.
-	if old := s.services[unit.Name]; old != nil && !old.running && old.cause != "" && bytes.Equal(old.run.invocation, svc.run.invocation) {
-		svc.run, svc.cause, svc.ended = old.run, old.cause, old.ended
-		return
-	}
-	svc.run.askedToStop = svc.outcome.looksStopped()
-	svc.cause, svc.ended = svc.outcome.cause(svc.run.askedToStop), svc.phase.time()
-}
-
 func (s *session) handle(n *notice) error {
 	switch n.kind {
-	case serviceChanged, unitChanged:
-		return s.change(n)
-	case unitRemoved:
-		if !s.reloading && s.services[n.unit] != nil {
-			delete(s.services, n.unit)
-			s.changed[n.unit] = nil
+	case unitChanged:
+		// systemd announces changes in the order in which they happen.
+		if at := n.since.time(); at.After(s.heard.Until) && at.Before(time.Now()) {
+			s.heard.Until = at
 		}
+		return s.change(n)
+	case jobRemoved:
+		s.endJob(n)
+	case shutdownQueued:
+		s.heard.ShuttingDown = true
+	case unitRemoved:
+		s.remove(n.unit)
 	case reloadBegan:
 		s.reloading = true
 	case reloadEnded, unitFilesChanged:
 		s.reloading = false
-		for name, svc := range s.services {
-			if svc.expected.OK {
-				svc.expected, s.changed[name] = procfs.Maybe[bool]{}, svc
+		for _, svc := range s.services {
+			if svc.knowsFileState {
+				s.changed[svc] = true
 			}
+			svc.hasSettings, svc.knowsFileState = false, false
 		}
+		// A reload brings timers and moves their times without any change of state.
+		return s.readTimers()
 	}
 	return nil
+}
+
+func (s *session) remove(unit string) {
+	if s.reloading {
+		return
+	}
+	if svc := s.services[unit]; svc != nil {
+		svc.unloaded, s.changed[svc] = true, true
+	}
+	delete(s.services, unit)
+	if s.timers[unit] != nil {
+		delete(s.timers, unit)
+		s.timerList = nil
+	}
+}
+
+// serviceNamed returns nil for a unit that is no workload.
+func (s *session) serviceNamed(unit string) *service {
+	if s.services[unit] == nil && len(unit) <= maxUnitName {
+		if target, ok := targetOf(unit); ok {
+			s.services[unit] = &service{target: target}
+		}
+	}
+	return s.services[unit]
 }
 
 func (s *session) change(n *notice) error {
-	svc := s.services[n.unit]
-	if svc == nil {
-		target, ok := targetOf(n.unit)
-		if !ok {
-			return nil
-		}
-		if len(s.services) >= limits.MaxContainers {
-			return errTooManyServices
-		}
-		svc = &service{target: target}
-		s.services[n.unit] = svc
+	if t := s.timerNamed(n.unit); t != nil {
+		t.phase, t.schedule, s.timerList = n.phase, n.schedule, nil
 	}
-	if n.kind == serviceChanged {
-		svc.outcome = n.outcome
+	svc := s.serviceNamed(n.unit)
+	if len(s.services)+len(s.timers) > limits.MaxContainers {
+		return errTooManyUnits
+	}
+	if svc == nil {
 		return nil
 	}
-	s.changed[n.unit] = svc
-	if svc.begins(n.phase) {
-		s.begin(svc, n.phase)
+	was := svc.record
+	svc.enter(&n.record, func() uint64 { return s.inodeAt(svc.cgroup()) })
+	// A reload has systemd repeat the record of every unit.
+	if n.since != was.since || n.restarts != was.restarts || n.subState != was.subState {
+		s.changed[svc] = true
+		s.checkStartLimit(svc)
 	}
-	if svc.enter(n.phase); svc.running && n.phase.isDown() {
-		s.end(svc)
+	if n.conditionsChecked != was.conditionsChecked {
+		s.checkConditions(svc)
 	}
 	return nil
 }
 
-func (s *session) begin(svc *service, p phase) {
-	var slice string
-	if s.bus.ask(pathOf(svc.target.ID), serviceInterface, property{"Slice", &slice}); slice != "" {
-		svc.slice = slice
-	}
-	inode := s.inodeOf(svc)
-	svc.running, svc.expected = true, procfs.Maybe[bool]{}
-	svc.run = run{invocation: p.invocation, startJob: p.job.ID, inode: inode, inherited: inode != 0 && inode == svc.run.inode}
-	started := workload.Event{Kind: workload.Started}
-	if p.isUp() {
-		svc.run.began, started.Time = p.sinceMonotonic, p.time()
-	}
-	s.announce(svc, started)
-	// Steps learn of it at once, so that its exit waits for a cause even if the notices queue up.
-	s.ledger.update(map[string]*service{svc.target.ID: svc})
-}
-
-func (s *session) end(svc *service) {
-	svc.running, svc.run.invocation = false, svc.phase.invocation
-	svc.cause, svc.ended = svc.outcome.cause(svc.run.askedToStop), svc.phase.time()
-	// A script with RemainAfterExit= may leave a daemon behind. systemd will not see that end, but its cgroup will.
-	if svc.phase.subState == "exited" && svc.run.inode != 0 && s.inodeOf(svc) == svc.run.inode {
-		return
-	}
-	exited := workload.Event{Kind: workload.Exited, Time: svc.ended, Cause: svc.cause, Ran: svc.ran()}
-	exited.ExitCode, exited.Signal = svc.outcome.exit()
-
-	// systemd has these for as long as the unit stays loaded and does not start again, the peak since version 255.
-	const unknown = math.MaxUint64
-	var cpu, peak uint64 = unknown, unknown
-	delegates := true
-	s.bus.ask(pathOfRun(svc.run.invocation), serviceInterface,
-		property{"Delegate", &delegates}, property{"CPUUsageNSec", &cpu}, property{"MemoryPeak", &peak})
-	// The figures of a unit that makes its own cgroups may be those of other workloads.
-	if !delegates && cpu != unknown {
-		exited.CPUTime = procfs.Some(time.Duration(cpu))
-	}
-	if !delegates && peak != unknown && !svc.run.inherited {
-		exited.MemoryPeak = procfs.Some(peak)
-	}
-	s.announce(svc, exited)
-}
-
-func (s *session) announce(svc *service, e workload.Event) {
-	place := svc.cgroup()
-	if svc.slice != "" {
-		e.Cgroup = place
-	}
-	s.ledger.announce(adapter.Event{Event: e, Places: []string{place}})
-}
-
-// inodeOf returns zero for a service that has no cgroup.
-func (s *session) inodeOf(svc *service) uint64 {
+// inodeAt returns zero where there is no cgroup.
+func (s *systemd) inodeAt(cgroup string) uint64 {
 	var st unix.Stat_t
-	if unix.Lstat(s.env.Paths.Cgroup+svc.cgroup(), &st) != nil {
+	if unix.Lstat(s.env.Paths.Cgroup+cgroup, &st) != nil {
 		return 0
 	}
 	return st.Ino

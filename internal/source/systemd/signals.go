@@ -12,18 +12,21 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/limits"
 )
 
-const maxUnitName = 255
+const (
+	maxUnitName = 255
+	// Every way to shut down has a job for this unit, and nothing else has.
+	shutdownTarget = "shutdown.target"
+)
 
 var errRestarted = errors.New("systemd has restarted")
 
 type noticeKind int
 
 const (
-	// At every change of a service, systemd sends serviceChanged and then unitChanged. Each has all of its properties
-	// that can change, so no state is missed, however short.
-	serviceChanged noticeKind = iota
-	unitChanged
+	unitChanged noticeKind = iota
 	unitRemoved
+	jobRemoved
+	shutdownQueued
 	unitFilesChanged
 	reloadBegan
 	reloadEnded
@@ -34,45 +37,11 @@ type notice struct {
 	kind     noticeKind
 	sequence dbus.Sequence
 	unit     string
-	outcome  outcome
-	phase    phase
-}
-
-// An outcome is what the Service interface tells of the present or latest run.
-type outcome struct {
-	result   string
-	restarts uint32
-	// mainCode is waitid's si_code for the main process, and zero until that has ended.
-	mainCode, mainStatus int32
-	// mainStarted is in monotonic microseconds.
-	mainStarted uint64
-}
-
-func (o *outcome) properties() []property {
-	return []property{
-		{"Result", &o.result}, {"NRestarts", &o.restarts}, {"ExecMainCode", &o.mainCode}, {"ExecMainStatus", &o.mainStatus},
-		{"ExecMainStartTimestampMonotonic", &o.mainStarted},
-	}
-}
-
-// A phase is what the Unit interface tells.
-type phase struct {
-	activeState, subState string
-	// since and sinceMonotonic are in microseconds.
-	since, sinceMonotonic uint64
-	// invocation is new at each start.
-	invocation []byte
-	job        struct {
-		ID   uint32
-		Path dbus.ObjectPath
-	}
-}
-
-func (p *phase) properties() []property {
-	return []property{
-		{"StateChangeTimestamp", &p.since}, {"InvocationID", &p.invocation}, {"StateChangeTimestampMonotonic", &p.sinceMonotonic},
-		{"ActiveState", &p.activeState}, {"SubState", &p.subState}, {"Job", &p.job},
-	}
+	// Of a service, this has the whole record, and of other units the phase.
+	record
+	schedule
+	jobID     uint32
+	jobResult string
 }
 
 // DeliverSignal runs in the goroutine that reads the connection, so it must not wait.
@@ -84,7 +53,7 @@ func (b *bus) DeliverSignal(_, _ string, signal *dbus.Signal) {
 		if b.owner.Load() != signal.Sender {
 			return nil
 		}
-		return b.queue(noticeOf(signal))
+		return b.queue(b.noticeOf(signal))
 	})
 	if err != nil {
 		b.fail(err)
@@ -95,6 +64,7 @@ func (b *bus) queue(n *notice) error {
 	if n == nil {
 		return nil
 	}
+	b.unfinished.Add(1)
 	select {
 	case b.notices <- n:
 		return nil
@@ -105,7 +75,7 @@ func (b *bus) queue(n *notice) error {
 }
 
 // noticeOf returns nil for a signal that is of no interest.
-func noticeOf(signal *dbus.Signal) *notice {
+func (b *bus) noticeOf(signal *dbus.Signal) *notice {
 	n := &notice{sequence: signal.Sequence}
 	switch signal.Name {
 	case managerInterface + ".UnitFilesChanged":
@@ -116,24 +86,50 @@ func noticeOf(signal *dbus.Signal) *notice {
 		}
 	case managerInterface + ".UnitRemoved":
 		n.kind, n.unit = unitRemoved, argument[string](signal, 0)
-	case propertiesInterface + ".PropertiesChanged":
-		if n.unit = unitAt(signal.Path); !strings.HasSuffix(n.unit, ".service") || len(n.unit) > maxUnitName {
+	case managerInterface + ".JobNew":
+		if n.kind = shutdownQueued; argument[string](signal, 2) != shutdownTarget {
 			return nil
 		}
-		wanted := n.outcome.properties()
-		if argument[string](signal, 0) == unitInterface {
-			n.kind, wanted = unitChanged, n.phase.properties()
-		}
-		changed := argument[map[string]dbus.Variant](signal, 1)
-		for _, p := range wanted {
-			if value, ok := changed[p.name]; ok {
-				_ = value.Store(p.into) // A value of another type is as good as none.
-			}
-		}
+	case managerInterface + ".JobRemoved":
+		n.kind, n.jobID, n.unit, n.jobResult = jobRemoved, argument[uint32](signal, 0), argument[string](signal, 2), argument[string](signal, 3)
+	case propertiesInterface + ".PropertiesChanged":
+		return b.changeOf(signal)
 	default:
 		return nil
 	}
 	return n
+}
+
+// changeOf joins the two signals that systemd sends at every change of a unit: one for its kind, and then one for what
+// all units have. Each has all the properties that can change, so no state is missed, however short.
+func (b *bus) changeOf(signal *dbus.Signal) *notice {
+	unit := unitAt(signal.Path)
+	if len(unit) > maxUnitName {
+		return nil
+	}
+	if b.firstHalf == nil || b.firstHalf.unit != unit {
+		b.firstHalf = &notice{unit: unit}
+	}
+	n, changed := b.firstHalf, argument[map[string]dbus.Variant](signal, 1)
+	switch argument[string](signal, 0) {
+	case serviceInterface:
+		store(changed, n.serviceProperties())
+	case timerInterface:
+		store(changed, n.timerProperties())
+	case unitInterface:
+		store(changed, append(n.unitProperties(), n.clockProperty()))
+		n.sequence, b.firstHalf = signal.Sequence, nil
+		return n
+	}
+	return nil
+}
+
+func store(values map[string]dbus.Variant, wanted []property) {
+	for _, p := range wanted {
+		if value, ok := values[p.name]; ok {
+			_ = value.Store(p.into) // A value of another type is as good as none.
+		}
+	}
 }
 
 func argument[T any](signal *dbus.Signal, index int) (value T) {

@@ -1,8 +1,9 @@
 // Package systemd finds the services of the system's and the users' systemd, and follows the system's over D-Bus.
 //
 // names.go names a service by its cgroup, which needs no bus. bus.go talks to systemd and signals.go reads what it
-// announces. session.go lists and follows the services, service.go tracks one, and cause.go says why it ended. What
-// they learn reaches the steps through ledger.go.
+// announces. session.go follows the services, adopt.go takes them as a new connection finds them, and service.go tracks
+// one. record.go reads what systemd keeps of a run, and run.go reports it. refusals.go has the starts that fail
+// before there is a run, and timers.go the timers. All reaches the steps through ledger.go.
 package systemd
 
 import (
@@ -34,16 +35,14 @@ type systemd struct {
 	ledger *ledger
 	// unannounced tells the session of a new cgroup that systemd has said nothing about.
 	unannounced chan struct{}
-	// services are those of the latest session, by name. Only sessions use them.
-	services map[string]*service
 }
 
 func newAdapter(e *adapter.Env) adapter.Adapter {
 	s := &systemd{env: e, ledger: newLedger(e), unannounced: make(chan struct{}, 1)}
 	s.daemon = daemon.New(e, orchestrator, e.Settings.Get(Socket), s.runSession)
 	return adapter.Adapter{
-		Match: s.match, Clients: s.daemon.Clients(), Events: s.ledger.takeEvents, Inactive: s.ledger.listInactive, Status: s.status,
-		NamesByCgroup: true,
+		Match: s.match, Clients: s.daemon.Clients(), Facts: s.ledger.takeFacts, Inactive: s.ledger.listInactive, Status: s.status,
+		Timers: s.ledger.listTimers, NamesByCgroup: true,
 	}
 }
 
@@ -57,7 +56,8 @@ func (s *systemd) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		claim.Target.ID = uid + "/" + target.ID
 	} else if s.daemon != nil {
 		claim.Name = func(t *workload.Target) { t.Restarts = s.ledger.restartsAt(c.Path) }
-		if s.daemon.IsUp() && !s.ledger.restartsAt(c.Path).OK {
+		claim.Target.Source = orchestrator
+		if s.daemon.IsUp() && !s.ledger.restartsAt(c.Path).OK && s.inodeAt(c.Path) != 0 {
 			select {
 			case s.unannounced <- struct{}{}:
 			default:

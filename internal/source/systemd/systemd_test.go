@@ -1,34 +1,43 @@
 package systemd_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/go-kit/log"
 	"github.com/godbus/dbus/v5"
 	"go.uber.org/goleak"
 
+	"github.com/workloadexporter/workload_exporter/internal/source"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
+	"github.com/workloadexporter/workload_exporter/internal/source/systemd"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+// A node passes what its source states to a book of runs.
 type node struct {
 	*sourcetest.Node
 	bus   *fakeBus
 	marks uint32
+	book  *runs.Book
+	views runs.Views
+	heard []runs.Heard
 }
 
 func newNode(t *testing.T) *node {
 	n := sourcetest.NewNode(t)
 	n.Mkdir("/init.scope")
-	return &node{Node: n, bus: serveBus(n)}
+	return &node{Node: n, bus: serveBus(n), book: runs.NewBook(runs.Config{Retention: time.Hour, Logger: log.NewNopLogger()})}
 }
 
 func startNode(t *testing.T) *node {
@@ -37,106 +46,182 @@ func startNode(t *testing.T) *node {
 	return n
 }
 
+// restart gives the same bus and book to a new source.
+func (n *node) restart() {
+	n.Close()
+	n.Finder = source.New(n.Env, systemd.Runtime)
+	n.TB.Cleanup(n.Close)
+	n.Start()
+}
+
+func (n *node) until(what string, done func(sourcetest.Found) bool) sourcetest.Found {
+	n.TB.Helper()
+	return n.Until(what, func(f sourcetest.Found) bool {
+		n.heard = append(n.heard, f.Heard...)
+		var timed []runs.AppName
+		for _, timer := range f.Timers {
+			timed = append(timed, runs.AppName{App: timer.App})
+		}
+		n.views = n.book.Take(&runs.Step{Timed: timed, Time: time.Now(), Uptime: time.Since(sourcetest.LongAgo), Facts: runs.Facts{Reports: f.Reports, Heard: f.Heard}})
+		return done(f)
+	})
+}
+
 // settle steps until all that systemd has announced has arrived, and describes what is not running.
 func (n *node) settle() (inactive []string) {
-	n.marks++
-	n.bus.play("mark.service", step{"activating/auto-restart", properties{"NRestarts": n.marks}})
-	found := n.Until("the mark", func(f sourcetest.Found) bool {
-		return slices.ContainsFunc(f.Inactive, func(w *workload.Inactive) bool { return w.Appname == "mark" && w.Restarts.Value == uint64(n.marks) })
-	})
+	var found sourcetest.Found
+	for range 2 { // The second is later than any time that the source has given to a signal without one.
+		n.marks++
+		n.bus.play("mark.service", step{"activating/auto-restart", properties{"NRestarts": n.marks}})
+		found = n.until("the mark", func(f sourcetest.Found) bool {
+			return slices.ContainsFunc(f.Inactive, func(w *workload.Inactive) bool { return w.Appname == "mark" && w.Restarts.Value == uint64(n.marks) })
+		})
+	}
 	for _, w := range found.Inactive {
 		if w.Appname != "mark" {
-			inactive = append(inactive, fmt.Sprint(w.ID, " ", w.State, " ", w.Cause))
+			inactive = append(inactive, fmt.Sprint(w.ID, " ", runs.StateOf(w.State, n.book.Latest(w.ID))))
 		}
 	}
-	n.Step()
 	return inactive
 }
 
-// history describes the events so far.
+func (n *node) runs() []*runs.Run {
+	return slices.SortedFunc(slices.Values(n.views.Runs), func(a, b *runs.Run) int { return cmp.Compare(a.Serial, b.Serial) })
+}
+
+// history describes the runs so far.
 func (n *node) history() string {
-	var events []string
-	for _, e := range n.Events {
-		switch {
-		case e.Kind == workload.Started:
-			events = append(events, "start")
-		case e.ExitCode.OK:
-			events = append(events, fmt.Sprint(e.Cause, "=", e.ExitCode.Value))
-		default:
-			events = append(events, string(e.Cause))
+	var all []string
+	for _, r := range n.runs() {
+		text := cmp.Or(string(r.Cause), string(r.State))
+		if r.ExitCode.OK {
+			text += fmt.Sprint("=", r.ExitCode.Value)
 		}
+		all = append(all, text)
 	}
-	return strings.Join(events, " ")
+	return strings.Join(all, " ")
 }
 
 const dead, failed, terminating = "inactive/dead", "failed/failed", "deactivating/stop-sigterm"
 
+var (
+	asked   = step{terminating, stopJob}
+	oneshot = step{"activating/start", start.changes}.with(properties{"Type": "oneshot", "Job": job{5, "/job/5"}})
+	// preparing has no main process yet.
+	preparing = step{"activating/start-pre", start.changes}.with(properties{"ExecMainStartTimestamp": uint64(0)})
+)
+
+func result(state, result string) step {
+	return step{state, properties{"Result": result}}
+}
+
+type command struct {
+	Path                                               string
+	Arguments                                          []string
+	MayFail                                            bool
+	Started, StartedMonotonic, Exited, ExitedMonotonic uint64
+	PID                                                uint32
+	Code, Status                                       int32
+}
+
+// ran says that a command has started after all else, and exited.
+func ran(line string, status int32) properties {
+	return properties{line: []command{{Started: 1 << 60, Exited: 1 << 60, Code: 1, Status: status}}}
+}
+
 func TestCausesAndStates(t *testing.T) {
-	asked := step{terminating, stopJob}
-	oneshot := step{"activating/start", start.changes}.with(properties{"Type": "oneshot", "Job": job{5, "/job/5"}})
-	result := func(state, result string) step { return step{state, properties{"Result": result}} }
+	notifying := start.with(properties{"NotifyAccess": "all"})
 	for name, test := range map[string]struct {
-		steps         []step
-		events, state string
+		steps       []step
+		runs, state string
+		// onRecord is what the record alone tells, where that is less.
+		onRecord string
 	}{
-		"exit 0":                {[]step{start, exits(dead, "success", 0)}, "start completed=0", "stopped completed"},
-		"a status of success":   {[]step{start, exits(dead, "success", 3)}, "start completed=3", "stopped completed"},
-		"not enabled":           {[]step{start.with(properties{"UnitFileState": "disabled"}), exits(dead, "success", 0)}, "start completed=0", ""},
-		"exit 137":              {[]step{start, exits(failed, "exit-code", 137)}, "start error=137", "failed error"},
-		"a crash":               {[]step{start, dies(failed, "core-dump", 11)}, "start signal=139", "failed signal"},
-		"a stranger's SIGKILL":  {[]step{start, dies(failed, "signal", 9)}, "start signal=137", "failed signal"},
-		"an OOM kill":           {[]step{start, result(terminating, "oom-kill"), exits(failed, "oom-kill", 0)}, "start oom=0", "failed oom"},
-		"a time limit":          {[]step{oneshot, result(terminating, "timeout"), dies(failed, "timeout", 15)}, "start timeout=143", "failed timeout"},
-		"the watchdog":          {[]step{start, result("deactivating/stop-watchdog", "watchdog"), dies(failed, "watchdog", 6)}, "start timeout=134", "failed timeout"},
-		"a stop":                {[]step{start, asked, dies(dead, "success", 15)}, "start stopped=143", "stopped stopped"},
-		"a stop with SIGKILL":   {[]step{start, asked, result("deactivating/stop-sigkill", "timeout"), dies(failed, "timeout", 9)}, "start stopped=137", "stopped stopped"},
-		"a stop of a job":       {[]step{oneshot, asked, dies(failed, "signal", 15)}, "start stopped=143", "stopped stopped"},
-		"an OOM kill in a stop": {[]step{start, asked, dies(failed, "oom-kill", 9)}, "start oom=137", "failed oom"},
-		"a restart":             {[]step{start, asked, dies(dead, "success", 15), start}, "start stopped=143 start", ""},
-		"STOPPING=1":            {[]step{start, {terminating, nil}, exits(dead, "success", 0)}, "start completed=0", "stopped completed"},
-		"a job's ExecStopPost":  {[]step{oneshot, exits("deactivating/stop-post", "success", 0), {dead, nil}}, "start completed=0", ""},
-		"RemainAfterExit":       {[]step{oneshot, exits("active/exited", "success", 0), {"deactivating/stop", stopJob}, {dead, nil}}, "start completed=0", ""},
-		"a failed ExecStartPre": {[]step{{"activating/start-pre", start.changes}, result(failed, "exit-code")}, "start error", "failed error"},
-		"a missing file":        {[]step{step{failed, start.changes}.with(properties{"Result": "resources"}), {failed, nil}}, "start error", "failed error"},
-		"a pause to restart":    {[]step{start, exits(failed, "exit-code", 1), {"activating/auto-restart", nil}}, "start error=1", "restarting error"},
-		"too many starts":       {[]step{start, exits(dead, "success", 0), result(failed, "start-limit-hit")}, "start completed=0", "failed completed"},
+		"exit 0":                     {steps: []step{start, exits(dead, "success", 0)}, runs: "completed=0", state: "stopped"},
+		"a status of success":        {steps: []step{start, exits(dead, "success", 3)}, runs: "completed=3", state: "stopped"},
+		"not enabled":                {steps: []step{start.with(properties{"UnitFileState": "disabled"}), exits(dead, "success", 0)}, runs: "completed=0"},
+		"a Quadlet":                  {steps: []step{notifying.with(properties{"UnitFileState": "generated"}), exits(dead, "success", 0)}, runs: "completed=0", state: "stopped"},
+		"exit 137":                   {steps: []step{start, exits(failed, "exit-code", 137)}, runs: "error=137", state: "failed"},
+		"a crash":                    {steps: []step{start, dies(failed, "signal", 11)}, runs: "signal=139", state: "failed"},
+		"a stranger's SIGKILL":       {steps: []step{start, dies(failed, "signal", 9)}, runs: "signal=137", state: "failed"},
+		"a stranger's SIGTERM":       {steps: []step{start, dies(dead, "success", 15)}, runs: "signal=143", state: "stopped"},
+		"a broken pipe":              {steps: []step{start, dies(dead, "success", 13)}, runs: "signal=141", state: "stopped"},
+		"a SIGTERM that is expected": {steps: []step{start.with(properties{"SuccessExitStatus": struct{ A, B []int32 }{B: []int32{15}}}), dies(dead, "success", 15)}, runs: "completed=143", state: "stopped"},
+		"another expected signal":    {steps: []step{start, dies(dead, "success", 10)}, runs: "completed=138", state: "stopped"},
+		"an OOM kill":                {steps: []step{start, result(terminating, "oom-kill"), exits(failed, "oom-kill", 137)}, runs: "oom=137", state: "failed"},
+		"a slow start":               {steps: []step{oneshot, result(terminating, "timeout"), dies(failed, "timeout", 15)}, runs: "timeout=143", state: "failed"},
+		"a limit on the run's time":  {steps: []step{start.with(properties{"RuntimeMaxUSec": uint64(1)}), result(terminating, "timeout"), dies(failed, "timeout", 9)}, runs: "timeout=137", state: "failed"},
+		"the watchdog":               {steps: []step{start, result("deactivating/stop-watchdog", "watchdog"), dies(failed, "watchdog", 6)}, runs: "timeout=134", state: "failed"},
+		"a stop":                     {steps: []step{notifying, asked, dies(dead, "success", 15)}, runs: "stopped=143", state: "stopped"},
+		"a stop that ends in exit 1": {steps: []step{start, asked, exits(failed, "exit-code", 1)}, runs: "stopped=1", state: "stopped"},
+		"a Quadlet's stop":           {steps: []step{notifying, step{"deactivating/stop", stopJob}.with(ran("ExecStop", 0)), exits(failed, "exit-code", 1)}, runs: "stopped=1", state: "stopped"},
+		"a stop with SIGKILL":        {steps: []step{start, asked, result("deactivating/stop-sigkill", "timeout"), dies(failed, "timeout", 9)}, runs: "stopped=137", state: "stopped"},
+		"a stop of a job":            {steps: []step{oneshot, asked, dies(failed, "signal", 15)}, runs: "stopped=143", state: "stopped", onRecord: "unknown=143"},
+		"an OOM kill in a stop":      {steps: []step{start, asked, dies(failed, "oom-kill", 9)}, runs: "oom=137", state: "failed"},
+		"a restart":                  {steps: []step{start, asked, dies(dead, "success", 15), start}, runs: "stopped=143 running", onRecord: "running"},
+		"STOPPING=1":                 {steps: []step{notifying, {terminating, nil}, exits(dead, "success", 0)}, runs: "completed=0", state: "stopped", onRecord: "unknown=0"},
+		"a job's ExecStopPost":       {steps: []step{oneshot, exits("deactivating/stop-post", "success", 0), {dead, nil}}, runs: "completed=0"},
+		"RemainAfterExit":            {steps: []step{oneshot, exits("active/exited", "success", 0), {"deactivating/stop", stopJob}, {dead, nil}}, runs: "completed=0"},
+		"ExecCondition":              {steps: []step{{"activating/condition", preparing.changes}, result(dead, "exec-condition")}},
+		"a failed ExecStartPre":      {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 4))}, runs: "error=4", state: "failed"},
+		"a failed ExecStartPost":     {steps: []step{oneshot, exits("activating/start-post", "success", 0), result(failed, "exit-code").with(ran("ExecStartPost", 8))}, runs: "error=8", state: "failed"},
+		"a failed ExecStopPost":      {steps: []step{start, exits("deactivating/stop-post", "success", 0), result(failed, "exit-code")}, runs: "error", state: "failed"},
+		"a missing program":          {steps: []step{start, exits(failed, "exit-code", 203)}, runs: "start_failed=203", state: "failed"},
+		"a missing user":             {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 217))}, runs: "start_failed=217", state: "failed"},
+		"a program's own 203":        {steps: []step{start, exits(failed, "exit-code", 203).with(properties{"ExecMainHandoffTimestamp": uint64(1)})}, runs: "error=203", state: "failed"},
+		"a missing file":             {steps: []step{step{failed, preparing.changes}.with(properties{"Result": "resources"}), {failed, nil}}, runs: "start_failed", state: "failed"},
+		"a pause to restart":         {steps: []step{start, exits(failed, "exit-code", 1), {"activating/auto-restart", nil}}, runs: "error=1", state: "restarting"},
+		"too many starts":            {steps: []step{start, exits(dead, "success", 0), result(failed, "start-limit-hit")}, runs: "completed=0 start_failed", state: "failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := startNode(t)
 			n.bus.play("a.service", test.steps...)
-			sourcetest.Equal(t, "state", strings.TrimPrefix(strings.Join(n.settle(), ","), "a.service "), test.state)
-			sourcetest.Equal(t, "events", n.history(), test.events)
+			for _, when := range []string{"watched", "after a restart of the exporter"} {
+				sourcetest.Equal(t, "state, "+when, strings.TrimPrefix(strings.Join(n.settle(), ","), "a.service "), test.state)
+				sourcetest.Equal(t, "runs, "+when, n.history(), test.runs)
+				n.restart()
+			}
+
+			n = newNode(t)
+			n.bus.play("a.service", test.steps...)
+			n.Start()
+			if state := n.settle(); test.onRecord == "" {
+				sourcetest.Equal(t, "state on record", strings.TrimPrefix(strings.Join(state, ","), "a.service "), test.state)
+			}
+			sourcetest.Equal(t, "runs on record", n.history(), cmp.Or(test.onRecord, test.runs))
 		})
 	}
 }
 
-func TestAnExitHasTheFiguresOfItsOwnRun(t *testing.T) {
-	n := startNode(t)
-	used := properties{"Slice": "shop-db.slice", "CPUUsageNSec": uint64(3e9), "MemoryPeak": uint64(4096)}
-	n.bus.play(`pg@a\x2db.service`, start.with(used), exits(failed, "exit-code", 1), start, step{terminating, nil}, dies(failed, "signal", 6))
-	event := func(kind workload.EventKind, clock uint64) workload.Event {
-		return workload.Event{
-			Kind: kind, Time: at(clock), ID: `pg@a\x2db.service`, App: workload.App{Appname: "pg", Entrypoint: "a-b", Orchestrator: "systemd"},
-			Cgroup: `/shop.slice/shop-db.slice/pg@a\x2db.service`,
-		}
-	}
-	first, second := event(workload.Exited, 2), event(workload.Exited, 5)
-	first.Cause, first.ExitCode, first.Ran = workload.ErrorCause, procfs.Some(1), procfs.Some(time.Second)
-	second.Cause, second.ExitCode, second.Signal, second.Ran = workload.SignalCause, procfs.Some(134), procfs.Some(6), procfs.Some(2*time.Second)
-	second.CPUTime, second.MemoryPeak = procfs.Some(3*time.Second), procfs.Some[uint64](4096)
-	n.AwaitEvents(event(workload.Started, 1), first, event(workload.Started, 3), second)
+func TestARunOnRecordHasItsOwnTimesOrNone(t *testing.T) {
+	n := newNode(t)
+	n.bus.play("a.service", start, exits(failed, "exit-code", 1))
+	n.bus.play("b.service", start, exits(failed, "exit-code", 1), step{"", properties{"InactiveEnterTimestamp": uint64(0)}})
+	n.Start()
+	n.settle()
+	a, b := n.book.Latest("a.service"), n.book.Latest("b.service")
+	sourcetest.Equal(t, "start", a.Started, n.bus.timeOf("a.service", "InactiveExitTimestamp"))
+	sourcetest.Equal(t, "end", a.Ended, n.bus.timeOf("a.service", "InactiveEnterTimestamp"))
+	sourcetest.Equal(t, "an end that nobody can tell", []any{b.Cause, b.Ended}, []any{runs.ErrorCause, time.Time{}})
 }
 
-func TestFiguresThatOthersShareAreLeftOut(t *testing.T) {
+func TestAnExitHasTheFiguresOfItsOwnRun(t *testing.T) {
 	n := startNode(t)
-	used := start.with(properties{"CPUUsageNSec": uint64(3e9), "MemoryPeak": uint64(4096)})
-	n.Mkdir("/system.slice/lingers.service")
-	n.bus.play("lingers.service", used, exits(dead, "success", 0), used, exits(dead, "success", 0))
+	used := start.with(properties{"Slice": "shop-db.slice", "CPUUsageNSec": uint64(3e9), "MemoryPeak": uint64(4096)})
+	n.Mkdir("/shop.slice/shop-db.slice/lingers.service")
+	n.bus.play(`pg@a\x2db.service`, used, exits(failed, "exit-code", 1), start, dies(failed, "signal", 6))
+	n.bus.play("lingers.service", used)
+	n.settle()
+	n.bus.play("lingers.service", exits(dead, "success", 0), used, exits(dead, "success", 0), used, exits(dead, "success", 0))
 	n.bus.play("delegates.service", used.with(properties{"Delegate": true}), exits(dead, "success", 0))
 	n.settle()
-	known := func(e workload.Event) [2]bool { return [2]bool{e.CPUTime.OK, e.MemoryPeak.OK} }
-	sourcetest.Equal(t, "in the cgroup of the run before", known(n.Events[3]), [2]bool{true, false})
-	sourcetest.Equal(t, "with cgroups of its own", known(n.Events[5]), [2]bool{false, false})
+	figures := func(r *runs.Run) []any { return []any{r.App, r.CPUTime.Value, r.MemoryPeak.Value} }
+	pg := workload.App{Appname: "pg", Entrypoint: "a-b", Orchestrator: "systemd"}
+	first := slices.IndexFunc(n.runs(), func(r *runs.Run) bool { return r.App == pg })
+	sourcetest.Equal(t, "a run that another has followed", figures(n.runs()[first]), []any{pg, "0s", 0})
+	sourcetest.Equal(t, "the latest", figures(n.book.Latest(`pg@a\x2db.service`)), []any{pg, "3s", 4096})
+	sourcetest.Equal(t, "in the cgroup of the run before", figures(n.book.Latest("lingers.service"))[1:], []any{"3s", 0})
+	sourcetest.Equal(t, "with cgroups of its own", figures(n.book.Latest("delegates.service"))[1:], []any{"0s", 0})
 }
 
 func TestAScriptThatLeavesADaemonHasNotExited(t *testing.T) {
@@ -144,60 +229,90 @@ func TestAScriptThatLeavesADaemonHasNotExited(t *testing.T) {
 	n.Mkdir("/system.slice/sysv.service")
 	n.bus.play("sysv.service", start, exits("active/exited", "success", 0))
 	n.settle()
-	sourcetest.Equal(t, "events", n.history(), "start")
+	sourcetest.Equal(t, "runs", n.history(), "running")
 }
 
-func TestEveryRestartCounts(t *testing.T) {
+func TestEveryRestartCountsAndCostsAtMostOneQuestion(t *testing.T) {
+	const restarts = 18
 	n := startNode(t)
 	n.Mkdir("/system.slice/loop.service", sourcetest.UserManager+"/loop.service")
-	for restarts := range uint32(42) {
-		n.bus.play("loop.service", start, exits("failed/failed-before-auto-restart", "exit-code", 7), step{"activating/auto-restart", properties{"NRestarts": restarts + 1}})
-	}
 	n.bus.play("loop.service", start)
+	n.settle()
+	n.restart() // Without the ping for a cgroup that systemd has yet to announce.
+	n.settle()
+	n.bus.do(func() { n.bus.requests = 0 })
+	for i := range uint32(restarts) {
+		n.bus.play("loop.service", exits("failed/failed-before-auto-restart", "exit-code", 7), step{"activating/auto-restart", properties{"NRestarts": i + 1}}, start)
+	}
 	sourcetest.Equal(t, "not running", n.settle(), nil)
-	sourcetest.Equal(t, "events", n.history(), strings.Repeat("start error=7 ", 42)+"start")
-	sourcetest.Equal(t, "restarts", n.Step().Target("loop.service").Restarts, procfs.Some[uint64](42))
+	sourcetest.Equal(t, "runs", n.history(), strings.Repeat("error=7 ", restarts)+"running")
+	sourcetest.Equal(t, "restarts", n.Step().Target("loop.service").Restarts, procfs.Some[uint64](restarts))
 	sourcetest.Equal(t, "those of a user's namesake", n.Step().Target("1000/loop.service").Restarts.OK, false)
+	n.bus.do(func() {
+		if n.bus.questionsAboutRuns > restarts || n.bus.requests != 2*n.bus.questionsAboutRuns {
+			t.Errorf("%d runs took %d requests, of which %d were for the peak", restarts, n.bus.requests, n.bus.questionsAboutRuns)
+		}
+	})
 }
 
-// The cause of an exit waits longer for a service that systemd is known to have.
-func TestAServiceIsKnownWhileItsNoticesQueueUp(t *testing.T) {
+func TestSystemdIsNotHeardPastAnOpenQuestion(t *testing.T) {
 	n := newNode(t)
 	n.Env.RequestTimeout = time.Hour
 	n.Start()
-	n.Mkdir("/system.slice/loop.service")
-	n.AwaitState("systemd", workload.SourceUp)
+	n.bus.play("a.service", start)
+	n.settle()
+	quiet := time.Now()
+	n.until("a quiet bus to be heard", func(f sourcetest.Found) bool { return f.Heard[0].Until.After(quiet) })
+
 	n.bus.do(func() { n.bus.manner = hangsAtAnExit })
-	n.bus.play("loop.service", start, exits("activating/auto-restart", "exit-code", 7), start)
-	found := n.Until("its restarts", func(f sourcetest.Found) bool { return f.Target("loop.service").Restarts.OK })
-	sourcetest.Equal(t, "not running", found.Inactive, nil)
+	n.bus.play("a.service", exits(failed, "exit-code", 7))
+	ended := n.bus.timeOf("a.service", "InactiveEnterTimestamp")
+	n.until("time to pass", func(f sourcetest.Found) bool { return time.Since(ended) > 1500*time.Millisecond })
+	if until := n.heard[len(n.heard)-1].Until; !until.Before(ended) {
+		t.Errorf("systemd is heard until %v, but the exit at %v has not been stated", until, ended)
+	}
 }
 
-func TestWhatEndedBeforeTheStartIsListed(t *testing.T) {
-	n := newNode(t)
-	for name, end := range map[string]step{
-		"crashed": dies(failed, "signal", 11), "killed": dies(failed, "signal", 9), "oom": dies(failed, "oom-kill", 9),
-		"slow-start": dies(failed, "timeout", 15), "slow-stop": dies(failed, "timeout", 9), "stopped": dies(dead, "success", 15),
-		"job": exits(dead, "success", 0).with(properties{"Type": "oneshot"}), "running": start,
-	} {
-		n.bus.play(name+".service", start, end)
+func TestAFailedDependencyIsOneFailedStart(t *testing.T) {
+	fail := func(n *node) {
+		n.bus.play("a.service", step{"", nil})
+		n.bus.play("data.mount", step{"activating/mounting", nil}, step{failed, properties{"RequiredBy": []string{"a.service", "unwanted.service"}}})
+		n.bus.play("unwanted.service", step{"", properties{"UnitFileState": "disabled"}})
+		n.bus.managerSays("JobRemoved", uint32(7), dbus.ObjectPath("/job/7"), "a.service", "dependency")
 	}
-	n.bus.play("never-ran.service", step{dead, nil})
-	n.Start()
-	sourcetest.Equal(t, "states", n.settle(), []string{
-		"crashed.service failed signal", "killed.service stopped stopped", "oom.service failed oom",
-		"slow-start.service failed timeout", "slow-stop.service stopped stopped", "stopped.service stopped stopped",
-	})
-	n.bus.play("running.service", exits(failed, "exit-code", 2))
-	n.settle()
-	sourcetest.Equal(t, "events", n.history(), "error=2")
+	watched, missed := startNode(t), newNode(t)
+	for _, n := range []*node{watched, missed} {
+		fail(n)
+	}
+	missed.Start()
+	for _, n := range []*node{watched, missed} {
+		for range 2 {
+			sourcetest.Equal(t, "states", n.settle(), []string{"a.service failed"})
+			sourcetest.Equal(t, "runs", n.history(), "start_failed")
+			n.restart()
+		}
+		n.settle()
+		n.bus.managerSays("JobRemoved", uint32(8), dbus.ObjectPath("/job/8"), "a.service", "dependency")
+		n.bus.managerSays("JobRemoved", uint32(9), dbus.ObjectPath("/job/9"), "a.service", "canceled")
+		n.bus.play("a.service", start)
+		sourcetest.Equal(t, "states at last", n.settle(), nil)
+		sourcetest.Equal(t, "runs at last", n.history(), "start_failed start_failed running")
+	}
+}
+
+func TestAShutdownIsHeard(t *testing.T) {
+	n := startNode(t)
+	for _, unit := range []string{"a.service", "shutdown.target"} {
+		n.bus.managerSays("JobNew", uint32(7), dbus.ObjectPath("/job/7"), unit)
+		n.settle()
+		sourcetest.Equal(t, "shutting down after a job for "+unit, n.heard[len(n.heard)-1].ShuttingDown, unit == "shutdown.target")
+	}
 }
 
 func TestAQuietNodeGetsNoRequest(t *testing.T) {
 	n := newNode(t)
 	n.Mkdir("/system.slice/up.service")
 	n.bus.play("up.service", start)
-	n.bus.play("mark.service", start)
 	n.bus.play("down.service", start, exits(dead, "success", 0))
 	n.Start()
 	n.settle()
@@ -216,7 +331,7 @@ func TestUnitsThatSystemdDropsOrDisables(t *testing.T) {
 	n.bus.managerSays("Reloading", true)
 	n.bus.managerSays("UnitRemoved", removed...)
 	n.bus.managerSays("Reloading", false)
-	sourcetest.Equal(t, "after a reload", n.settle(), []string{"a.service failed error", "b.service stopped completed"})
+	sourcetest.Equal(t, "after a reload", n.settle(), []string{"a.service failed", "b.service stopped"})
 
 	n.bus.managerSays("UnitRemoved", removed...)
 	n.bus.do(func() { n.bus.units["b.service"]["UnitFileState"] = "disabled" })
@@ -229,12 +344,13 @@ func TestAServiceIsNamedAsItsCgroupIs(t *testing.T) {
 	for _, unit := range []string{"systemd-nspawn@web.service", sourcetest.IDA + "-1f2e.service", "run-p12-i34.service"} {
 		n.bus.play(unit, start, exits(failed, "exit-code", 1))
 	}
-	sourcetest.Equal(t, "states", n.settle(), []string{"machine-web failed error", "run-p12-i34.service failed error"})
+	sourcetest.Equal(t, "states", n.settle(), []string{"machine-web failed", "run-p12-i34.service failed"})
 	var apps []string
-	for _, e := range n.Events {
+	for _, e := range n.runs() {
 		apps = append(apps, e.Appname+" "+e.Orchestrator)
 	}
-	sourcetest.Equal(t, "events", apps, []string{"web nspawn", "web nspawn", "run systemd", "run systemd"})
+	slices.Sort(apps)
+	sourcetest.Equal(t, "runs", apps, []string{"run systemd", "web nspawn"})
 }
 
 func TestOnlySystemdIsBelieved(t *testing.T) {
@@ -283,7 +399,7 @@ func TestABusThatFailsWhileTheServicesAreAdopted(t *testing.T) {
 			n.Start()
 			n.AwaitState("systemd", workload.SourceDown)
 			n.WantLogged("panic", 0)
-			sourcetest.Equal(t, "events", n.history(), "")
+			sourcetest.Equal(t, "runs", n.history(), "")
 		})
 	}
 }
@@ -315,7 +431,7 @@ func TestNoStateWhileTheBusIsDown(t *testing.T) {
 			n.Env.RequestTimeout = 2 * time.Second
 			n.Start()
 			n.bus.play("a.service", start, dies(failed, "signal", 9))
-			want := []string{"a.service failed signal"}
+			want := []string{"a.service failed"}
 			sourcetest.Equal(t, "before", n.settle(), want)
 
 			n.bus.do(func() { fail(n) })
@@ -325,7 +441,7 @@ func TestNoStateWhileTheBusIsDown(t *testing.T) {
 			n.bus.do(func() { n.bus.manner = answers })
 			n.AwaitState("systemd", workload.SourceUp)
 			sourcetest.Equal(t, "after", n.settle(), want)
-			sourcetest.Equal(t, "events", n.history(), "start signal=137")
+			sourcetest.Equal(t, "runs", n.history(), "signal=137")
 		})
 	}
 }

@@ -28,6 +28,7 @@ const (
 	Descriptors
 	TCP
 	Disk
+	Timers
 	// Parents is a part of CAdvisor that has a switch of its own, and no name.
 	Parents
 )
@@ -36,7 +37,7 @@ const (
 var ByName = map[string]Collectors{
 	"eru": Eru, "info": Info, "cpu": CPU, "memory": Memory, "pressure": Pressure, "pids": PIDs, "network": Network, "io": IO,
 	"lifecycle": Lifecycle, "watermarks": Watermarks, "node": Node, "histograms": Histograms, "cadvisor": CAdvisor, "exporter": Exporter,
-	"state": State, "groups": Groups, "rest": Rest, "descriptors": Descriptors, "tcp": TCP, "disk": Disk,
+	"state": State, "groups": Groups, "rest": Rest, "descriptors": Descriptors, "tcp": TCP, "disk": Disk, "timers": Timers,
 }
 
 // Who needs the things that more than one phase deals with.

@@ -36,6 +36,7 @@ func (s State) Encode(w *bufio.Writer) error {
 	judge := trouble.NewJudge(s.Snapshot)
 	lists := []stateList{
 		s.list(collector.AppScope, func(i int) any { return describeLifecycle(&s.Snapshot.Apps[i]) }),
+		s.list(collector.JobScope, func(i int) any { return describeJob(&s.Snapshot.Jobs[i]) }),
 		s.list(collector.GroupScope, func(i int) any { return describeGroup(&s.Snapshot.Groups[i]) }),
 		s.list(collector.RestScope, func(i int) any { return describeRest(&s.Snapshot.Rest[i]) }),
 		s.list(collector.StorageScope, func(i int) any { return describeStorage(&s.Snapshot.Space.Storages[i]) }),

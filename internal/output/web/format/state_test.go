@@ -18,6 +18,7 @@ import (
 func TestStateHasAKeyForEveryMetric(t *testing.T) {
 	snapshot := &workload.Snapshot{Time: time.Now(), Step: time.Hour, Apps: []runs.Counters{{}}, Workloads: []workload.Workload{{Target: &workload.Target{}}}}
 	snapshot.Groups, snapshot.Rest = []workload.Group{{}}, []workload.Rest{{}}
+	snapshot.Jobs = []workload.Job{{Timer: workload.Timer{Target: &workload.Target{}}}}
 	snapshot.Space = workload.Space{Volumes: []workload.Volume{{}}, Storages: []workload.Storage{{}}}
 	var options collector.Options
 	for _, group := range collector.Groups() {

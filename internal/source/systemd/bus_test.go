@@ -1,0 +1,33 @@
+package systemd
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
+)
+
+func TestAPauseOfTheExporterIsNoTimeout(t *testing.T) {
+	const timeout = 10 * time.Second
+	for slept, wantFailure := range map[int]bool{1: false, timeoutSlices: true} {
+		// However long a pause is, it ends one sleep.
+		wakes := make(chan time.Time)
+		b := &bus{env: &adapter.Env{RequestTimeout: timeout}, after: func(time.Duration) <-chan time.Time { return wakes }}
+		b.ctx, b.fail = context.WithCancelCause(t.Context())
+		err := b.withTimeout("systemd", func() error {
+			for range slept {
+				wakes <- time.Now().Add(25 * time.Second)
+			}
+			if wantFailure {
+				<-b.ctx.Done()
+			} else {
+				wakes <- time.Now() // It is still waiting.
+			}
+			return nil
+		})
+		if (err != nil) != wantFailure {
+			t.Errorf("after %d sleeps, the error is %v", slept, err)
+		}
+	}
+}
