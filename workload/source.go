@@ -130,7 +130,7 @@ func (t *Target) Who() runs.Who {
 	namedByID := len(t.Appname) == shortID && len(t.ID) >= longID && strings.HasPrefix(t.ID, t.Appname)
 	return runs.Who{
 		App: t.App, ID: t.ID, Name: t.Name, Image: t.Image, Namespace: t.Namespace, Slot: t.Slot, Pod: t.Pod, OwnerKind: t.OwnerKind,
-		Unnamed: t.Pending || t.Provisional || namedByID,
+		Sandbox: t.Sandbox && t.Orchestrator == runs.Kubernetes, Unnamed: t.Pending || t.Provisional || namedByID,
 	}
 }
 

@@ -172,7 +172,7 @@ func (s *Sampler) restoreLife(life runs.Life, counted procfs.Maybe[time.Duration
 	target := &Target{
 		ID: life.ID, App: life.App, Name: life.Name, Image: life.Image, Namespace: life.Namespace, Slot: life.Slot,
 		Pod: life.Pod, OwnerKind: life.OwnerKind, Provisional: life.Unnamed,
-		Cgroup: life.Cgroup, Source: life.Source, Run: life.Run,
+		Cgroup: life.Cgroup, Source: life.Source, Run: life.Run, Attachment: Attachment{Sandbox: life.Sandbox},
 	}
 	if t == nil {
 		t = &track{}

@@ -16,6 +16,11 @@ func (f *Finder) takeFacts(r *runtime) {
 	if r.Facts != nil {
 		r.guard(func() { facts = r.Facts() })
 	}
+	for _, earlier := range f.runtimes[:slices.Index(f.runtimes, r)] {
+		if earlier.Amend != nil && len(facts.Reports) > 0 {
+			earlier.guard(func() { facts.Reports = earlier.Amend(facts.Reports) })
+		}
+	}
 	f.found.Heard = append(f.found.Heard, facts.Heard...)
 	if !r.NamesByCgroup {
 		f.departed.note(facts.Reports)

@@ -56,7 +56,10 @@ func (d *departed) note(reports []adapter.Report) {
 			continue
 		}
 		t := &workload.Target{App: e.App, ID: e.ID, Kind: workload.Container, Name: e.Name, Image: e.Image, Namespace: e.Namespace}
-		t.Source, t.Slot, t.Pod, t.OwnerKind, t.Provisional = e.Source, e.Slot, e.Pod, e.OwnerKind, e.Unnamed
+		t.Source, t.Slot, t.Pod, t.OwnerKind, t.Provisional, t.Sandbox = e.Source, e.Slot, e.Pod, e.OwnerKind, e.Unnamed, e.Sandbox
+		if e.Run == e.ID {
+			t.Run = e.Run
+		}
 		for _, place := range e.Places {
 			d.reported.put(place, t)
 		}

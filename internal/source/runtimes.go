@@ -23,6 +23,7 @@ func Runtimes() []adapter.Runtime {
 		eru.Runtime,
 		eru.Cocoon,
 		kubernetes.Runtime,
+		kubernetes.API,
 		besideDocker(containerd.Runtime),
 		docker.Runtime,
 		podman.Runtime,

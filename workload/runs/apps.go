@@ -18,6 +18,9 @@ const (
 	userNamespace = "user-"
 )
 
+// SandboxEntrypoint is the entrypoint of a pod's sandbox.
+const SandboxEntrypoint = "POD"
+
 // An AppName tells an app from all others. Namespace is that of a Kubernetes pod or of a user's unit, and else empty.
 type AppName struct {
 	App
@@ -327,7 +330,8 @@ func (one *app) counters(now time.Time, killsCounted bool) Counters {
 			c.Causes[i].Count = 0
 		}
 	}
-	c.Starts, c.Exits = served(one.Starts, true), served(exits, true)
+	hasRuns := one.Name.Orchestrator != Kubernetes || one.Name.Entrypoint != SandboxEntrypoint
+	c.Starts, c.Exits = served(one.Starts, hasRuns), served(exits, hasRuns)
 	addTime(&c.CPUTime, one.livingCPU)
 	if held {
 		c.CPUTime.Value = 0

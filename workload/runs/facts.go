@@ -52,6 +52,8 @@ type Who struct {
 	// Pod and OwnerKind are those of a Kubernetes pod's container. OwnerKind is what App is named after, such as "CronJob".
 	Pod       string `json:"pod,omitzero"`
 	OwnerKind string `json:"owner_kind,omitzero"`
+	// Sandbox is for the container that only holds a pod's namespaces.
+	Sandbox bool `json:"sandbox,omitzero"`
 	// Slot is the place that one container after another fills, each under a new id. For a container that a unit exists
 	// to run, as a Quadlet does, it is the unit's id: the unit's run and the container's are then one run.
 	Slot string `json:"slot,omitzero"`
@@ -76,6 +78,8 @@ type Report struct {
 
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// JustStarted says that it began shortly before At, where Started is not known.
+	JustStarted bool `json:"just_started,omitzero"`
 	// Over says that it has ended. Ended implies it.
 	Over   bool   `json:"over,omitzero"`
 	Result Result `json:"result,omitzero"`

@@ -98,7 +98,8 @@ func StateOf(listed State, latest *Run) State {
 		return ""
 	case listed == CreatedState && latest.Cause == UnknownCause:
 		return StoppedState
-	case listed == FailedState && latest.Cause != StoppedCause:
+	// A Job that gives up stops its pods.
+	case listed == FailedState && (latest.Cause != StoppedCause || latest.Orchestrator == Kubernetes):
 		return FailedState
 	default:
 		return latest.State

@@ -69,7 +69,7 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 			b.retire(t, r, runs[i+1:], run, incidents)
 			continue
 		}
-		if t.incidents = append(t.incidents, incidents...); merged.report.Result != Skipped {
+		if t.incidents = append(t.incidents, incidents...); merged.report.Result != Skipped && !run.isPodsOwn() {
 			t.runs = append(t.runs, run)
 		}
 		b.trim(t, r)
@@ -112,13 +112,15 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 	run.Serial, run.EndedBy = done.Serial, r.endedBy(merged, b.meta.Heard)
 	isRun := merged.report.Result != Skipped
 
-	if !done.Start && !b.awaits(r, merged, &run.Who, noticed, false) {
-		if done.Start = true; isRun && (!merged.life.After.IsZero() || merged.report.Started.After(b.meta.Since)) {
+	if !done.Start && !run.isPodsOwn() && !b.awaits(r, merged, &run.Who, noticed, false) {
+		if done.Start = true; isRun && r.beganAfter(merged, b.meta.Since) {
 			b.apps.countStart(run.Who)
 		}
 	}
 	if run.EndedBy.IsZero() {
 		run.State = RunningState
+	} else if run.isPodsOwn() {
+		run.State = StoppedState
 	} else if done.Exit || !b.awaits(r, merged, &run.Who, cmp.Or(endNoticed, t.changedAt), true) {
 		run.Verdict = judge(merged)
 		isNew := len(r.lives) > 0 || r.lastSign(run).After(b.meta.Since)
@@ -141,12 +143,24 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 			b.changed(t)
 		}
 	})
-	waiting = !done.Start || run.State == ""
+	waiting = !done.Start && !run.isPodsOwn() || run.State == ""
 	for _, e := range r.kills {
 		more, killWaits := b.settleKill(t, e, run.Who, &judged{merged, run})
 		incidents, waiting = append(incidents, more...), waiting || killWaits
 	}
 	return run, incidents, waiting
+}
+
+func (r *joined) beganAfter(merged *record, t time.Time) bool {
+	return !merged.life.After.IsZero() || merged.report.Started.After(t) || slices.ContainsFunc(r.accounts, func(a *account) bool {
+		return a.has(func(one *Report) bool { return one.JustStarted && one.At.After(t) })
+	})
+}
+
+// isPodsOwn is for a sandbox, and for a cgroup in a pod that no container is known to have had. Neither has a start or an
+// exit: the kubelet's count of restarts stands for the second.
+func (w *Who) isPodsOwn() bool {
+	return w.Sandbox || w.Pod != "" && w.Entrypoint == ""
 }
 
 // lastSign is the end of a run, or else the last time at which it is known to have run or been tried.

@@ -47,6 +47,7 @@ func Run(ctx context.Context, c *config.Config, out io.Writer) error {
 	var logged gapLog
 	var heldBack labelKeys
 	c.Source.Labels.OnHeldBack = heldBack.add
+	c.Source.Checking = true
 	node, err := exporter.OpenNode(ctx, c, nil, &logged)
 	if err != nil {
 		return err

@@ -99,11 +99,13 @@ func (f *flagSet) addPathFlags() {
 func (f *flagSet) addRuntimeFlags() {
 	values := adapter.Settings{}
 	f.config.Source.Settings = values
-	parsers := map[adapter.SettingKind]parser[string]{adapter.Socket: socket, adapter.Directory: anyText, adapter.Word: someText}
+	parsers := map[adapter.SettingKind]parser[string]{
+		adapter.Socket: socket, adapter.Directory: anyText, adapter.Word: someText, adapter.ObjectName: objectName, adapter.URL: serverURL,
+	}
 	for _, runtime := range source.Runtimes() {
 		for _, s := range runtime.Settings {
 			values[s] = new(string)
-			help, isPath := s.Help, s.Kind != adapter.Word
+			help, isPath := s.Help, s.Kind.IsPath()
 			if isPath {
 				help += " Empty: not used."
 			}

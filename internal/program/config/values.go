@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -112,6 +113,24 @@ func socket(s string) (string, error) {
 		return "", errors.New("must be the path of a Unix socket, or empty for none")
 	}
 	return s, nil
+}
+
+func objectName(s string) (string, error) {
+	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" {
+		return "", errors.New("must be a name as kubectl shows it, of lower-case letters, digits, dots and dashes")
+	}
+	return s, nil
+}
+
+func serverURL(s string) (string, error) {
+	u, err := url.Parse(s)
+	if s != "" && (err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "") {
+		return "", errors.New("must be a URL such as https://10.96.0.1:443, with no user, query or fragment")
+	}
+	if s == "" {
+		return "", nil
+	}
+	return u.String(), nil
 }
 
 func splitAddress(s string) (host string, port uint64, ok bool) {

@@ -30,6 +30,8 @@ type Config struct {
 	NodeFileSystems bool
 	// CPUShares says that they are reported, which costs Docker a call for each container that starts.
 	CPUShares bool
+	// Checking says that this is a check, which tries also what no workload needs yet.
+	Checking bool
 	// Logger may be nil.
 	Logger log.Logger
 }
@@ -50,7 +52,15 @@ const (
 	Socket SettingKind = iota
 	Directory
 	Word
+	// An ObjectName is a Kubernetes object's. It and a URL may be empty.
+	ObjectName
+	URL
 )
+
+// IsPath reports whether a setting's default is below --path.rootfs.
+func (k SettingKind) IsPath() bool {
+	return k == Socket || k == Directory
+}
 
 // Settings has the values of settings. One that it lacks is empty.
 type Settings map[*Setting]*string

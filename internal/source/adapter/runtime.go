@@ -43,6 +43,8 @@ type Adapter struct {
 	Events func() []Event
 	// Facts returns what the runtime has to state about runs since the last call.
 	Facts func() Facts
+	// Amend is given the reports of each runtime after it in the list, and may change them and add to them.
+	Amend func([]Report) []Report
 	// Inactive lists the workloads that are not running, and none while the runtime is down. Each keeps its pointer for as
 	// long as it is unchanged, and an unchanged list its order, so that a thousand of them cost a step next to nothing.
 	Inactive func() []*workload.Inactive

@@ -1,7 +1,10 @@
 // Package kubelet names the containers of pods, whichever runtime runs them.
 package kubelet
 
-import "github.com/workloadexporter/workload_exporter/workload"
+import (
+	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
+)
 
 // Orchestrator marks the containers of pods.
 const Orchestrator = "kubernetes"
@@ -25,7 +28,7 @@ func MemberOf(labels map[string]string) Member {
 // Name gives t the member's names.
 func (m Member) Name(t *workload.Target) {
 	if m.Sandbox {
-		m.Container = "POD"
+		m.Container = runs.SandboxEntrypoint
 	}
 	t.App = workload.App{Appname: m.Pod, Entrypoint: m.Container, Orchestrator: Orchestrator}
 	t.Name, t.Namespace, t.Pod, t.Sandbox = m.Container, m.Namespace, m.Pod, m.Sandbox

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,55 +9,84 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/cgrouptree"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubeapi"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
 	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
-// maxStrays bounds what a container that never starts can pile up.
-const maxStrays = 64
-
-// A container is one cgroup of a pod, and what the links say of it. It keeps its names when they go.
+// A container is one cgroup of a pod, and what the links and the API say of it. It keeps its names when they go.
 type container struct {
 	cgroup     *cgrouptree.Cgroup
 	id, podUID string
 
 	// member has no pod while nothing names it, and no container while only its pod is known.
-	member   kubelet.Member
-	restarts procfs.Maybe[uint64]
-	linked   bool
-	pod      *pod
+	member kubelet.Member
+	// restarts is known only for the latest run, so that a container's count has one series.
+	restarts   procfs.Maybe[uint64]
+	restartsID string
+	// run is nil until something has told of this very id.
+	run *run
+	pod *pod
 	// version is that of the pods when it was last looked up.
 	version uint64
 }
 
-// lookUp brings c up to date with the links.
+// lookUp brings c up to date with the pods.
 func (p *pods) lookUp(c *container) {
 	p.refresh()
-	if c.version == p.version {
-		return
+	if c.version != p.version {
+		p.name(c)
 	}
-	c.version = p.version
-	if r := p.runOf(c.id, c.podUID); r != nil {
-		r.seen, c.linked, c.pod, c.member, c.restarts = true, true, r.pod, r.Member, r.restarts
-	} else if c.pod = p.byUID[c.podUID]; c.pod != nil && !c.linked && !c.member.Sandbox {
-		p.nameUnlinked(c)
+	if c.pod.seenAt != p.env.Step {
+		c.pod.seenAt, c.pod.cgroups = p.env.Step, 0
 	}
-	if c.pod != nil {
-		c.pod.memberPath, c.pod.memberID = c.cgroup.Path, c.id
+	c.pod.cgroups++
+	if c.run != nil {
+		c.run.seenAt, c.run.seen = p.env.Step, p.now
 	}
 }
 
-// nameUnlinked is for a sandbox, a container that is still starting, and one that failed to.
-func (p *pods) nameUnlinked(c *container) {
-	isNew := c.member.Pod == ""
-	c.member = kubelet.Member{Pod: c.pod.name, Namespace: c.pod.namespace}
-	if c.member.Sandbox = p.sandboxBeside(c) == c.id; c.member.Sandbox {
+func (p *pods) name(c *container) {
+	c.version, c.restarts = p.version, procfs.Maybe[uint64]{}
+	if c.run = cmp.Or(p.runOf(c.id, c.podUID), c.run); c.run != nil {
+		if c.pod, c.member = c.run.pod, c.run.Member; c.pod.latest(c.member.Container) == c.run {
+			c.restarts, c.restartsID = c.run.restarts, c.pod.idOf(c.member.Container)
+		}
 		return
 	}
-	c.member.Container = c.pod.likelyContainer(c.id)
-	if isNew && len(c.pod.strays) < maxStrays {
-		c.pod.strays[c.id] = true
+	// It is a sandbox, a container that is still starting, or one that failed to.
+	c.pod = p.pod(c.podUID, true)
+	sandbox := c.member.Sandbox || (c.pod.name != "" || p.taken != nil) && p.sandboxBeside(c) == c.id
+	if c.member = (kubelet.Member{Pod: c.pod.name, Namespace: c.pod.namespace, Sandbox: sandbox}); !sandbox {
+		c.member.Container = c.pod.likelyContainer(c.id)
 	}
+}
+
+// addAPI gives a target that has its pod's names what only the API server knows.
+func (p *pods) addAPI(t *workload.Target, one *pod) {
+	if p.api == nil {
+		return
+	}
+	if one.api == nil {
+		t.Provisional, t.Source = true, cmp.Or(t.Source, kubeapi.Source)
+		return
+	}
+	t.Appname, t.OwnerKind, t.Source = cmp.Or(one.api.Owner.Name, one.name), one.api.Owner.Kind, kubeapi.Source
+	t.Provisional = t.Provisional || one.api.OwnerUnknown
+	for i := range one.api.Containers {
+		if c := &one.api.Containers[i]; c.Name == t.Entrypoint {
+			t.Image, t.CPURequest, t.MemoryRequest = cmp.Or(t.Image, c.Image), c.CPURequest, c.MemoryRequest
+		}
+	}
+}
+
+// target names a container of a pod that may have no cgroup.
+func (p *pods) target(one *pod, container, id string) workload.Target {
+	t := workload.Target{ID: id, Kind: workload.Container, Cgroup: one.placeOf(id)}
+	kubelet.Member{Pod: one.name, Namespace: one.namespace, Container: container}.Name(&t)
+	p.addAPI(&t, one)
+	return t
 }
 
 // sandboxBeside returns the id of the pod's oldest cgroup that has no link. The kernel gives cgroups rising inode numbers.
@@ -75,6 +105,11 @@ func (p *pods) sandboxBeside(c *container) (sandbox string) {
 		}
 	}
 	return sandbox
+}
+
+// idOf names a container through all its runs.
+func (p *pod) idOf(container string) string {
+	return p.uid + "." + container
 }
 
 // placeOf returns the cgroup that a container of the pod has or had, if any of them has been seen.

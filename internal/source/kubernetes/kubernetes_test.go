@@ -61,13 +61,6 @@ func (n podNode) named(id, container string) string {
 	return id + " " + n.name + "/" + container + " kubernetes"
 }
 
-func (n podNode) event(kind workload.EventKind, id string) workload.Event {
-	return workload.Event{
-		Kind: kind, ID: id, App: workload.App{Appname: n.name, Entrypoint: "app", Orchestrator: "kubernetes"},
-		Name: "app", Namespace: "shop", Cgroup: n.cgroup(id),
-	}
-}
-
 func TestLinksNameContainersAndTheirSandbox(t *testing.T) {
 	for _, layout := range []string{
 		scope,
@@ -99,7 +92,6 @@ func TestContainerWithoutItsLinkIsNoSandbox(t *testing.T) {
 	n.Want(n.named(sandbox, "POD"), n.named(second, ""))
 	n.link("app", second, 0)
 	n.Want(n.named(sandbox, "POD"), n.named(second, "app"))
-	sourcetest.Equal(t, "events", n.Events, nil)
 }
 
 func TestKataPodIsItsSandbox(t *testing.T) {
@@ -146,7 +138,8 @@ func TestNamesOutliveTheirLink(t *testing.T) {
 		n.Want(n.named(sandbox, "POD"))
 	}
 	n.run(first)
-	n.Want(n.named(sandbox, "POD"), first+" b2b2b2b2b2b2/ kubernetes")
+	n.Step()
+	n.Want(n.named(sandbox, "POD"), n.named(first, ""))
 }
 
 func TestUnchangedFolderIsNotRead(t *testing.T) {
@@ -163,38 +156,6 @@ func TestUnchangedFolderIsNotRead(t *testing.T) {
 		_, err := unix.Read(watch, make([]byte, 4096))
 		sourcetest.Equal(t, "opened", err == nil, step == 0)
 	}
-}
-
-func TestLinksTellOfRunsThatNoStepSaw(t *testing.T) {
-	n := newPodNode(t, "api", scope)
-	n.run(first)
-	n.link("app", first, 0)
-	n.AwaitEvents()
-
-	n.Rmdir(n.cgroup(first))
-	n.link("app", second, 1)
-	n.AwaitEvents(n.event(workload.Started, second))
-
-	link := n.link("app", third, 3)
-	n.AwaitEvents(n.event(workload.Exited, second),
-		n.event(workload.Started, uid+".app.2"), n.event(workload.Exited, uid+".app.2"), n.event(workload.Started, third))
-
-	sourcetest.Must(t, os.Remove(link))
-	n.AwaitEvents(n.event(workload.Exited, third))
-}
-
-func TestRunThatWasSeenIsNotToldAgain(t *testing.T) {
-	n := newPodNode(t, "api", scope)
-	n.link("app", first, 0)
-	n.Step()
-	n.run(second) // It fails to start, and so gets no link.
-	n.Step()
-	n.Rmdir(n.cgroup(second))
-	n.run(third)
-	link := n.link("app", third, 2)
-	n.Step()
-	sourcetest.Must(t, os.Remove(link))
-	n.AwaitEvents()
 }
 
 func TestMissingSocketIsNoFaultWhileLinksCanBeRead(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
@@ -71,7 +72,13 @@ func parseTarget(target string) link {
 
 // A listing has a folder's links by their names. It never changes.
 type listing struct {
-	links map[string]link
+	links map[string]datedLink
+}
+
+// A datedLink has the time at which it was made, a moment after its container's start.
+type datedLink struct {
+	link
+	made time.Time
 }
 
 // A linkFolder lists the links again only when the folder has changed. It never follows one.
@@ -101,7 +108,7 @@ func (f *linkFolder) read() (*listing, error) {
 	if err != nil {
 		return f.latest, err
 	}
-	links := make(map[string]link, len(names))
+	links := make(map[string]datedLink, len(names))
 	for _, name := range names {
 		if l, ok := f.readLink(dir, name); ok {
 			links[name] = l
@@ -111,13 +118,18 @@ func (f *linkFolder) read() (*listing, error) {
 	return f.latest, nil
 }
 
-func (f *linkFolder) readLink(dir, name string) (link, bool) {
+func (f *linkFolder) readLink(dir, name string) (datedLink, bool) {
 	// A name that was cut can come back for another container.
 	if f.latest != nil {
 		if l, known := f.latest.links[name]; known && !l.isCut() {
 			return l, true
 		}
 	}
+	info, err := os.Lstat(dir + "/" + name)
+	if err != nil {
+		return datedLink{}, false
+	}
 	target, _ := os.Readlink(dir + "/" + name) // The name alone tells most.
-	return parseLink(name, target)
+	l, ok := parseLink(name, target)
+	return datedLink{l, info.ModTime()}, ok
 }

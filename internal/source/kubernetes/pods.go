@@ -5,108 +5,175 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/filecache"
+	"github.com/workloadexporter/workload_exporter/internal/source/kubeapi"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
+	"github.com/workloadexporter/workload_exporter/procfs"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 const (
 	// keptSteps is how long names outlive their link, for a cgroup that came and went and is asked about later.
-	keptSteps = 32
+	keptSteps  = 32
+	sweepSteps = 8
 	// So many digits of a cut id tell a container from all others on the node, or in its pod.
 	uniqueOnNode, uniqueInPod = 12, 4
 )
 
-// A run is one start of a container, as its link tells of it.
+// A run is one start of a container, as a link or the API tells of it.
 type run struct {
-	link
+	datedLink
 	pod *pod
-	// goneAt is the step in which the link was found gone. Zero: it is there.
-	goneAt uint64
-	// seen says that its cgroup has been. announced says that an event has told of its start, and none of its exit.
-	seen, announced bool
+	// cameAt and goneAt are the steps in which it was first told of, and no longer. Zero: it still is.
+	cameAt, goneAt uint64
+	// seenAt is the latest step that has named its cgroup, and seen the time. Zero: none has.
+	seenAt uint64
+	seen   time.Time
+	// open says that a report has told of its start, and none of its end.
+	open bool
 }
 
-// A pod is the runs that have one UID.
+// A pod is all that is known of one UID.
 type pod struct {
-	name, namespace string
-	runs            []*run
+	uid, name, namespace string
+	runs                 []*run
+	// api is nil unless the API server has told of it, which it last did at toldAt.
+	api    *kubeapi.Pod
+	toldAt time.Time
+	// isNew says that it began while the exporter was looking.
+	isNew bool
+	// accounted has, by container, how many of its runs need no more looking for.
+	accounted map[string]uint64
+
 	// memberPath and memberID are those of any of its containers. The others' paths differ only in the id.
 	memberPath, memberID string
-	// followedAt is the latest step in which a daemon that sends events named one of its containers.
-	followedAt uint64
-	// strays are the ids of the containers that were seen since its latest link, and have none.
-	strays map[string]bool
+	// inVM is for Kata, whose containers have no cgroups.
+	inVM bool
+	// seenAt is the latest step that has named any of its cgroups, and followedAt one in which a daemon that sends events did.
+	seenAt, followedAt uint64
+	// cgroups is how many the step seenAt has named.
+	cgroups int
+	// lastStarted is the container whose start its runtime has reported last, and lastStart the time.
+	lastStarted string
+	lastStart   time.Time
+
+	// down are its containers that are not running, and inactive is the same as it is listed.
+	down     []downContainer
+	inactive []*workload.Inactive
+	// superseded is for a Job's pod that has ended, and been followed by another.
+	superseded bool
 }
 
-// pods is what the links have told. Only the step uses it.
+// pods is what the links and the API have told. Only the step uses it.
 type pods struct {
 	env    *adapter.Env
 	folder *filecache.Reader[*listing]
-	taken  *listing
-	// version rises whenever links have come or gone.
+	// api is nil if it is not used.
+	api   *kubeapi.Watcher
+	taken *listing
+	// heard is what the API has said in the step refreshedAt, which began at now.
+	heard       kubeapi.Changes
+	refreshedAt uint64
+	now         time.Time
+	// version rises whenever anything has changed.
 	version uint64
 
 	runs  map[link]*run
 	byID  map[string]*run
 	byUID map[string]*pod
-	// cut are the runs that byID lacks, and gone those that are waiting to be forgotten, the oldest first.
-	cut, gone []*run
-	// came and left are the runs whose events are still to be made.
+	// cut are the runs that byID lacks.
+	cut []*run
+	// came and left are the runs whose reports are still to be made.
 	came, left []*run
 }
 
-func newPods(e *adapter.Env) *pods {
+var podsOf = adapter.OncePerEnv(func(e *adapter.Env) *pods {
 	folder := &linkFolder{env: e, dir: e.HostPath("/var/log/containers")}
 	return &pods{
-		env: e, folder: filecache.NewReader(e, kubelet.Orchestrator, folder.dir, folder.read),
-		runs: map[link]*run{}, byID: map[string]*run{}, byUID: map[string]*pod{},
+		env: e, folder: filecache.NewReader(e, kubelet.Orchestrator, folder.dir, folder.read), api: kubeapi.NewWatcher(e),
+		runs: map[link]*run{}, byID: map[string]*run{}, byUID: map[string]*pod{}, version: 1,
 	}
-}
+})
 
-// refresh takes in what has changed in the folder.
+// refresh takes in what has changed, once a step.
 func (p *pods) refresh() {
-	for len(p.gone) > 0 && p.env.Step > p.gone[0].goneAt+keptSteps {
-		p.forget(p.gone[0])
-		p.gone = p.gone[1:]
-	}
-	latest := p.folder.Latest()
-	if latest == p.taken {
+	if p.refreshedAt == p.env.Step {
 		return
 	}
-	present := make(map[link]bool, len(latest.links))
-	for _, l := range slices.SortedFunc(maps.Values(latest.links), byRestarts) {
-		if present[l] = true; p.runs[l] == nil {
-			// Those of the first listing may have started at any time.
-			if r := p.add(l); p.taken != nil {
-				p.came = append(p.came, r)
-			}
-		}
+	p.refreshedAt, p.now = p.env.Step, time.Now()
+	if p.env.Step%sweepSteps == 0 {
+		p.sweep()
 	}
-	for l, r := range p.runs {
-		if !present[l] && r.goneAt == 0 {
-			r.goneAt = p.env.Step
-			p.gone, p.left = append(p.gone, r), append(p.left, r)
-		}
+	if p.api != nil {
+		p.heard = p.api.Take()
 	}
+	latest := p.folder.Latest()
+	if latest == p.taken && len(p.heard.Pods) == 0 {
+		return
+	}
+	for uid, told := range p.heard.Pods {
+		one := p.pod(uid, !told.FromStart)
+		one.api, one.toldAt, one.name, one.namespace = told, p.now, told.Name, told.Namespace
+	}
+	p.setRuns(latest)
 	p.taken = latest
 	p.version++
 }
 
-func byRestarts(a, b link) int {
-	return cmp.Or(cmp.Compare(a.restarts.Value, b.restarts.Value), cmp.Compare(a.id, b.id))
+func (p *pods) setRuns(latest *listing) {
+	present := make(map[link]time.Time, len(p.runs))
+	if latest != nil {
+		for _, l := range latest.links {
+			present[l.link] = l.made
+		}
+	}
+	for _, one := range p.byUID {
+		if one.api == nil || one.api.Deleted && p.heard.Pods[one.uid] == nil {
+			continue
+		}
+		for _, c := range one.api.Containers {
+			for _, r := range c.Runs {
+				l := link{kubelet.Member{Pod: one.name, Namespace: one.namespace, Container: c.Name}, r.ID, one.uid, procfs.Some(r.Restarts)}
+				if _, linked := present[l]; !linked {
+					present[l] = time.Time{}
+				}
+			}
+		}
+	}
+	for l, made := range present {
+		if r := p.runs[l]; r != nil {
+			r.goneAt, r.made = 0, cmp.Or(made, r.made)
+		} else {
+			p.came = append(p.came, p.add(datedLink{l, made}))
+		}
+	}
+	for l, r := range p.runs {
+		if _, ok := present[l]; !ok && r.goneAt == 0 {
+			r.goneAt, p.left = p.env.Step, append(p.left, r)
+		}
+	}
 }
 
-func (p *pods) add(l link) *run {
-	r := &run{link: l, pod: p.byUID[l.podUID]}
-	if r.pod == nil {
-		r.pod = &pod{name: l.Pod, namespace: l.Namespace, strays: map[string]bool{}}
+// pod returns the one with a UID. Without a UID, each is on its own.
+func (p *pods) pod(uid string, isNew bool) *pod {
+	one := p.byUID[uid]
+	if one == nil {
+		one = &pod{uid: uid, isNew: isNew && p.env.Step > 1, seenAt: p.env.Step - 1}
 	}
-	if l.podUID != "" {
-		p.byUID[l.podUID] = r.pod
+	if uid != "" {
+		p.byUID[uid] = one
 	}
-	p.runs[l], r.pod.runs = r, append(r.pod.runs, r)
+	return one
+}
+
+func (p *pods) add(l datedLink) *run {
+	r := &run{datedLink: l, pod: p.pod(l.podUID, p.taken != nil), cameAt: p.env.Step}
+	r.pod.name, r.pod.namespace = l.Pod, l.Namespace
+	p.runs[l.link], r.pod.runs = r, append(r.pod.runs, r)
+	slices.SortFunc(r.pod.runs, byRestarts)
 	if l.isCut() {
 		p.cut = append(p.cut, r)
 	} else {
@@ -115,15 +182,35 @@ func (p *pods) add(l link) *run {
 	return r
 }
 
-func (p *pods) forget(r *run) {
-	isIt := func(other *run) bool { return other == r }
-	delete(p.runs, r.link)
-	delete(p.byID, r.id)
-	p.cut = slices.DeleteFunc(p.cut, isIt)
-	if r.pod.runs = slices.DeleteFunc(r.pod.runs, isIt); len(r.pod.runs) == 0 {
-		delete(p.byUID, r.podUID)
+// byRestarts puts a whole id after the same that is cut.
+func byRestarts(a, b *run) int {
+	return cmp.Or(cmp.Compare(a.restarts.Value, b.restarts.Value), cmp.Compare(a.id, b.id))
+}
+
+// sweep forgets what has long been gone.
+func (p *pods) sweep() {
+	isOld := func(r *run) bool { return r.goneAt > 0 && p.env.Step >= r.goneAt+keptSteps }
+	before := len(p.runs) + len(p.byUID)
+	maps.DeleteFunc(p.runs, func(_ link, r *run) bool { return isOld(r) })
+	maps.DeleteFunc(p.byID, func(_ string, r *run) bool { return isOld(r) })
+	p.cut = slices.DeleteFunc(p.cut, isOld)
+	maps.DeleteFunc(p.byUID, func(_ string, one *pod) bool {
+		one.runs = slices.DeleteFunc(one.runs, isOld)
+		return len(one.runs)+len(one.inactive) == 0 && (one.api == nil || one.api.Deleted) && p.env.Step >= one.seenAt+keptSteps
+	})
+	if len(p.runs)+len(p.byUID) < before {
+		p.version++
 	}
-	p.version++
+}
+
+// latest returns a container's latest run, or nil.
+func (p *pod) latest(container string) *run {
+	for _, r := range slices.Backward(p.runs) {
+		if r.Container == container {
+			return r
+		}
+	}
+	return nil
 }
 
 // runOf returns the run whose link is surely that container's, or nil.

@@ -77,7 +77,7 @@ func NewNodeOf(tb testing.TB, runtimes []adapter.Runtime, adjust ...func(*adapte
 	for _, r := range runtimes {
 		for _, setting := range r.Settings {
 			config.Settings[setting] = new(setting.Default)
-			if setting.Kind != adapter.Word {
+			if setting.Kind.IsPath() {
 				config.Settings[setting] = new(root + setting.Default)
 			}
 		}
