@@ -96,7 +96,7 @@ func TestRepliesOfDocker(t *testing.T) {
 func TestLabelsOfAContainer(t *testing.T) {
 	t.Parallel()
 	n := newDockerNode(t, fixed(`[{"Id": "`+containerID+`", "Labels": {`+repeat(`"%x":""`, ",", 350_000)+`}}]`), fixed(""))
-	checkLabelsCut(t, startCapped(t, n, 256).refusing(t, "label_bytes"), containerID)
+	checkLabelsCut(t, startCapped(t, n, 256, "--workload.label-include=.*").refusing(t, "label_bytes"), containerID)
 }
 
 func TestEventsOfDocker(t *testing.T) {
