@@ -22,7 +22,8 @@ func Stream(c *Collector) iter.Seq[*dto.MetricFamily] {
 			c.Collect(metrics)
 		}()
 		defer func() {
-			for range metrics { //nolint:revive // Collect cannot be stopped, so it is let run out.
+			for range metrics {
+				// Collect cannot be stopped, so it runs to its end.
 			}
 			// Here it costs the server one reply, and not the process.
 			if panicked != nil {

@@ -62,8 +62,8 @@ func (p *pacer) shortest() time.Duration {
 func (p *pacer) due() time.Time {
 	const tries = 5
 	best := latest(p.planned, p.earliest)
-	for try := range time.Duration(tries) {
-		shift := p.step / shiftsPerStep * (try + 1) / tries
+	for try := range tries {
+		shift := p.step * time.Duration(try+1) / (shiftsPerStep * tries)
 		for _, tick := range []time.Time{p.planned.Add(-shift), p.planned.Add(shift)} {
 			if !tick.Before(p.earliest) && p.distance(tick) > p.distance(best) {
 				best = tick

@@ -70,7 +70,7 @@ func (n node) step(saved []byte) (r run) {
 		if saved != nil {
 			harness.Must(t, os.WriteFile(r.stateFile, saved, 0o600))
 		}
-		r.Exporter = harness.StartExporter(t, slices.Concat(n.Flags(), everyCollector(t), []string{
+		r.Exporter = harness.StartExporter(t, slices.Concat(n.Flags(), n.moreFlags, everyCollector(t), []string{
 			"--metrics.step=1h", "--node.hostname=" + n.hostname, "--state.file=" + r.stateFile, "--workload.cgroup=jobs/*",
 			"--collector.lifecycle.hold=0s", "--collector.histograms.buckets=0.5,1", "--log.level=error",
 			"--metrics.transfers=" + statsdAddress, "--otlp.endpoint=" + otlpURL, "--otlp.workloads",

@@ -36,7 +36,7 @@ func TestNoNameFailsAScrape(t *testing.T) {
 	for seed, piece := range awkward {
 		t.Run(fmt.Sprintf("%+q", piece), func(t *testing.T) {
 			n, names := newNode(t), namer{rand.New(rand.NewPCG(18, uint64(seed))), piece}
-			n.hostname = names.without("\x00")
+			n.hostname, n.moreFlags = names.without("\x00"), []string{"--workload.label-include=.*"}
 			ending := n.addNamedWorkloads(names)
 			saved := n.firstStep()
 			harness.Must(t, os.RemoveAll(n.Path(harness.CgroupDir+ending)))

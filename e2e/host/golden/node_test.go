@@ -15,13 +15,15 @@ type node struct {
 	harness.Node
 	t        *testing.T
 	hostname string
+	// moreFlags are added to those of every step.
+	moreFlags []string
 }
 
 // hostNetwork is the network namespace of PID 1.
 const hostNetwork = "host"
 
 func newNode(t *testing.T) node {
-	n := node{harness.NewNode(t), t, "node1.example.com"}
+	n := node{Node: harness.NewNode(t), t: t, hostname: "node1.example.com"}
 	n.cgroupFiles("", files{"cgroup.controllers": "cpuset cpu io memory pids", "cpuset.cpus.effective": "0-1", "cpu.pressure": pressure(0)})
 	n.Write("proc/sys/kernel/random/boot_id", "0c5a1b9e-7d52-4c0f-9a51-3f6f2a8e4d10\n")
 	n.Write("sys/dev/block/8:0/uevent", "DEVNAME=sda\n")

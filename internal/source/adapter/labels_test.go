@@ -38,7 +38,7 @@ func TestLabels(t *testing.T) {
 
 func TestOnlyAllowedLabelsAreReported(t *testing.T) {
 	labels := map[string]string{}
-	for _, key := range strings.Fields(`com.docker.compose.project com.docker.compose.project.working_dir homepage.widget.key
+	for key := range strings.FieldsSeq(`com.docker.compose.project com.docker.compose.project.working_dir homepage.widget.key
 		ofelia.job-exec.dump.command org.opencontainers.image.url org.opencontainers.image.version team x.com.docker.compose.service`) {
 		labels[key] = ""
 	}
