@@ -87,8 +87,9 @@ func (c *Collector) Collect(metrics chan<- prometheus.Metric) {
 			if labels[feed.identity] == nil {
 				labels[feed.identity] = feed.identity.labels(c.labels, snapshot)
 			}
-			for item, itemLabels := range labels[feed.identity] {
-				e.begin(f, itemLabels)
+			items := labels[feed.identity]
+			for item := range items {
+				e.begin(f, &items[item])
 				feed.emit(e, item)
 			}
 		}
@@ -111,10 +112,11 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 		var buffer familyBuffer
 		e := c.newEmitter(snapshot, buffer.add)
 		var item int
+		var unlabelled labelSet
 		ofItem := func(yield func(*dto.MetricFamily) bool) {
 			for _, f := range families {
 				buffer.begin(f)
-				e.begin(f, nil)
+				e.begin(f, &unlabelled)
 				if f.holds(stale) {
 					f.feedOf(scope).emit(e, item)
 				}
@@ -132,5 +134,5 @@ func (c *Collector) FamiliesByItem(scope Scope) iter.Seq2[int, iter.Seq[*dto.Met
 }
 
 func (c *Collector) newEmitter(snapshot *workload.Snapshot, out func(prometheus.Metric)) *emitter {
-	return &emitter{out: out, snapshot: snapshot, dropped: c.dropped, counterTimestamps: c.counterTimestamps, own: map[ownKey]labelSet{}}
+	return &emitter{out: out, snapshot: snapshot, dropped: c.dropped, counterTimestamps: c.counterTimestamps, variants: map[string]*variant{}}
 }

@@ -27,23 +27,18 @@ type emitter struct {
 
 	// These are those of the coming series.
 	family    *family
-	item      labelSet
+	item      *labelSet
 	timestamp int64
 
-	// own has the row's own labels by their values, which repeat from item to item. key is where those are joined.
-	own map[ownKey]labelSet
-	key []byte
+	// variants are those seen so far, by the family's name and the values. key is where those are joined.
+	variants map[string]*variant
+	key      []byte
 	// unused is the rest of the latest block.
 	unused []constMetric
 }
 
-type ownKey struct {
-	family *family
-	values string
-}
-
 // begin says what the coming series belong to.
-func (e *emitter) begin(f *family, item labelSet) {
+func (e *emitter) begin(f *family, item *labelSet) {
 	e.family, e.item, e.timestamp = f, item, 0
 }
 
@@ -53,27 +48,27 @@ func (e *emitter) emit(value float64, histogram *dto.Histogram, labelValues []st
 	}
 	m := &e.unused[0]
 	e.unused = e.unused[1:]
-	*m = constMetric{family: e.family, item: e.item, own: e.ownLabels(labelValues), value: value, histogram: histogram, timestamp: e.timestamp}
+	*m = constMetric{variant: e.variant(labelValues), item: e.item, value: value, histogram: histogram, timestamp: e.timestamp}
 	e.out(m)
 }
 
-func (e *emitter) ownLabels(values []string) labelSet {
+func (e *emitter) variant(values []string) *variant {
 	if len(values) != len(e.family.by) {
 		panic(fmt.Sprintf("%s has the labels %q, but got %d values", e.family.name, e.family.by, len(values)))
 	}
 	if len(values) == 0 {
-		return nil
+		return &e.family.plain
 	}
-	e.key = e.key[:0]
+	e.key = append(e.key[:0], e.family.name...)
 	for _, value := range values {
-		e.key = append(binary.AppendUvarint(e.key, uint64(len(value))), value...)
+		e.key = append(binary.AppendUvarint(append(e.key, 0), uint64(len(value))), value...)
 	}
-	labels, known := e.own[ownKey{e.family, string(e.key)}]
-	if !known {
-		labels = newLabels(e.family.by, values...)
-		e.own[ownKey{e.family, string(e.key)}] = labels
+	v := e.variants[string(e.key)]
+	if v == nil {
+		v = &variant{e.family, newLabels(e.family.by, values...)}
+		e.variants[string(e.key)] = v
 	}
-	return labels
+	return v
 }
 
 // readAt says when the coming values were read.

@@ -8,13 +8,19 @@ import (
 // A constMetric is one series. Unlike prometheus.NewConstMetric's it shares its labels, which were checked once, with
 // the other series of its item, and their names may differ from item to item, as cAdvisor's do.
 type constMetric struct {
-	family *family
-	// item has the labels of the workload, or other item, and own those of the row.
-	item, own labelSet
+	*variant
+	// item has the labels of the workload, or other item.
+	item      *labelSet
 	value     float64
 	histogram *dto.Histogram
 	// timestamp is in milliseconds. Zero: none.
 	timestamp int64
+}
+
+// A variant is a family with values for the row's own labels. A scrape has few, and many series of each.
+type variant struct {
+	family *family
+	own    labelSet
 }
 
 // Desc implements prometheus.Metric.
@@ -24,7 +30,7 @@ func (m *constMetric) Desc() *prometheus.Desc {
 
 // Write implements prometheus.Metric. It uses the memory that out has already.
 func (m *constMetric) Write(out *dto.Metric) error {
-	out.Label = appendMerged(out.Label[:0], m.item, m.own)
+	out.Label = appendMerged(out.Label[:0], *m.item, m.own)
 	out.Histogram, out.TimestampMs = m.histogram, nil
 	if m.timestamp != 0 {
 		out.TimestampMs = &m.timestamp

@@ -99,11 +99,15 @@ type family struct {
 	// labels are the row's own and its items', in the order of their names.
 	labels []string
 	desc   *prometheus.Desc
+	// plain is the only variant of a row without labels of its own.
+	plain variant
 }
 
 func newFamily(collector workload.Signal, r row) *family {
 	labels := slices.Sorted(slices.Values(slices.Concat(r.by, r.from[0].identity.names)))
-	return &family{row: r, collector: collector, labels: labels, desc: prometheus.NewDesc(r.name, r.help, labels, nil)}
+	f := &family{row: r, collector: collector, labels: labels, desc: prometheus.NewDesc(r.name, r.help, labels, nil)}
+	f.plain.family = f
+	return f
 }
 
 // holds reports whether the family has series. Of a stale snapshot, only the exporter's account of itself is true.
