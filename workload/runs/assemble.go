@@ -133,7 +133,7 @@ func (t *timeline) accounts(reports []*entry[Report], h hearing) (accounts []*ac
 			a.lifetime.To = accounts[i+1].tenure.From
 		}
 		if i > 0 {
-			a.notBefore = accounts[i-1].lifetime.To
+			a.notBefore = minTime(accounts[i-1].lifetime.To, accounts[i-1].tenure.To)
 		}
 	}
 	return accounts
