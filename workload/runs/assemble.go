@@ -62,7 +62,8 @@ type joined struct {
 }
 
 // assemble joins a workload's facts into runs, oldest first. It also returns the lives and kills that fit no single run.
-func (t *timeline) assemble(h hearing) (runs []*joined, looseLives []*entry[Life], looseKills []*entry[Kill]) {
+// since is when counting began.
+func (t *timeline) assemble(h hearing, since time.Time) (runs []*joined, looseLives []*entry[Life], looseKills []*entry[Kill]) {
 	for _, reports := range t.bySource() {
 		known := runs
 		for _, a := range t.accounts(reports, h) {
@@ -74,7 +75,7 @@ func (t *timeline) assemble(h hearing) (runs []*joined, looseLives []*entry[Life
 			}
 		}
 	}
-	runs, looseLives = t.joinLives(runs, h)
+	runs, looseLives = t.joinLives(runs, h, since)
 	slices.SortStableFunc(runs, func(a, b *joined) int { return a.lifetime.From.Compare(b.lifetime.From) })
 	for _, k := range t.Kills {
 		if fits := fitKill(runs, &k.Fact); len(fits) == 1 {
@@ -173,7 +174,7 @@ func (t *timeline) fitAccount(runs []*joined, a *account) []*joined {
 }
 
 // joinLives gives each life to the run that it overlaps, or makes a run of it.
-func (t *timeline) joinLives(reported []*joined, h hearing) (runs []*joined, loose []*entry[Life]) {
+func (t *timeline) joinLives(reported []*joined, h hearing, since time.Time) (runs []*joined, loose []*entry[Life]) {
 	var rest []*entry[Life]
 	place := func(e *entry[Life], fits []*joined) bool {
 		if len(fits) == 1 {
@@ -205,7 +206,7 @@ func (t *timeline) joinLives(reported []*joined, h hearing) (runs []*joined, loo
 		fits := those(reported, func(r *joined) bool { return len(r.lives) == 0 && !t.isAnother(r, &l.Who) && r.mayHaveHad(l, h) })
 		switch {
 		case place(e, fits):
-		case h.covers(l.Source, span{l.seen().From, l.seen().From}) && slices.ContainsFunc(reported, func(r *joined) bool { return r.isMisdated(e) }):
+		case h.covers(l.Source, span{l.seen().From, l.seen().From}) && slices.ContainsFunc(reported, func(r *joined) bool { return r.isMisdated(e, since) }):
 			loose = append(loose, e)
 		default:
 			runs = append(runs, &joined{lives: []*entry[Life]{e}, lifetime: l.seen()})
@@ -254,9 +255,9 @@ func (r *joined) mayHaveHad(l *Life, h hearing) bool {
 
 // isMisdated is for a runtime whose clock is wrong. A run without a cgroup and a cgroup without a run that come to
 // light together are not joined, since that would be a guess. But they are not two runs either.
-func (r *joined) isMisdated(life *entry[Life]) bool {
+func (r *joined) isMisdated(life *entry[Life], since time.Time) bool {
 	a := r.accounts[0]
-	return len(r.lives) == 0 && a.over != life.Fact.Before.IsZero() &&
+	return len(r.lives) == 0 && a.lifetime.To.After(since) && a.over != life.Fact.Before.IsZero() &&
 		slices.ContainsFunc(a.reports, func(e *entry[Report]) bool { return e.noticed.Sub(life.noticed).Abs() <= maxWait })
 }
 

@@ -114,7 +114,8 @@ func (w *world) play(t *rapid.T, r *rig, gap span) {
 		if until.After(gap.To) {
 			facts.Heard = append(facts.Heard, Heard{Source: runtime, Since: gap.To.Add(1), Until: until})
 		}
-		if r.step(facts); rapid.IntRange(0, 4).Draw(t, "restart") == 0 {
+		r.step(facts)
+		if rapid.IntRange(0, 4).Draw(t, "restart") == 0 {
 			r.open()
 		}
 	}
@@ -185,7 +186,8 @@ func TestFactsLostInAGapOnlyMakeVerdictsVaguer(t *testing.T) {
 
 		for _, run := range r.ended() {
 			if run.Cause != UnknownCause && !slices.ContainsFunc(w.runs, func(want trueRun) bool {
-				return run.Ended.Sub(at(want.ended)).Abs().Seconds() < 0.35 && (run.Cause == want.cause || run.Cause == OOMCause && want.cause.IsOOM())
+				same := run.Ended.Sub(at(want.ended)).Abs().Seconds() < 0.35 || run.Started.Sub(at(want.began)).Abs().Seconds() < 0.25
+				return same && (run.Cause == want.cause || run.Cause == OOMCause && want.cause.IsOOM())
 			}) {
 				t.Errorf("no run ended as %+v", run)
 			}

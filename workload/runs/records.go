@@ -76,9 +76,11 @@ func (s keys) noteIncidents(before, after []Incident) {
 	}
 }
 
-// MustSave reports whether a crash would now lose a fact, or make a counter fall.
+// MustSave reports whether a crash would now lose a fact, or make a counter fall. Other changes wait for
+// such a one, unless they are many.
 func (b *Book) MustSave() bool {
-	return b.urgent
+	const worthAWrite = 100
+	return b.urgent || len(b.touched) >= worthAWrite
 }
 
 // Save adds the records that have changed since the last call.

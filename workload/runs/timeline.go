@@ -55,7 +55,7 @@ func (r *joined) eachMark(visit func(m *marks, noticed time.Time, ends bool)) {
 // review brings a timeline's views up to date and counts what is due. With closing, all its runs go to the archive. It
 // reports whether anything is still waiting.
 func (b *Book) review(t *timeline, closing bool) (waiting bool) {
-	runs, looseLives, looseKills := t.assemble(b.meta.Heard)
+	runs, looseLives, looseKills := t.assemble(b.meta.Heard, b.meta.Since)
 	workload, before := t.names(), t.runs
 	t.runs, t.incidents = nil, nil
 	for i, r := range runs {
@@ -69,14 +69,16 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 			b.retire(t, r, runs[i+1:], run, incidents)
 			continue
 		}
-		if t.incidents = append(t.incidents, incidents...); merged.report.Result != Skipped && !run.isPodsOwn() {
+		t.incidents = append(t.incidents, incidents...)
+		if merged.report.Result != Skipped {
 			t.runs = append(t.runs, run)
 		}
 		b.trim(t, r)
 	}
 	for _, e := range looseKills {
 		incidents, killWaits := b.settleKill(t, e, named(e.Fact.Who, workload), nil)
-		if waiting = waiting || killWaits; !killWaits {
+		waiting = waiting || killWaits
+		if !killWaits {
 			b.incidents.keep(incidents...)
 			t.Kills = slices.DeleteFunc(t.Kills, func(other *entry[Kill]) bool { return other == e })
 		}
@@ -101,10 +103,12 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 	var noticed, endNoticed time.Time
 	r.eachMark(func(m *marks, at time.Time, ends bool) {
 		done = marks{Serial: cmp.Or(done.Serial, m.Serial), Start: done.Start || m.Start, Exit: done.Exit || m.Exit, Logged: done.Logged || m.Logged}
-		if noticed = earlier(noticed, at); ends {
+		noticed = earlier(noticed, at)
+		if ends {
 			endNoticed = earlier(endNoticed, at)
 		}
 	})
+	before := done
 	if done.Serial == 0 || slices.ContainsFunc(t.runs, func(other *Run) bool { return other.Serial == done.Serial }) {
 		done.Serial = b.nextSerial()
 	}
@@ -112,8 +116,9 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 	run.Serial, run.EndedBy = done.Serial, r.endedBy(merged, b.meta.Heard)
 	isRun := merged.report.Result != Skipped
 
-	if !done.Start && !run.isPodsOwn() && !b.awaits(r, merged, &run.Who, noticed, false) {
-		if done.Start = true; isRun && r.beganAfter(merged, b.meta.Since) {
+	if !done.Start && !b.awaits(r, merged, &run.Who, noticed, false) {
+		done.Start = true
+		if isRun && (!merged.life.After.IsZero() || merged.report.Started.After(b.meta.Since)) {
 			b.apps.countStart(run.Who)
 		}
 	}
@@ -129,7 +134,8 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 		} else {
 			b.apps.takeSkip(run)
 		}
-		if done.Exit = true; isRun && run.Cause.isFault() && run.EndedBy.After(b.meta.Horizon) {
+		done.Exit = true
+		if isRun && run.Cause.isFault() && (done.Logged || run.EndedBy.After(b.meta.Horizon)) {
 			incidents = append(incidents, exitIncident(run))
 			if !done.Logged && isNew {
 				b.incidents.log(&incidents[0], b.now)
@@ -137,13 +143,15 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 			done.Logged = true
 		}
 	}
+	// A fact that has overtaken the runtime may yet turn out to be another run's, which must not pass for counted.
+	counted, lagging := done.Start != before.Start || done.Exit != before.Exit, r.isAhead(b.meta.Heard)
 	r.eachMark(func(m *marks, _ time.Time, _ bool) {
-		if *m != done {
+		if *m != done && (counted || !lagging || m.Start == done.Start && m.Exit == done.Exit) {
 			*m = done
 			b.changed(t)
 		}
 	})
-	waiting = !done.Start && !run.isPodsOwn() || run.State == ""
+	waiting = !done.Start || run.State == "" || lagging && b.now.Sub(t.changedAt) < maxWait
 	for _, e := range r.kills {
 		more, killWaits := b.settleKill(t, e, run.Who, &judged{merged, run})
 		incidents, waiting = append(incidents, more...), waiting || killWaits
@@ -175,24 +183,33 @@ func (r *joined) lastSign(run *Run) (last time.Time) {
 	return cmp.Or(run.Ended, later(last, run.Started), run.EndedBy)
 }
 
+// isAhead reports whether some of a run's facts are later than what its runtimes have been heard up to.
+func (r *joined) isAhead(h hearing) bool {
+	return slices.ContainsFunc(r.accounts, func(a *account) bool {
+		return h.lags(a.source, a.tenure.To) || a.superseded && h.lags(a.source, a.lifetime.To) ||
+			slices.ContainsFunc(r.lives, func(e *entry[Life]) bool { return h.lags(a.source, e.Fact.First) })
+	})
+}
+
 // awaits reports whether a runtime may yet say more about a run's start, or about its end.
 func (b *Book) awaits(r *joined, merged *record, who *Who, noticed time.Time, end bool) bool {
 	source, h := cmp.Or(merged.life.Source, merged.report.Source), b.meta.Heard
 	switch fatal := merged.fatalKill(); {
 	case b.now.Sub(noticed) >= maxWait:
 		return false
-	case b.awaitsName(who, source, noticed):
+	case b.awaitsName(who, source, noticed) || r.isAhead(h):
 		return true
 	case end && fatal != nil && fatal.Whole:
 		return false
 	}
+	heardOf := false
 	for _, a := range r.accounts {
-		if end && !a.over && !a.superseded && !a.tenure.To.Before(h[a.source].Listed) || h.lags(a.source, a.tenure.To) {
-			return true
+		if end && !a.over && !a.superseded && !a.tenure.To.Before(h[a.source].Listed) {
+			return true // To the runtime it still runs.
 		}
+		heardOf = heardOf || a.source == source
 	}
 	// The noticing is the one time that surely lies after the runtime's own.
-	heardOf := slices.ContainsFunc(r.accounts, func(a *account) bool { return a.source == source })
 	return !heardOf && h.lags(source, b.wallAt(noticed).Add(time.Nanosecond))
 }
 
@@ -242,12 +259,13 @@ func (b *Book) settleKill(t *timeline, e *entry[Kill], who Who, in *judged) (inc
 
 // retire moves a run to the archive, and drops its facts.
 func (b *Book) retire(t *timeline, r *joined, next []*joined, run *Run, incidents []Incident) {
+	// Whatever is reported later of the time before the next run is about this one, once the runtime has been heard that far.
 	floor := run.EndedBy
-	for _, a := range r.accounts {
-		floor = later(floor, a.tenure.To)
-	}
 	if len(next) > 0 {
 		floor = next[0].lifetime.From.Add(-time.Nanosecond)
+	}
+	for _, a := range r.accounts {
+		floor = later(earlier(floor, b.meta.Heard.until(a.source)), a.tenure.To)
 	}
 	t.Floor = later(t.Floor, floor)
 	for _, a := range r.accounts {
