@@ -178,7 +178,7 @@ func TestAKillThatOnlyAPodsCgroupHasIsThePods(t *testing.T) {
 	for _, cgroup := range []string{"/pods", "/pods/pod1"} {
 		r.WriteCgroup(cgroup, simnode.Cgroup{OOMKills: 5, OOMKillsBelow: 5})
 	}
-	r.steps(3)
+	r.steps(7)
 	r.hasCounts("db-0=0/0/5 db-0=1/0/0")
 	equal(t, "namespace", r.sampler.Snapshot().Apps[1].Namespace, "prod")
 }

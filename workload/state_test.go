@@ -124,6 +124,7 @@ func TestVersion1Opens(t *testing.T) {
 	equal(t, "the node's histogram", s.Node.Summary.CPU.Exponential.Counts, map[int]int64{-8: 1, 8: 1})
 	equal(t, "last kill", s.Apps[2].LastOOMKill.Unix(), 1_800_000_030)
 	equal(t, "exit code", s.Apps[2].LastExit.ExitCode, procfs.Some(137))
+	r.steps(7)
 	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
 	r.hasCauses("j\xffob 1%:unknown=1", ":oom_kill:oom*1")
 }

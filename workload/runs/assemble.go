@@ -152,15 +152,19 @@ func (t *timeline) continues(last, next *account, h hearing) bool {
 	case h.covers(next.source, between):
 		return !starts || !last.over // Or its end or its start would have been heard.
 	default:
-		return !starts && !last.over && !t.restartedWithin(between)
+		return !starts && !last.over && !t.restartedWithin(span{last.tenure.From, next.tenure.From})
 	}
 }
 
-// restartedWithin reports whether one cgroup was seen to follow another.
+// restartedWithin reports whether two lives were seen in a span.
 func (t *timeline) restartedWithin(s span) bool {
-	return len(t.Lives) > 1 && slices.ContainsFunc(t.Lives[1:], func(e *entry[Life]) bool {
-		return e.Fact.First.After(s.From) && e.Fact.First.Before(s.To)
-	})
+	seen := 0
+	for _, e := range t.Lives {
+		if !e.Fact.First.IsZero() && e.Fact.seen().overlaps(s) {
+			seen++
+		}
+	}
+	return seen > 1
 }
 
 func (t *timeline) fitAccount(runs []*joined, a *account) []*joined {

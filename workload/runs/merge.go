@@ -44,7 +44,7 @@ func (t *timeline) merge(r *joined, h hearing) *record {
 		*report = Report{Who: report.Who, Source: report.Source, Started: report.Started} // Any other is made up after the boot.
 	}
 	merged.unheard = slices.ContainsFunc(r.accounts, func(a *account) bool {
-		return report.Ended.IsZero() || !h.covers(a.source, span{later(report.Started, report.Ended.Add(-stopsWithin)), report.Ended})
+		return report.Ended.IsZero() || !h.covers(a.source, span{later(report.Started, report.Ended.Add(-stopsWithin)), a.lastEnd(report.Ended)})
 	})
 	return merged
 }
@@ -129,4 +129,12 @@ func (r *record) view(workload Who) *Run {
 		Who: named(who, workload), Started: cmp.Or(r.report.Started, r.life.Began), Ended: r.ended(),
 		CPUTime: cmp.Or(r.report.CPUTime, r.life.CPUTime), MemoryPeak: cmp.Or(r.report.MemoryPeak, r.life.MemoryPeak),
 	}
+}
+
+// lastEnd is the latest time that the account gives for the end. An event can be later than the record.
+func (a *account) lastEnd(ended time.Time) time.Time {
+	for _, e := range a.reports {
+		ended = later(ended, e.Fact.Ended)
+	}
+	return ended
 }

@@ -20,7 +20,7 @@ type stray struct {
 
 // claimStray gives a kill to a run that has none of its own, if its runtime says that it had one.
 func (b *Book) claimStray(t *timeline, r *joined, merged *record) bool {
-	if len(r.kills) > 0 || !r.reportsKill() || !merged.report.isOver() || merged.life.NoKill || merged.life.KilledByDaemon {
+	if len(r.kills) > 0 || !r.reportsKill() || !merged.report.isOver() || merged.life.NoKill || merged.life.KilledByDaemon || r.isAhead(b.meta.Heard) {
 		return false
 	}
 	victim := cmp.Or(merged.life.Cgroup, merged.report.Cgroup)

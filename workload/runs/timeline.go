@@ -116,7 +116,8 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 	run.Serial, run.EndedBy = done.Serial, r.endedBy(merged, b.meta.Heard)
 	isRun := merged.report.Result != Skipped
 
-	if !done.Start && !b.awaits(r, merged, &run.Who, noticed, false) {
+	wasThereFirst := len(r.accounts) == 0 && merged.life.After.IsZero()
+	if !done.Start && (wasThereFirst || !b.awaits(r, merged, &run.Who, noticed, false)) {
 		done.Start = true
 		if isRun && (!merged.life.After.IsZero() || merged.report.Started.After(b.meta.Since)) {
 			b.apps.countStart(run.Who)
@@ -209,8 +210,8 @@ func (b *Book) awaits(r *joined, merged *record, who *Who, noticed time.Time, en
 		}
 		heardOf = heardOf || a.source == source
 	}
-	// The noticing is the one time that surely lies after the runtime's own.
-	return !heardOf && h.lags(source, b.wallAt(noticed).Add(time.Nanosecond))
+	// A busy runtime tells of a short run well after its cgroup is gone.
+	return !heardOf && h.lags(source, b.wallAt(noticed).Add(diesWithin))
 }
 
 // awaitsName gives a name that no daemon is expected to tell until the next step.
