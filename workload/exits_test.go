@@ -172,6 +172,7 @@ func TestAStartWaitsAMinuteForItsName(t *testing.T) {
 
 func TestAKillThatOnlyAPodsCgroupHasIsThePods(t *testing.T) {
 	r := newKillRig(t)
+	r.WriteCgroup("/pods", simnode.Cgroup{})
 	sandbox := r.addAt("/pods/pod1/sandbox", simnode.Cgroup{})
 	sandbox.App, sandbox.Namespace = App{Appname: "db-0", Entrypoint: "sandbox", Orchestrator: "kubernetes"}, "prod"
 	r.step()

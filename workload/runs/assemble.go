@@ -122,6 +122,8 @@ func (t *timeline) accounts(reports []*entry[Report], h hearing) (accounts []*ac
 			accounts[len(accounts)-1].add(e)
 		}
 	}
+	// A signal or a kill alone is no run. After a gap, it may trail the end of the one before.
+	accounts = slices.DeleteFunc(accounts, func(a *account) bool { return !a.has((*Report).showsRun) })
 	for i, a := range accounts {
 		var ended, overBy time.Time
 		for _, e := range a.reports {

@@ -240,6 +240,10 @@ func (r *Report) isOver() bool {
 	return r.Over || !r.Ended.IsZero()
 }
 
+func (r *Report) showsRun() bool {
+	return r.Run != "" || !r.Started.IsZero() || r.isOver()
+}
+
 func (r *Report) times() []*time.Time {
 	return []*time.Time{&r.At, &r.Started, &r.Ended, &r.Signalled, &r.OOMAt}
 }

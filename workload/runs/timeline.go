@@ -58,12 +58,13 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 	runs, looseLives, looseKills := t.assemble(b.meta.Heard, b.meta.Since)
 	workload, before := t.names(), t.runs
 	t.runs, t.incidents = nil, nil
+	serials := map[uint64]bool{0: true}
 	for i, r := range runs {
 		merged := t.merge(r, b.meta.Heard)
 		if b.claimStray(t, r, merged) {
 			merged = t.merge(r, b.meta.Heard)
 		}
-		run, incidents, runWaits := b.settle(t, r, merged, workload)
+		run, incidents, runWaits := b.settle(t, r, merged, workload, serials)
 		waiting = waiting || runWaits
 		if !waiting && run.Cause != "" && (closing || i < len(runs)-correctableRuns) {
 			b.retire(t, r, runs[i+1:], run, incidents)
@@ -97,8 +98,9 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 	return waiting || t.CPUTime.OK
 }
 
-// settle counts a run's start, kills and exit, each once and as soon as enough is known.
-func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run *Run, incidents []Incident, waiting bool) {
+// settle counts a run's start, kills and exit, each once and as soon as enough is known. serials are those
+// that earlier runs have, since what was taken for one run can turn out to be two.
+func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who, serials map[uint64]bool) (run *Run, incidents []Incident, waiting bool) {
 	var done marks
 	var noticed, endNoticed time.Time
 	r.eachMark(func(m *marks, at time.Time, ends bool) {
@@ -109,9 +111,10 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who) (run
 		}
 	})
 	before := done
-	if done.Serial == 0 || slices.ContainsFunc(t.runs, func(other *Run) bool { return other.Serial == done.Serial }) {
+	if serials[done.Serial] {
 		done.Serial = b.nextSerial()
 	}
+	serials[done.Serial] = true
 	run = merged.view(workload)
 	run.Serial, run.EndedBy = done.Serial, r.endedBy(merged, b.meta.Heard)
 	isRun := merged.report.Result != Skipped
@@ -272,6 +275,7 @@ func (b *Book) retire(t *timeline, r *joined, next []*joined, run *Run, incident
 	for _, a := range r.accounts {
 		t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return slices.Contains(a.reports, e) })
 	}
+	t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return !e.Fact.showsRun() && !e.Fact.At.After(t.Floor) })
 	t.Kills = slices.DeleteFunc(t.Kills, func(e *entry[Kill]) bool { return slices.Contains(r.kills, e) })
 	for _, e := range r.lives {
 		e.Loose = true
@@ -289,7 +293,7 @@ func (b *Book) trim(t *timeline, r *joined) {
 	for _, a := range r.accounts {
 		old := a.reports[:max(0, len(a.reports)-maxFactsOfAKind)]
 		t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool {
-			return e.Fact.Started.IsZero() && !e.Fact.isOver() && e.Fact.Stop == StopUnstated && slices.Contains(old, e)
+			return !e.Fact.showsRun() && e.Fact.Stop == StopUnstated && slices.Contains(old, e)
 		})
 	}
 	for _, e := range r.kills[:max(0, len(r.kills)-maxFactsOfAKind)] {
