@@ -75,7 +75,7 @@ func (b *Book) mayBeClaimed(s *stray) bool {
 		return false
 	}
 	for source := range b.meta.Heard {
-		if len(b.waiting) > 0 || b.meta.Heard.lags(source, b.wallAt(s.noticed).Add(time.Nanosecond)) {
+		if len(b.waiting) > 0 || b.meta.Heard.lags(source, b.wallAt(s.noticed).Add(diesWithin)) {
 			return true
 		}
 	}
