@@ -71,7 +71,7 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 			continue
 		}
 		t.incidents = append(t.incidents, incidents...)
-		if merged.report.Result != Skipped {
+		if merged.report.Result != Skipped && !run.isPodsOwn() {
 			t.runs = append(t.runs, run)
 		}
 		b.trim(t, r)
@@ -120,9 +120,9 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who, seri
 	isRun := merged.report.Result != Skipped
 
 	wasThereFirst := len(r.accounts) == 0 && merged.life.After.IsZero()
-	if !done.Start && (wasThereFirst || !b.awaits(r, merged, &run.Who, noticed, false)) {
+	if !done.Start && !run.isPodsOwn() && (wasThereFirst || !b.awaits(r, merged, &run.Who, noticed, false)) {
 		done.Start = true
-		if isRun && (!merged.life.After.IsZero() || merged.report.Started.After(b.meta.Since)) {
+		if isRun && r.beganAfter(merged, b.meta.Since) {
 			b.apps.countStart(run.Who)
 		}
 	}
@@ -155,7 +155,7 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who, seri
 			b.changed(t)
 		}
 	})
-	waiting = !done.Start || run.State == "" || lagging && b.now.Sub(t.changedAt) < maxWait
+	waiting = !done.Start && !run.isPodsOwn() || run.State == "" || lagging && b.now.Sub(t.changedAt) < maxWait
 	for _, e := range r.kills {
 		more, killWaits := b.settleKill(t, e, run.Who, &judged{merged, run})
 		incidents, waiting = append(incidents, more...), waiting || killWaits
