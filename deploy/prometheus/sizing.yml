@@ -2,7 +2,7 @@
 # restarts. The dashboard's row "Sizing" shows them.
 groups:
   # Of an app's replicas, each of these has the one that uses or may use the most.
-  - name: workload_sizing_now
+  - name: sizing
     interval: 1m
     rules:
       - record: app:workload_memory_working_set_bytes:max
@@ -40,7 +40,7 @@ groups:
             rate(workload_cpu_held_back_seconds_total[2m]) or rate(workload_cpu_throttled_seconds_total[2m])
           )
 
-  - name: workload_sizing_week
+  - name: sizing_week
     interval: 4m
     rules:
       - record: app:workload_memory_working_set_bytes:median7d
