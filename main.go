@@ -19,6 +19,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
 	"github.com/workloadexporter/workload_exporter/internal/program/check"
+	"github.com/workloadexporter/workload_exporter/internal/program/client"
 	"github.com/workloadexporter/workload_exporter/internal/program/config"
 	"github.com/workloadexporter/workload_exporter/internal/program/exporter"
 )
@@ -45,13 +46,19 @@ func run(args []string) error {
 	if line.AsService {
 		return check.RunAsService(os.Stdout)
 	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
+	switch line.Command {
+	case config.Why:
+		return client.Why(ctx, line.Client, os.Stdout)
+	case config.Top:
+		return client.Top(ctx, line.Client, os.Stdout)
+	}
 	settings, err := line.Config(config.ThisSystem())
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal ends the program at once.
 	if line.Command == config.Check {
 		return check.Run(ctx, settings, os.Stdout)
 	}

@@ -144,7 +144,7 @@ func TestDescribesItself(t *testing.T) {
 	for args, want := range map[string][]string{
 		"--version":                     {"workload_exporter, version (devel)", "go version:"},
 		"--help":                        {"--[no-]collector.cadvisor", "--metrics.step=15s", "$ERU_HOSTNAME", "check", "token"},
-		"--help-man":                    {".TH workload_exporter 1  \"\"\n.SH \"NAME\"", `\fB--metrics.step=15s\fR`, `\fBtoken`},
+		"--help-man":                    {".TH workload_exporter 1  \"\"\n.SH \"NAME\"", `\fB--metrics.step=15s\fR`, `\fBtoken`, `\fBwhy`, `\fBtop`, `\fB--sort=cpu`},
 		"--completion-script-bash":      {"complete -F _workload_exporter_bash_autocomplete"},
 		"--completion-script-zsh":       {"#compdef workload_exporter"},
 		"--completion-bash --":          {"--workload.sources\n"},

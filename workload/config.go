@@ -76,6 +76,8 @@ type Config struct {
 
 	// Recording, if set, gets the facts of each step as a line of JSON.
 	Recording io.Writer
+	// BeforePublish, if set, is like OnStep but comes first. The changes that it returns are saved with the step's own.
+	BeforePublish func(*Snapshot) Records
 	// OnStep, if set, is called with each new snapshot. It must return at once, and must not call Step.
 	OnStep func(*Snapshot)
 	// Logger may be nil.

@@ -16,8 +16,9 @@ type Inactive struct {
 	// State is the runtime's word, which the sampler brings in line with the latest run.
 	State runs.State
 
-	// The rest is filled in by the sampler. Cause and Ended are those of the latest run, where they are known.
+	// The rest is filled in by the sampler. Cause, Summary and Ended are those of the latest run, where they are known.
 	Cause     runs.Cause
+	Summary   string
 	Ended     time.Time
 	Footprint *Footprint
 }
@@ -49,7 +50,7 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 		latest := from.book.Latest(w.ID)
 		one := Inactive{Target: w.Target, State: runs.StateOf(w.State, latest)}
 		if latest != nil && latest.Cause != "" {
-			one.Cause, one.Ended = latest.Cause, latest.Ended
+			one.Cause, one.Summary, one.Ended = latest.Cause, latest.Summary(), latest.Ended
 		}
 		if !taken[w.ID] && one.State != "" {
 			l.published = append(l.published, one)

@@ -110,7 +110,7 @@ func (s *Sampler) Step() *Snapshot {
 	s.stepping.Lock()
 	defer s.stepping.Unlock()
 	snapshot := s.takeSnapshot()
-	s.saveChanges() // First, so that no counter that has been served falls back after a crash.
+	s.saveChanges(snapshot) // First, so that no counter that has been served falls back after a crash.
 	s.latest.Store(snapshot)
 	if s.config.OnStep != nil {
 		s.config.OnStep(snapshot)

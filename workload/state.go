@@ -19,9 +19,15 @@ import (
 type Records = saved.Records
 
 // saveChanges writes nothing on a quiet node.
-func (s *Sampler) saveChanges() {
-	if l := &s.lifecycle; s.save != nil && (l.book.MustSave() || l.killsChanged || s.reader.Step.Number == 1) {
-		s.save(s.changes())
+func (s *Sampler) saveChanges(snapshot *Snapshot) {
+	var others Records
+	if s.config.BeforePublish != nil {
+		others = s.config.BeforePublish(snapshot)
+	}
+	if l := &s.lifecycle; s.save != nil && (l.book.MustSave() || l.killsChanged || len(others) > 0 || s.reader.Step.Number == 1) {
+		changes := s.changes()
+		maps.Copy(changes, others)
+		s.save(changes)
 	}
 }
 

@@ -1,7 +1,7 @@
 // Package history keeps the recent past of each workload in memory, for the live page.
 //
 // A Store (history.go) has a trail (trail.go) for each workload, with a ring (ring.go) of points (point.go). It is read as
-// one workload's Past (past.go), or as a Sparkline of each (sparkline.go).
+// one workload's Past (past.go), or as a Sparkline of each (sparkline.go). An Excerpt (excerpt.go) outlives the Store.
 package history
 
 import (

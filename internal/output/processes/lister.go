@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
-	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 const (
@@ -28,14 +27,6 @@ const (
 
 // ErrBusy says that no reading can be had yet.
 var ErrBusy = errors.New("other readings have used up the CPU time that is set aside for them")
-
-// Config is what a Lister reads.
-type Config struct {
-	Paths  procfs.Paths
-	Latest func() *workload.Snapshot
-	// Refresh, unless it is nil, brings a simulated node's processes up to the present.
-	Refresh func()
-}
 
 // A Lister reads processes on demand. Its methods may be called from any goroutine.
 //
@@ -160,13 +151,13 @@ func (l *Lister) end(readings map[string]*Reading, due time.Time) bool {
 func (l *Lister) measure(cgroups []string) (map[string]*Reading, time.Duration) {
 	var before map[identity]cpuSample
 	cost := l.cost(func() {
-		found, _ := l.census(cgroups) // The second has the same error, or else lacks only the CPU use.
+		found, _ := l.config.census(l.files, cgroups, l.config.Latest()) // The second has the same error, or else lacks only the CPU use.
 		before = cpuSamples(found)
 	})
 	time.Sleep(measureFor)
 	readings := make(map[string]*Reading, len(cgroups))
 	cost += l.cost(func() {
-		found, err := l.census(cgroups)
+		found, err := l.config.census(l.files, cgroups, l.config.Latest())
 		node, _ := l.files.Stat()
 		for _, cgroup := range cgroups {
 			readings[cgroup] = newReading(l.files, cgroup, found[cgroup], before, node.BootTime)
@@ -174,11 +165,4 @@ func (l *Lister) measure(cgroups []string) (map[string]*Reading, time.Duration) 
 		}
 	})
 	return readings, cost
-}
-
-func (l *Lister) census(cgroups []string) (map[string][]Process, error) {
-	if l.config.Refresh != nil {
-		l.config.Refresh()
-	}
-	return census(l.files, cgroups, l.config.Latest())
 }

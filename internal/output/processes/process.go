@@ -2,6 +2,7 @@
 // environment or a user, since those hold secrets.
 //
 // A Lister (lister.go) answers requests with readings (reading.go), beside the step and within a share of a core (pace.go).
+// A Lookout (lookout.go) keeps the largest processes from before an OOM kill.
 package processes
 
 import (
@@ -14,6 +15,15 @@ import (
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
+
+// Config says where processes are read.
+type Config struct {
+	Paths procfs.Paths
+	// Latest is for a Lister.
+	Latest func() *workload.Snapshot
+	// Refresh, unless it is nil, brings a simulated node's processes up to the present.
+	Refresh func()
+}
 
 // A Process is one process at one moment.
 type Process struct {
@@ -54,7 +64,10 @@ func byCPU(a, b Process) int {
 }
 
 // census reads the processes of each cgroup, less those of the workloads and parts of the rest below it.
-func census(files *procfs.FS, cgroups []string, snapshot *workload.Snapshot) (map[string][]Process, error) {
+func (c Config) census(files *procfs.FS, cgroups []string, snapshot *workload.Snapshot) (map[string][]Process, error) {
+	if c.Refresh != nil {
+		c.Refresh()
+	}
 	apart := make(map[string]bool, len(snapshot.Workloads))
 	for i := range snapshot.Workloads {
 		apart[snapshot.Workloads[i].Cgroup] = true

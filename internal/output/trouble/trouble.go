@@ -64,7 +64,7 @@ func (j Judge) Running(w *workload.Workload) []Trouble {
 	return those(
 		rule{OOMKilled, j.killed[w.ID]},
 		rule{Unhealthy, w.Health == "unhealthy"},
-		rule{NearMemoryLimit, memory.Headroom.OK && float64(memory.Headroom.Value) < lowHeadroomShare*float64(memory.HeadroomLimit.Value)},
+		rule{NearMemoryLimit, HasLowHeadroom(memory)},
 		rule{ForksRefused, !w.PIDs.LastRefusal.IsZero() && j.now.Sub(w.PIDs.LastRefusal) < recent},
 		rule{Throttled, j.isThrottled(w)},
 		rule{Stalled, max(stalls.CPU.Value, stalls.Memory.Value) >= stalledShare || stalls.IO.Value >= stalledShare && !w.IOLimited()},
@@ -85,6 +85,11 @@ func (j Judge) Inactive(w *workload.Inactive) []Trouble {
 		rule{Down, w.State == workload.FailedState || w.State == workload.RestartingState},
 		rule{OOMKilled, j.killed[w.ID]},
 	)
+}
+
+// HasLowHeadroom is the rule of NearMemoryLimit.
+func HasLowHeadroom(memory *workload.Memory) bool {
+	return memory.Headroom.OK && float64(memory.Headroom.Value) < lowHeadroomShare*float64(memory.HeadroomLimit.Value)
 }
 
 type rule struct {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/output/history"
+	"github.com/workloadexporter/workload_exporter/internal/output/postmortem"
 	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/output/self"
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -131,7 +132,7 @@ func newTestServer(tb testing.TB, config Config, snapshot *workload.Snapshot, si
 	}
 	latest := func() *workload.Snapshot { return snapshot }
 	return must(New(config, Content{
-		Process: &self.Meter{}, History: past, Processes: processes.Config{Paths: procfs.Paths{Proc: tb.TempDir(), Cgroup: tb.TempDir()}, Latest: latest},
+		Process: &self.Meter{}, History: past, Postmortems: postmortem.New(past, processes.Config{}), Processes: processes.Config{Paths: procfs.Paths{Proc: tb.TempDir(), Cgroup: tb.TempDir()}, Latest: latest},
 		Latest: latest, Scraped: func(string) {}, Step: time.Second, Signals: signals,
 		Collector: collector.New(latest, collector.Options{Signals: SnapshotSignals(allSignals())}),
 	}, log.NewNopLogger()))

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 	"unicode/utf8"
 
+	"github.com/workloadexporter/workload_exporter/internal/output/history"
 	"github.com/workloadexporter/workload_exporter/internal/output/web/format"
+	"github.com/workloadexporter/workload_exporter/internal/text"
+	"github.com/workloadexporter/workload_exporter/workload"
 )
 
 const (
@@ -27,14 +31,40 @@ func (s *Server) serveHistory(w http.ResponseWriter, r *http.Request) {
 		refuse(w, refusal{Code: http.StatusBadRequest, Message: fault})
 		return
 	}
+	var incident time.Time
+	if query := r.URL.Query(); query.Has("incident") {
+		var err error
+		if incident, err = time.Parse(time.RFC3339, query.Get("incident")); err != nil {
+			refuse(w, refusal{Code: http.StatusBadRequest, Message: "incident must be a time from /incidents"})
+			return
+		}
+	}
 	past, kept := s.content.History.Of(id)
+	if !kept || !incident.IsZero() {
+		past, kept = s.pastOfIncident(id, incident)
+	}
 	if !kept {
-		message := fmt.Sprintf("no history is kept for this id: it must be the whole id of a workload that a step saw in the last %s", s.content.History.Window())
+		message := fmt.Sprintf("no history is kept for this id: it must be the whole id of a workload that a step saw in the last %s, or before its incident", s.content.History.Window())
 		refuse(w, refusal{Code: http.StatusNotFound, Message: message})
 		return
 	}
 	w.Header().Set("Vary", "Accept-Encoding")
 	s.send(w, r, "application/json", func(body *bufio.Writer) error { return format.History(body, &past) })
+}
+
+// pastOfIncident returns what is kept with a workload's incident at some time, or for zero with its latest that has any.
+func (s *Server) pastOfIncident(id string, at time.Time) (history.Past, bool) {
+	incidents := s.content.Latest().Incidents
+	for i := range incidents {
+		one := &incidents[i]
+		if text.Valid(one.ID) != id || !at.IsZero() && one.Time.UnixMilli() != at.UnixMilli() {
+			continue
+		}
+		if excerpt := s.content.Postmortems.Of(one).History; excerpt != nil {
+			return excerpt.Past(workload.Target{App: one.App, ID: one.ID, Name: one.Name, Image: one.Image, Namespace: one.Namespace}), true
+		}
+	}
+	return history.Past{}, false
 }
 
 func (s *Server) serveSparklines(w http.ResponseWriter, r *http.Request) {

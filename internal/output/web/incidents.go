@@ -15,5 +15,5 @@ func (s *Server) serveIncidents(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Vary", "Accept-Encoding")
-	s.send(w, r, "application/json", func(body *bufio.Writer) error { return format.Incidents(body, snapshot) })
+	s.send(w, r, "application/json", func(body *bufio.Writer) error { return format.Incidents(body, snapshot, s.content.Postmortems) })
 }

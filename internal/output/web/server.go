@@ -25,6 +25,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
 	"github.com/workloadexporter/workload_exporter/internal/output/history"
+	"github.com/workloadexporter/workload_exporter/internal/output/postmortem"
 	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/output/self"
 	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
@@ -55,10 +56,11 @@ type Content struct {
 	// Latest returns nil before the first step.
 	Latest func() *workload.Snapshot
 	// Scraped is called for each request for the metrics, with a name for its client.
-	Scraped func(client string)
-	Step    time.Duration
-	Demo    bool
-	History *history.Store
+	Scraped     func(client string)
+	Step        time.Duration
+	Demo        bool
+	History     *history.Store
+	Postmortems *postmortem.Store
 	// Processes is where those of the workloads are read.
 	Processes processes.Config
 	// Process measures the exporter itself, for /state.

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/version"
 
 	"github.com/workloadexporter/workload_exporter/internal/output/web/token"
+	"github.com/workloadexporter/workload_exporter/internal/program/client"
 )
 
 // Program is the binary's name.
@@ -21,14 +22,18 @@ const (
 	Serve = "serve"
 	Check = "check"
 	Token = "token"
+	Why   = "why"
+	Top   = "top"
 )
 
 // A CommandLine says what the program is to do.
 type CommandLine struct {
-	// Command is Serve, Check or Token.
+	// Command is one of the commands.
 	Command string
 	// AsService asks Check to take its settings from the running service. There are then no others.
 	AsService bool
+	// Client is for Why and Top, to which no other setting matters.
+	Client client.Options
 
 	flags    *flagSet
 	lifetime string
@@ -72,7 +77,19 @@ func newCommandLine() *CommandLine {
 		Flag("service", "Check as the running "+Program+".service does, with its user, capabilities, mounts and flags. It needs root.").BoolVar(&line.AsService)
 	app.Command(Token, "Print a bearer token for a scraper, signed with the secret in --web.jwt.key-file.").
 		Flag("lifetime", "How long the token is good for, such as 720h. 0: until the key changes.").Default("0").StringVar(&line.lifetime)
+	line.addClient(app.Command(Why, "Ask the running exporter why a workload died. Without a name: what is wrong on the node."),
+		"A container, an app, a unit, a pod, or the start of an id.")
+	top := app.Command(Top, "Ask the running exporter what each workload uses. On a terminal it redraws until Ctrl-C.")
+	line.addClient(top, "A workload, or a cgroup in the rest of the node, whose processes to list. A word that fits several workloads lists those.")
+	top.Flag("sort", "The order of the rows: "+strings.Join(client.SortKeys(), ", ")+".").Default(client.SortKeys()[0]).EnumVar(&line.Client.Sort, client.SortKeys()...)
+	top.Flag("filter", "List only the rows that have this word in a name, state or trouble.").PlaceHolder("WORD").StringVar(&line.Client.Filter)
 	return line
+}
+
+func (l *CommandLine) addClient(command *kingpin.CmdClause, nameHelp string) {
+	command.Flag("url", "The exporter's address.").Default("http://localhost:9753").StringVar(&l.Client.URL)
+	command.Flag("http.config.file", "A YAML file with the TLS settings, password or token, as for promtool.").PlaceHolder("FILE").StringVar(&l.Client.ConfigFile)
+	command.Arg("name", nameHelp).HintAction(func() []string { return client.Completions(l.Client) }).StringVar(&l.Client.Name)
 }
 
 // Config adds the environment and the config file to the flags, and checks every value. Call it once.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-kit/log"
 
+	"github.com/workloadexporter/workload_exporter/internal/output/history"
+	"github.com/workloadexporter/workload_exporter/internal/output/postmortem"
 	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/program/config"
 	"github.com/workloadexporter/workload_exporter/internal/program/demo"
@@ -20,11 +22,13 @@ import (
 type Node struct {
 	*workload.Sampler
 	processes   processes.Config
+	history     *history.Store
+	postmortems *postmortem.Store
 	closeSource func()
 }
 
 // OpenNode starts the source of names and builds the sampler. It takes no step, opens no port, sends no metric and
-// leaves the state file alone. onStep may be nil.
+// leaves the state file alone. Without onStep, it keeps no past either.
 func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snapshot), logger log.Logger) (*Node, error) {
 	sampling := c.Sampler
 	sampling.OnStep, sampling.Logger = onStep, logger
@@ -47,13 +51,29 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 		finder.Start(ctx)
 		sampling.Source, node.closeSource = finder, finder.Close
 	}
+	node.processes.Paths = sampling.Paths
+	node.history = history.New(c.History)
+	node.postmortems = postmortem.New(node.history, node.processes)
+	if onStep != nil {
+		sampling.BeforePublish = node.recordPast
+	}
 	var err error
 	if node.Sampler, err = workload.NewSampler(sampling); err != nil {
 		node.closeSource()
 		return nil, err
 	}
-	node.processes.Paths, node.processes.Latest = sampling.Paths, node.Snapshot
+	node.processes.Latest = node.Snapshot
 	return node, nil
+}
+
+func (n *Node) recordPast(snapshot *workload.Snapshot) workload.Records {
+	n.history.Record(snapshot)
+	return n.postmortems.Record(snapshot)
+}
+
+func (n *Node) restore(records workload.Records, save func(workload.Records)) error {
+	n.postmortems.Restore(records)
+	return n.Restore(records, save)
 }
 
 // Close releases the sampler and its source.

@@ -14,7 +14,6 @@ import (
 	"github.com/workloadexporter/workload_exporter/collector"
 	"github.com/workloadexporter/workload_exporter/internal/budget"
 	"github.com/workloadexporter/workload_exporter/internal/logging"
-	"github.com/workloadexporter/workload_exporter/internal/output/history"
 	"github.com/workloadexporter/workload_exporter/internal/output/push"
 	"github.com/workloadexporter/workload_exporter/internal/output/self"
 	"github.com/workloadexporter/workload_exporter/internal/output/web"
@@ -34,10 +33,8 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	c.Web.Limits = budget.Own(c.Sampler.Paths)
 	tuneRuntime(c.Web.Limits.RuntimeBytes(c.Sampler.HeldFiles))
 	logStart(c, logger)
-	past := history.New(c.History)
 	var sinks []push.Sink // It is set before the first step.
 	node, err := OpenNode(ctx, c, func(snapshot *workload.Snapshot) {
-		past.Record(snapshot)
 		for _, sink := range sinks {
 			sink.Offer(snapshot)
 		}
@@ -45,7 +42,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	if err != nil {
 		return err
 	}
-	sinks, server, err := newOutputs(c, node, past, logger)
+	sinks, server, err := newOutputs(c, node, logger)
 	if err != nil {
 		node.Close()
 		return err
@@ -56,7 +53,7 @@ func Serve(ctx context.Context, c *config.Config, logger *logging.Logger) error 
 	jobs.Go(func() {
 		defer node.Close()
 		if c.StateFile != "" {
-			defer state.Open(c.StateFile, node.Restore, logger).Close()
+			defer state.Open(c.StateFile, node.restore, logger).Close()
 			defer node.SaveForStop()
 		}
 		node.Run(ctx)
@@ -96,7 +93,7 @@ func logStart(c *config.Config, logger log.Logger) {
 }
 
 // newOutputs returns no server where there is no address.
-func newOutputs(c *config.Config, node *Node, past *history.Store, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
+func newOutputs(c *config.Config, node *Node, logger *logging.Logger) ([]push.Sink, *web.Server, error) {
 	metrics := collector.New(node.Snapshot, collector.Options{Signals: c.Sampler.Signals, CounterTimestamps: c.CounterTimestamps})
 	process := &self.Meter{}
 	sinks, err := newSinks(c, node, metrics, process, logger)
@@ -104,8 +101,8 @@ func newOutputs(c *config.Config, node *Node, past *history.Store, logger *loggi
 		return sinks, nil, err
 	}
 	server, err := web.New(c.Web, web.Content{
-		Latest: node.Snapshot, Scraped: node.Scraped, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: past,
-		Collector: metrics, Signals: c.Collectors, Processes: node.processes,
+		Latest: node.Snapshot, Scraped: node.Scraped, Step: c.Sampler.Step, Demo: c.Demo, Process: process, History: node.history,
+		Collector: metrics, Signals: c.Collectors, Processes: node.processes, Postmortems: node.postmortems,
 		Own: []prometheus.Collector{buildinfo.NewCollector(config.Program), logger.Messages, sinkCollector(sinks)},
 	}, logger)
 	return sinks, server, err

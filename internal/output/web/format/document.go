@@ -85,6 +85,7 @@ type stateInactive struct {
 	Pod       string            `json:"pod"`
 	State     workload.State    `json:"state"`
 	Cause     *string           `json:"cause"`
+	Summary   *string           `json:"summary"`
 	Ended     *string           `json:"ended"`
 	Troubles  []trouble.Trouble `json:"troubles"`
 }
@@ -174,7 +175,7 @@ func describeInactive(w *workload.Inactive, judge trouble.Judge) stateInactive {
 	return stateInactive{
 		ID: text.Valid(w.ID), stateApp: describeApp(w.App), Kind: w.Kind,
 		Name: text.Valid(w.Name), Image: text.Valid(w.Image), Namespace: text.Valid(w.Namespace), Pod: text.Valid(w.Pod),
-		State: w.State, Cause: textOrNull(string(w.Cause)), Ended: timeOrNull(w.Ended), Troubles: judge.Inactive(w),
+		State: w.State, Cause: textOrNull(string(w.Cause)), Summary: textOrNull(w.Summary), Ended: timeOrNull(w.Ended), Troubles: judge.Inactive(w),
 	}
 }
 

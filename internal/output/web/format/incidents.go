@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/internal/output/postmortem"
+	"github.com/workloadexporter/workload_exporter/internal/output/processes"
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -22,10 +24,12 @@ type incident struct {
 	Count     uint64                `json:"count"`
 	Kind      workload.IncidentKind `json:"kind"`
 	Cause     *string               `json:"cause"`
+	Summary   string                `json:"summary"`
 
 	ID string `json:"id"`
 	stateApp
 	Namespace string  `json:"namespace"`
+	Pod       string  `json:"pod"`
 	Name      *string `json:"name"`
 	Image     *string `json:"image"`
 	Cgroup    *string `json:"cgroup"`
@@ -37,10 +41,20 @@ type incident struct {
 	MemoryLimitCgroup *string  `json:"memory_limit_cgroup"`
 	MemoryPeakBytes   *uint64  `json:"memory_peak_bytes"`
 	CPUSeconds        *float64 `json:"cpu_seconds"`
+
+	Processes     []largeProcess `json:"processes"`
+	ProcessesTime *string        `json:"processes_time"`
+}
+
+type largeProcess struct {
+	PID            int    `json:"pid"`
+	Name           string `json:"name"`
+	MemoryRSSBytes uint64 `json:"memory_rss_bytes"`
+	Gone           bool   `json:"gone"`
 }
 
 // Incidents writes the document of /incidents, one incident at a time.
-func Incidents(w *bufio.Writer, snapshot *workload.Snapshot) error {
+func Incidents(w *bufio.Writer, snapshot *workload.Snapshot, postmortems *postmortem.Store) error {
 	d := newDocumentWriter(w)
 	d.open(incidentsHead{snapshot.Time.UTC().Format(timeLayout), timeOrNull(snapshot.IncidentsSince)})
 	d.text(`"incidents":[` + "\n")
@@ -48,20 +62,28 @@ func Incidents(w *bufio.Writer, snapshot *workload.Snapshot) error {
 		if i > 0 {
 			d.text(",")
 		}
-		d.value(describeIncident(&snapshot.Incidents[i]))
+		one := &snapshot.Incidents[i]
+		d.value(describeIncident(one, postmortems.Of(one).Processes))
 	}
 	d.text("]}\n")
 	return d.err
 }
 
-func describeIncident(i *workload.Incident) incident {
-	return incident{
+func describeIncident(i *workload.Incident, look *processes.Look) incident {
+	described := incident{
 		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
 		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
 		Cgroup: textOrNull(i.Cgroup), ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
 		MemoryLimitBytes: orNull(&i.MemoryLimit), MemoryLimitCgroup: textOrNull(i.MemoryLimitCgroup),
-		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime),
+		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime), Summary: text.Valid(i.Summary()), Pod: text.Valid(i.Pod),
 	}
+	if look != nil {
+		described.ProcessesTime = timeOrNull(look.Time)
+		for _, p := range look.Largest {
+			described.Processes = append(described.Processes, largeProcess{p.PID, text.Valid(p.Name), p.RSS, p.Gone})
+		}
+	}
+	return described
 }
 
 func secondsOrNull(d procfs.Maybe[time.Duration]) *float64 {

@@ -14,6 +14,7 @@ type run struct {
 	ID string `json:"id"`
 	stateApp
 	Namespace string  `json:"namespace"`
+	Pod       string  `json:"pod"`
 	Name      *string `json:"name"`
 	Image     *string `json:"image"`
 
@@ -21,6 +22,7 @@ type run struct {
 	Started  *string `json:"started"`
 	Ended    *string `json:"ended"`
 	Cause    *string `json:"cause"`
+	Summary  *string `json:"summary"`
 	ExitCode *int    `json:"exit_code"`
 	Signal   *int    `json:"signal"`
 
@@ -56,6 +58,6 @@ func describeRun(r *runs.Run) run {
 		State: textOrNull(string(r.State)), Started: timeOrNull(r.Started), Ended: timeOrNull(r.Ended),
 		Cause: textOrNull(string(r.Cause)), ExitCode: orNull(&r.ExitCode), Signal: orNull(&r.Signal),
 		CPUSeconds: secondsOrNull(r.CPUTime), MemoryPeakBytes: orNull(&r.MemoryPeak), MemoryLimitBytes: orNull(&r.MemoryLimit),
-		Evidence: append([]string{}, r.Evidence...),
+		Pod: text.Valid(r.Pod), Summary: textOrNull(r.Summary()), Evidence: append([]string{}, r.Evidence...),
 	}
 }
