@@ -173,5 +173,5 @@ func (cs *Containers) takeQuestions() []string {
 	defer cs.mu.Unlock()
 	keys := slices.Sorted(maps.Keys(cs.questions))
 	clear(cs.questions)
-	return slices.DeleteFunc(keys, func(key string) bool { return cs.containers[key] != nil })
+	return slices.DeleteFunc(keys, func(key string) bool { return cs.containers[key] != nil && cs.containers[key].Inactive == nil })
 }

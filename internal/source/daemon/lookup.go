@@ -25,6 +25,10 @@ func (l *NameLookup) Name(t *workload.Target) {
 // Answer overwrites t with the daemon's latest word, if there has been any.
 func (l *NameLookup) Answer(t *workload.Target) bool {
 	if c := l.known.Get(l.key); c != nil {
+		// A cgroup of a container that does not run may be a start that fails, which no event announces.
+		if l.last == nil && c.Inactive != nil && l.known.Daemon.IsUp() {
+			l.known.ask(l.key)
+		}
 		l.last = c
 	}
 	if l.last != nil {
@@ -45,9 +49,13 @@ func (l *NameLookup) Ask(t *workload.Target) {
 		return
 	}
 	if age := l.known.env.Step - l.firstStep + 1; age&(age-1) == 0 {
-		l.known.mu.Lock()
-		l.known.questions[l.key] = true
-		l.known.mu.Unlock()
-		signal(l.known.asked)
+		l.known.ask(l.key)
 	}
+}
+
+func (cs *Containers) ask(key string) {
+	cs.mu.Lock()
+	cs.questions[key] = true
+	cs.mu.Unlock()
+	signal(cs.asked)
 }

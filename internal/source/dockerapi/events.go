@@ -90,8 +90,8 @@ func (s *session) subjectOf(e event) (_ *record, action string) {
 // apply takes in an event of the live stream.
 func (s *session) apply(e event) error {
 	defer s.known.HeardUntil(e.time().Add(-daemon.QuietTime))
-	// A start that fails has no event of its own, but leaves its networks.
-	if r := s.records[e.Actor.Attributes["container"]]; r != nil && e.Type == "network" && r.state != running {
+	// A start that fails has no event of its own, but may have joined its networks.
+	if r := s.records[e.Actor.Attributes["container"]]; r != nil && e.Type == "network" && e.Action == "connect" && r.state != running {
 		s.recheck(r, firstRecheck)
 	}
 	r, action := s.subjectOf(e)
@@ -104,7 +104,7 @@ func (s *session) apply(e event) error {
 	case "create":
 		s.stale[r.ID] = true
 		s.recheck(r, firstRecheck)
-	case "rename", "stop":
+	case "rename":
 		s.stale[r.ID] = true
 	case "update":
 		r.outdated, s.stale[r.ID] = r.outdated || r.state == running, true
@@ -116,13 +116,7 @@ func (s *session) apply(e event) error {
 		r.isNew, r.outdated = false, !r.isNew || s.Libpod || s.env.CPUShares
 		r.state, r.startFailed, s.stale[r.ID] = running, false, true
 	case "die":
-		r.state, r.Health = "", ""
-		r.isNew, r.outdated, s.stale[r.ID] = false, true, true
-		s.known.Hold(r.ID, e.timeOrNow().Add(-daemon.QuietTime))
-		s.recheck(r, firstRecheck)
-		if s.Libpod && !s.recordsStops {
-			s.awaitCleanups(r.ID, e.timeOrNow())
-		}
+		s.applyExit(r, e.timeOrNow())
 	case "destroy":
 		s.unlist(r.ID)
 		s.units.remove(r)
@@ -133,9 +127,20 @@ func (s *session) apply(e event) error {
 	return s.publish(r)
 }
 
-// awaitCleanups keeps an exit from being counted while a second cleanup may still follow.
-func (s *session) awaitCleanups(id string, ended time.Time) {
-	key := id + ended.String()
-	s.known.Hold(key, ended.Add(-daemon.QuietTime))
-	s.after(time.Until(ended.Add(cleanupsWithin)), func() error { s.known.Release(key); return nil })
+func (s *session) applyExit(r *record, at time.Time) {
+	r.isNew, r.hasRun, r.Health = false, true, ""
+	// Docker restarts nothing that it has signalled. It may be shutting down, and a call would make systemd start it again.
+	if r.history.signalled && !s.Libpod {
+		r.state, r.outdated = exited, false
+		s.recheck(r, shutdownTime)
+		return
+	}
+	r.state, r.outdated, s.stale[r.ID] = "", true, true
+	s.known.Hold(r.ID, at.Add(-daemon.QuietTime))
+	s.recheck(r, firstRecheck)
+	if s.Libpod && !s.recordsStops {
+		cleanups := r.ID + at.String()
+		s.known.Hold(cleanups, at.Add(-daemon.QuietTime))
+		s.after(time.Until(at.Add(cleanupsWithin)), func() error { s.known.Release(cleanups); return nil })
+	}
 }

@@ -262,6 +262,22 @@ func TestAFirstStartThatFailsIsFound(t *testing.T) {
 	e.Await("job start_failed", "")
 }
 
+func TestTheCgroupOfAStartThatFailsIsNoRunOfItsOwn(t *testing.T) {
+	t.Parallel()
+	n := sourcetest.NewNode(t)
+	n.Env.RequestTimeout = 2 * time.Second
+	d := serve(n, docker.Socket, job(idA, "created", details{}))
+	e := n.StartExporter()
+	e.Await("", "created")
+	d.Set(job(idA, "created", details{Hangs: true}))
+	e.Kernel.WriteCgroup(scopeOf(idA), simnode.Cgroup{})
+	e.Await("job running", "")
+	e.Kernel.RemoveCgroup(scopeOf(idA))
+	e.Until("a second try", func(sourcetest.Seen) bool { return d.Inspections.Load() > 2 })
+	d.Set(job(idA, "created", details{ExitCode: 127, Error: "executable file not found"}))
+	sourcetest.Equal(t, "counts", e.Await("job start_failed", "failed").Counts(), "job start_failed 1")
+}
+
 func TestSwarmsTasksEndUnhealthyAndAreThenHistory(t *testing.T) {
 	_, d, e := watch(t, docker.Socket)
 	for id, health := range map[string]string{idA: "unhealthy", idB: "healthy", idC: "unhealthy"} {
@@ -350,6 +366,16 @@ func TestAnExitWhoseEventsDockerHasForgottenMayHaveBeenAStop(t *testing.T) {
 	sourcetest.Equal(t, "counts", e.Await("job unknown 1", "failed").Counts(), "job unknown 1")
 }
 
+func TestAStopThatDockerHasDroppedForASlowReaderIsReplayed(t *testing.T) {
+	_, d, e := watch(t, docker.Socket)
+	c := runContainers(d, e, idA)[idA]
+	e.Kernel.RemoveCgroup(scopeOf(idA))
+	d.Set(exited(c, 1))
+	act(idA, "kill 15, die 1, stop", nil, d.Remember)
+	d.Lines <- strings.Repeat(fmt.Sprintf(`{"Action": "exec_die", "timeNano": %d}`, time.Now().Add(-time.Minute).UnixNano()), dockerapi.DockersQueue)
+	e.Await("job stopped 1", "stopped")
+}
+
 func TestTwoReplicasThatAreKilledInOneStepHaveBothFailed(t *testing.T) {
 	_, d, e := watch(t, docker.Socket)
 	for id, c := range runContainers(d, e, idA, idB) {
@@ -405,7 +431,7 @@ func TestADockerThatShutsDownIsHeardThoughItTakesNoCalls(t *testing.T) {
 	for id, c := range all {
 		e.Kernel.RemoveCgroup(scopeOf(id))
 		stopped = append(stopped, exited(c, 1))
-		play(d, id, "kill 15, die 1, stop")
+		play(d, id, "rename, kill 15, die 1, stop")
 		e.Until("a call that fails", func(s sourcetest.Seen) bool { return s.Source("docker") == workload.SourceDown })
 	}
 	d.Lines <- "\n" // Once this is taken, the last event has been sent.
@@ -413,6 +439,15 @@ func TestADockerThatShutsDownIsHeardThoughItTakesNoCalls(t *testing.T) {
 	n.ServeEngine(n.Setting(docker.Socket), stopped...)
 	seen := e.Await("job stopped 1, job stopped 1, job stopped 1", "stopped, stopped, stopped")
 	sourcetest.Equal(t, "counts", seen.Counts(), "job stopped 3")
+}
+
+func TestAStopMakesNoCallThatCouldWakeDocker(t *testing.T) {
+	_, d, e := watch(t, docker.Socket, job(idA, "running", details{StartedAt: time.Now()}))
+	e.Await("job running", "")
+	requests := d.Requests.Load()
+	play(d, idA, "kill 15, die 1, stop")
+	e.Await("job stopped 1", "stopped")
+	sourcetest.Equal(t, "requests", d.Requests.Load(), requests)
 }
 
 func TestAPodsContainerIsOneRunThatMayHaveBeenStopped(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 )
 
-const IDsPerCall, DockersMemory = idsPerCall, dockersMemory
+const IDsPerCall, DockersMemory, DockersQueue = idsPerCall, dockersMemory, dockersQueue
 
 // Offline is a client that is handed the daemon's replies.
 type Offline struct {

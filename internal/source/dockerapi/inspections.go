@@ -13,9 +13,13 @@ import (
 const (
 	// maxInspections may run at once. Each waits for its container's lock, so one that hangs must leave room for others.
 	maxInspections = 4
+	// startTimeouts is for how many timeouts in a row an inspection may wait for a slow start.
+	startTimeouts = 5
 	// firstRecheck and lastRecheck bound the pauses between looks at a container that may be starting. The last is longer
 	// than Docker's longest pause before a restart.
 	firstRecheck, lastRecheck = 2 * time.Second, 72 * time.Second
+	// shutdownTime is twice what Docker gives itself to stop its containers.
+	shutdownTime = 30 * time.Second
 )
 
 // inspections add what no listing has: the record of the last run, the count of restarts, the image's name, the CPU
@@ -46,10 +50,10 @@ func (s *session) recheck(r *record, pause time.Duration) {
 		r.nextLook.Stop()
 	}
 	r.nextLook = s.after(pause, func() error {
-		if s.records[r.ID] != r || r.state == running && !r.unanswered || r.startFailed || r.isPodMember() {
+		if s.records[r.ID] != r || r.state == running && r.timeouts == 0 || r.startFailed || r.isPodMember() {
 			return nil
 		}
-		if pause < lastRecheck || r.state == restarting || r.unanswered {
+		if pause < lastRecheck || r.state == restarting || r.timeouts > 0 {
 			s.recheck(r, min(6*pause, lastRecheck))
 		}
 		if !r.inspecting {
@@ -88,11 +92,15 @@ func (s *session) startInspections() {
 func (s *session) finishInspection(r *record, changes uint64, asked time.Time, found *inspection, err error) error {
 	defer s.startInspections()
 	s.inspections.running--
-	if r.changes != changes {
+	r.timeouts++
+	if !errors.Is(err, context.DeadlineExceeded) {
+		r.timeouts = 0
+	}
+	if r.changes != changes || r.timeouts > 0 && r.timeouts < startTimeouts && r.state != running {
 		s.inspectSoon(r)
 		return nil
 	}
-	r.inspecting, r.outdated, r.unanswered = false, false, errors.Is(err, context.DeadlineExceeded)
+	r.inspecting, r.outdated = false, false
 	if err == nil {
 		r.takeInspection(found, s.Libpod)
 		s.reportRecord(r, found, asked)
@@ -100,7 +108,7 @@ func (s *session) finishInspection(r *record, changes uint64, asked time.Time, f
 		s.report(r, runs.Report{At: s.listed})
 	}
 	s.known.Release(r.ID)
-	if r.unanswered {
+	if r.timeouts > 0 {
 		s.recheck(r, lastRecheck)
 	}
 	return s.publish(r)

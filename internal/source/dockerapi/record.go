@@ -41,8 +41,8 @@ type record struct {
 	changes uint64
 	// outdated says that it needs an inspection, and inspecting that it is in line for one or having it.
 	outdated, inspecting bool
-	// unanswered says that its last inspection timed out.
-	unanswered bool
+	// timeouts counts its latest inspections that have had no answer.
+	timeouts int
 	// nextLook is the timer of its latest recheck.
 	nextLook *time.Timer
 }

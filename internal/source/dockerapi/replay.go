@@ -13,6 +13,8 @@ import (
 const (
 	// dockersMemory is how many events of all types Docker keeps, and it starts with none.
 	dockersMemory = 256
+	// dockersQueue is how many wait for a slow reader. Docker drops any more without a word.
+	dockersQueue = 1024
 	// podmansReplay is how far back Podman is asked, whose log of events may hold months.
 	podmansReplay = 15 * time.Minute
 )
@@ -57,5 +59,18 @@ func (s *session) replay(subscribed time.Time) (whole time.Time) {
 		return subscribed
 	default:
 		return oldest
+	}
+}
+
+// checkBacklog starts a new session once Docker may have dropped events for this one, as after a long pause of the
+// exporter. What is still queued is read first.
+func (s *session) checkBacklog(at time.Time) {
+	s.backlog++
+	if time.Since(at) < time.Second {
+		s.backlog = 0
+	}
+	if s.backlog == dockersQueue && !s.Libpod {
+		s.known.Hold("backlog", at)
+		s.after(daemon.QuietTime, func() error { return errors.New("more events were waiting than Docker queues") })
 	}
 }

@@ -24,6 +24,8 @@ type session struct {
 	chores       chan func() error
 	// listed is when it asked for all containers.
 	listed time.Time
+	// backlog counts the events in a row that were read late.
+	backlog int
 
 	// stale are the ids that need a listing. listErr is why the latest has failed, and listDue says that a timer runs for the next.
 	stale       map[string]bool
@@ -143,15 +145,21 @@ func (cl *client) recordOf(id string) *record {
 	return &record{outdated: true}
 }
 
-// answer is for the containers that a step has found no name for.
+// answer is for the cgroups that a step has found, and that are no running container's as far as is known. An inspection
+// waits for a start to succeed or fail.
 func (s *session) answer(ids []string) error {
 	for _, id := range ids {
 		s.stale[id] = true
+		if r := s.recordOf(id); r.state != running {
+			r.outdated = true
+			s.known.Hold(id, time.Time{})
+		}
 	}
 	return s.listStale()
 }
 
 func (s *session) handle(e event) error {
+	s.checkBacklog(e.timeOrNow())
 	if err := s.apply(e); err != nil {
 		return err
 	}
