@@ -26,6 +26,8 @@ type ledger struct {
 	bus      *bus
 	heard    runs.Heard
 	unstated []runs.Heard
+	// listStated is the connection whose list a step has last heard of.
+	listStated *bus
 	// cgroups are by unit, and restarts by cgroup. Both have the services that run or have run.
 	cgroups  map[string]string
 	restarts map[string]uint64
@@ -45,10 +47,19 @@ func (l *ledger) takeFacts() adapter.Facts {
 	facts := adapter.Facts{Reports: l.reports, Heard: l.unstated}
 	l.reports, l.unstated = nil, nil
 	if l.bus != nil {
-		if until := time.Now().Add(-announcementDelay); until.After(l.heard.Until) && l.bus.isCaughtUp() {
+		now := time.Now()
+		if until := now.Add(-announcementDelay); until.After(l.heard.Until) && l.bus.isCaughtUp() {
 			l.heard.Until = until
 		}
-		facts.Heard = append(facts.Heard, l.heard)
+		heard := l.heard
+		// Once the date has been set back, neither the start nor the list of this session may seem to lie ahead.
+		if heard.Since.Round(0).After(now) {
+			heard.Since = now.Add(heard.Since.Sub(now))
+		}
+		if l.listStated == l.bus {
+			heard.Listed = time.Time{}
+		}
+		facts.Heard, l.listStated = append(facts.Heard, heard), l.bus
 	}
 	return facts
 }

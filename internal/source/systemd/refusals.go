@@ -67,6 +67,9 @@ func (s *session) findFailedDependencies() error {
 		var dependents []string
 		var failedAt usec
 		s.bus.ask(about(unit.Path, unitInterface, property{"RequiredBy", &dependents}, property{"InactiveEnterTimestamp", &failedAt}))
+		if failedAt.time().After(s.heard.Listed) {
+			continue // A signal tells of it.
+		}
 		for _, name := range dependents {
 			svc := s.services[name]
 			if svc == nil || svc.run != nil || svc.refused || svc.record.activeState != "inactive" || svc.record.job.ID != 0 {

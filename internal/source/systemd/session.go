@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/godbus/dbus/v5"
 	"golang.org/x/sys/unix"
 
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
@@ -31,6 +32,8 @@ type session struct {
 	// timerList is nil after a change.
 	timerList []workload.Timer
 	heard     runs.Heard
+	// listedAt is the place of the first list among the connection's messages.
+	listedAt dbus.Sequence
 	// boot is when systemd started.
 	boot usec
 	// reloading is set while systemd drops all its units in order to load them again.
@@ -56,6 +59,11 @@ func (s *session) follow() error {
 	now := time.Now()
 	s.heard = runs.Heard{Source: orchestrator, Since: now, Until: now, Listed: now}
 	listedAt, err := s.adoptAll()
+	if err != nil {
+		return err
+	}
+	s.listedAt = listedAt
+	defer s.finish()
 	for handled := 0; err == nil; {
 		// A service that restarts is failed or dead for an instant, which no step should see.
 		if len(s.bus.notices) == 0 || handled >= longestBurst {
@@ -72,12 +80,21 @@ func (s *session) follow() error {
 		case <-s.unannounced:
 			err = s.bus.ping() // A hung bus is as silent as a quiet node.
 		case n := <-s.bus.notices:
-			if handled++; n.sequence > listedAt || n.kind == jobRemoved {
-				err = s.handle(n)
-			}
+			handled++
+			err = s.handle(n)
 		}
 	}
 	return err
+}
+
+// finish states what has been read from a connection that has failed, with no more answers.
+func (s *session) finish() {
+	for range len(s.bus.notices) {
+		_ = s.handle(<-s.bus.notices) // The session's own failure is the one to report.
+	}
+	if s.daemon.IsUp() {
+		s.ledger.update(s.bus, s.changed, nil, s.heard)
+	}
 }
 
 // publish returns false if the connection has ended, and answers may be missing.
@@ -97,12 +114,19 @@ func (s *session) publish() bool {
 	if s.bus.ctx.Err() != nil {
 		return false
 	}
-	s.ledger.update(s.bus, s.changed, s.timerList, s.heard)
+	timers := s.timerList
+	if s.heard.ShuttingDown {
+		timers = nil // They are being stopped, but will be back.
+	}
+	s.ledger.update(s.bus, s.changed, timers, s.heard)
 	clear(s.changed)
 	return true
 }
 
 func (s *session) handle(n *notice) error {
+	if n.sequence <= s.listedAt {
+		return nil
+	}
 	switch n.kind {
 	case unitChanged:
 		// systemd announces changes in the order in which they happen.

@@ -267,10 +267,27 @@ func TestSystemdIsNotHeardPastAnOpenQuestion(t *testing.T) {
 	n.bus.do(func() { n.bus.manner = hangsAtAnExit })
 	n.bus.play("a.service", exits(failed, "exit-code", 7))
 	ended := n.bus.timeOf("a.service", "InactiveEnterTimestamp")
-	n.until("time to pass", func(f sourcetest.Found) bool { return time.Since(ended) > 1500*time.Millisecond })
+	n.until("time to pass", func(sourcetest.Found) bool { return time.Since(ended) > 1500*time.Millisecond })
 	if until := n.heard[len(n.heard)-1].Until; !until.Before(ended) {
 		t.Errorf("systemd is heard until %v, but the exit at %v has not been stated", until, ended)
 	}
+}
+
+func TestWhatIsQueuedIsStatedWhenTheBusFails(t *testing.T) {
+	n := newNode(t)
+	n.Env.RequestTimeout = time.Second
+	n.Start()
+	n.bus.do(func() { n.bus.manner = hangsAtAnExit })
+	n.bus.play("a.service", start, exits(failed, "exit-code", 1))
+	n.until("the question", func(sourcetest.Found) (asked bool) {
+		n.bus.do(func() { asked = n.bus.questionsAboutRuns > 0 })
+		return asked
+	})
+	n.bus.play("a.service", start, exits(failed, "exit-code", 2), start)
+	n.bus.do(func() { n.bus.manner = answers })
+	n.until("a new connection", func(sourcetest.Found) bool { return n.heard[len(n.heard)-1].Since.After(n.heard[0].Since) })
+	n.settle()
+	sourcetest.Equal(t, "runs", n.history(), "error=1 error=2 running")
 }
 
 func TestAFailedDependencyIsOneFailedStart(t *testing.T) {
@@ -306,6 +323,7 @@ func TestAShutdownIsHeard(t *testing.T) {
 		n.bus.managerSays("JobNew", uint32(7), dbus.ObjectPath("/job/7"), unit)
 		n.settle()
 		sourcetest.Equal(t, "shutting down after a job for "+unit, n.heard[len(n.heard)-1].ShuttingDown, unit == "shutdown.target")
+		sourcetest.Equal(t, "the timers, which a shutdown stops, are unknown", n.Step().Timers == nil, unit == "shutdown.target")
 	}
 }
 

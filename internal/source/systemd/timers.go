@@ -54,7 +54,7 @@ func (t *timer) nextTrigger() time.Time {
 
 // isStopped leaves out a timer whose own condition has kept it from starting.
 func (t *timer) isStopped() bool {
-	return t.isDown() && strings.HasPrefix(t.fileState, "enabled") && (t.conditionsMet || t.conditionsChecked == 0)
+	return t.isDown() && t.job.ID == 0 && strings.HasPrefix(t.fileState, "enabled") && (t.conditionsMet || t.conditionsChecked == 0)
 }
 
 func (t *timer) questions() (all []question) {
@@ -112,7 +112,7 @@ func (s *session) readTimers() error {
 		if t := s.timerNamed(unit.Name); t != nil && s.bus.ctx.Err() == nil {
 			s.bus.ask(append(t.questions(), about(unit.Path, timerInterface, t.timerProperties()...), about(unit.Path, unitInterface,
 				property{"ActiveState", &t.activeState}, property{"SubState", &t.subState}, property{"StateChangeTimestamp", &t.since}, t.clockProperty(),
-				property{"ConditionTimestamp", &t.conditionsChecked}, property{"ConditionResult", &t.conditionsMet}))...)
+				property{"Job", &t.job}, property{"ConditionTimestamp", &t.conditionsChecked}, property{"ConditionResult", &t.conditionsMet}))...)
 		}
 	}
 	return err
@@ -139,7 +139,7 @@ func (s *session) listTimers() []workload.Timer {
 	list := make([]workload.Timer, 0, len(s.timers))
 	for _, t := range s.timers {
 		target, ok := targetOf(t.unit)
-		if !ok || t.activeState != "active" && !t.isStopped() {
+		if !ok || t.activeState != "active" && t.job.ID == 0 && !t.isStopped() {
 			continue
 		}
 		one := workload.Timer{Target: &target, Timer: t.name, LastTrigger: t.last.time(), NextTrigger: t.nextTrigger(), Stopped: t.isStopped()}

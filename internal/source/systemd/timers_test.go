@@ -38,6 +38,7 @@ func TestTimersAndTheirTimes(t *testing.T) {
 			"both":      {waiting, properties{"NextElapseUSecRealtime": tomorrow, "StateChangeTimestampMonotonic": minute, "NextElapseUSecMonotonic": 3 * minute}},
 			"elapsed":   {"active/elapsed", properties{"NextElapseUSecRealtime": uint64(math.MaxUint64), "NextElapseUSecMonotonic": uint64(math.MaxUint64)}},
 			"unstarted": {"", nil},
+			"queued":    {"", properties{"Job": job{3, "/job/3"}, "UnitFileState": "static"}},
 			"disabled":  {"", properties{"UnitFileState": "disabled"}},
 			"declined":  {"", properties{"ConditionTimestamp": uint64(1), "ConditionResult": false}},
 			"target":    {waiting, properties{"Unit": "nightly.target"}},
@@ -62,6 +63,7 @@ func TestTimersAndTheirTimes(t *testing.T) {
 			fmt.Sprint("both.timer both/ ", never, " ", n.bus.timeOf("both.timer", "StateChangeTimestamp").Add(2*time.Minute), " false"),
 			fmt.Sprint("calendar.timer db/a-b ", time.UnixMicro(1e15).UTC(), " ", time.UnixMicro(4e15).UTC(), " false"),
 			fmt.Sprint("elapsed.timer elapsed/ ", never, " ", never, " false"),
+			fmt.Sprint("queued.timer queued/ ", never, " ", never, " false"),
 			fmt.Sprint("unstarted.timer unstarted/ ", never, " ", never, " true"),
 		})
 		sourcetest.Equal(t, "states", n.settle(), []string{"unstarted.timer stopped"})
