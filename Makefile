@@ -12,6 +12,7 @@ DEADCODE              ?= $(CURDIR)/.tools/deadcode-$(DEADCODE_VERSION)/deadcode
 NFPM_VERSION          := v2.48.0
 NFPM                  ?= $(CURDIR)/.tools/nfpm-$(NFPM_VERSION)/nfpm
 KUBERNETES_VERSION    := 1.34
+HELM_VERSION          := 4.2
 
 # The same five values as in .promu.yml. The date is the commit's, so that a build can be repeated.
 VERSION    := $(shell cat VERSION)
@@ -39,7 +40,7 @@ override TAGS += cadvisor
 export CADVISOR
 endif
 
-.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-programs e2e-host e2e-guest e2e-full soak compare dist deb clean
+.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-programs e2e-host e2e-guest e2e-full soak compare manifests dist deb clean
 .NOTPARALLEL:
 
 build:
@@ -95,7 +96,7 @@ e2e: e2e-host e2e-guest
 e2e-tools:
 	e2e/need prometheus=prometheus chromium=chromium curl=curl jq=jq openssl=openssl
 
-e2e-programs: .tools/docker-compose
+e2e-programs: .tools/docker-compose .tools/helm .tools/kubectl
 	cd e2e/programs && CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o $(CURDIR)/.tools/ ./...
 
 # Debian's is too old to read the Compose specification.
@@ -103,11 +104,23 @@ e2e-programs: .tools/docker-compose
 	micromamba create -q -y -p $(CURDIR)/.tools/compose -c conda-forge docker-compose
 	ln -sf compose/bin/docker-compose $@
 
-# The kubelet, and kubectl for its Kustomize. e2e/vm/kubelet/prepare asks for them.
+# The kubelet, and kubectl for its Kustomize. e2e/vm/cluster/prepare asks for the first.
 .tools/kubelet .tools/kubectl &:
 	micromamba create -q -y -p $(CURDIR)/.tools/kubernetes-$(KUBERNETES_VERSION) -c conda-forge \
 	  kubernetes-node=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION)
 	ln -sf kubernetes-$(KUBERNETES_VERSION)/bin/kubelet kubernetes-$(KUBERNETES_VERSION)/bin/kubectl .tools/
+
+.tools/etcd .tools/kube-apiserver .tools/kube-controller-manager .tools/kube-scheduler &:
+	micromamba create -q -y -p $(CURDIR)/.tools/control-plane-$(KUBERNETES_VERSION) -c conda-forge kubernetes-server=$(KUBERNETES_VERSION) etcd
+	ln -sf $(addprefix control-plane-$(KUBERNETES_VERSION)/bin/,etcd kube-apiserver kube-controller-manager kube-scheduler) .tools/
+
+.tools/helm:
+	micromamba create -q -y -p $(CURDIR)/.tools/helm-$(HELM_VERSION) -c conda-forge kubernetes-helm=$(HELM_VERSION)
+	ln -sf helm-$(HELM_VERSION)/bin/helm $@
+
+# Writes the plain manifests from the chart. A test fails if they differ.
+manifests: .tools/helm
+	cd e2e && $(GO) test ./host/deploy -run TestThePlainManifestsAreWhatTheChartRenders -update
 
 # One package at a time, since the tests of limits would starve those that measure rates.
 e2e-host: build e2e-tools e2e-programs

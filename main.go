@@ -22,6 +22,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/program/client"
 	"github.com/workloadexporter/workload_exporter/internal/program/config"
 	"github.com/workloadexporter/workload_exporter/internal/program/exporter"
+	"github.com/workloadexporter/workload_exporter/internal/program/state"
 )
 
 func main() {
@@ -58,6 +59,9 @@ func run(args []string) error {
 	settings, err := line.Config(config.ThisSystem())
 	if err != nil {
 		return err
+	}
+	if line.Command == config.ChownState {
+		return state.GiveToNobody(settings.StateFile)
 	}
 	if line.Command == config.Check {
 		return check.Run(ctx, settings, os.Stdout)

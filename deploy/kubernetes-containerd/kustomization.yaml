@@ -1,5 +1,5 @@
-# The DaemonSet with containerd's socket, which adds each container's image and exit code, and counts the containers
-# that start and end between two steps.
+# The DaemonSet with containerd's socket, which adds exact times and the sizes of layers. It is what the chart renders
+# with containerd.enabled.
 #
 #   kubectl apply -k deploy/kubernetes-containerd
 #

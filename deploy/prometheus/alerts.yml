@@ -79,6 +79,28 @@ groups:
           summary: '{{ with $labels.namespace }}{{ . }}/{{ end }}{{ or $labels.name $labels.appname }} on {{ $labels.instance }} has failed, and nothing restarts it'
           action: The exporter's page and /incidents say why. Read its log, and then start it again or remove it.
 
+      # A CronJob's next Job may run on another node, so this compares its latest success and failure across all of them.
+      - alert: WorkloadJobFailed
+        expr: |
+          max by (job, cluster, namespace, appname, owner_kind) (
+            workload_state{owner_kind="Job", state="failed"}
+            or
+            workload_state{owner_kind="CronJob", state="failed"} unless on (job, cluster, namespace, appname, entrypoint) (
+              max by (job, cluster, namespace, appname, entrypoint) (workload_last_success_timestamp_seconds)
+              >
+              max by (job, cluster, namespace, appname, entrypoint) (
+                workload_last_exit_timestamp_seconds{cause!="completed"}
+                  and on (job, instance, namespace, appname, entrypoint) workload_state{owner_kind="CronJob", state="failed"}
+                or 0 * workload_state{owner_kind="CronJob", state="failed"}
+              )
+            )
+          )
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The {{ $labels.owner_kind }} {{ $labels.namespace }}/{{ $labels.appname }} has failed, and does not try again'
+          action: /runs on its node says why. Read its pod's log, and then run it again or delete the Job.
+
       - alert: WorkloadUnhealthy
         expr: workload_health_status{status="unhealthy"} == 1
         for: 5m

@@ -45,3 +45,32 @@ tests:
           - exp_labels: {severity: warning, instance: n1, appname: db.service, orchestrator: systemd}
             exp_annotations: {summary: db.service on n1 keeps exiting and starting, action: *log}
       - {alertname: WorkloadRestartLoop, eval_time: 82m, exp_alerts: []}
+
+  - name: a Job that has given up fires once; a CronJob's until a later one succeeds on any node
+    interval: 1m
+    input_series:
+      - {series: 'workload_state{instance="n1", namespace="shop", appname="migrate", entrypoint="main", orchestrator="kubernetes", owner_kind="Job", state="failed"}', values: 1x40}
+      - {series: 'workload_last_exit_timestamp_seconds{instance="n1", namespace="shop", appname="migrate", entrypoint="main", orchestrator="kubernetes", cause="error"}', values: 0x40}
+      - {series: 'workload_state{instance="n1", namespace="shop", appname="backup", entrypoint="main", orchestrator="kubernetes", owner_kind="CronJob", state="failed"}', values: 1x40}
+      # The series of its failure expire, while the failed pod stays.
+      - {series: 'workload_last_exit_timestamp_seconds{instance="n1", namespace="shop", appname="backup", entrypoint="main", orchestrator="kubernetes", cause="error"}', values: 30x29 stale}
+      - {series: 'workload_last_success_timestamp_seconds{instance="n2", namespace="shop", appname="backup", entrypoint="main", orchestrator="kubernetes"}', values: 10x19 1200x20}
+      - {series: 'workload_state{instance="n1", namespace="shop", appname="report", entrypoint="main", orchestrator="kubernetes", owner_kind="Job", state="stopped"}', values: 1x40}
+    promql_expr_test:
+      - expr: count by (appname) (ALERTS{alertname="WorkloadJobFailed"})
+        eval_time: 35m
+        exp_samples: [{labels: '{appname="migrate"}', value: 1}]
+    alert_rule_test:
+      - {alertname: WorkloadJobFailed, eval_time: 0m, exp_alerts: []}
+      - {alertname: WorkloadContainerFailed, eval_time: 10m, exp_alerts: []}
+      - alertname: WorkloadJobFailed
+        eval_time: 10m
+        exp_alerts:
+          - &migrate
+            exp_labels: {severity: warning, namespace: shop, appname: migrate, owner_kind: Job}
+            exp_annotations:
+              summary: The Job shop/migrate has failed, and does not try again
+              action: &runs /runs on its node says why. Read its pod's log, and then run it again or delete the Job.
+          - exp_labels: {severity: warning, namespace: shop, appname: backup, owner_kind: CronJob}
+            exp_annotations: {summary: 'The CronJob shop/backup has failed, and does not try again', action: *runs}
+      - {alertname: WorkloadJobFailed, eval_time: 21m, exp_alerts: [*migrate]}

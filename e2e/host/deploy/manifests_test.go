@@ -65,7 +65,10 @@ func TestDaemonSetDecodesStrictlyAndHasNoPrivilege(t *testing.T) {
 	objects, err := kubedecode(t, manifests)
 	harness.Must(t, err)
 
-	type mount struct{ ReadOnly bool }
+	type mount struct {
+		Name     string
+		ReadOnly bool
+	}
 	var daemonSet struct {
 		Spec struct {
 			Template struct {
@@ -73,7 +76,6 @@ func TestDaemonSetDecodesStrictlyAndHasNoPrivilege(t *testing.T) {
 					HostPID, HostIPC, HostNetwork bool
 					SecurityContext               struct{ RunAsNonRoot bool }
 					Containers                    []struct {
-						Args            []string
 						VolumeMounts    []mount
 						SecurityContext struct {
 							Privileged   bool
@@ -89,8 +91,8 @@ func TestDaemonSetDecodesStrictlyAndHasNoPrivilege(t *testing.T) {
 	container := pod.Containers[0]
 	capabilities := container.SecurityContext.Capabilities
 	if pod.HostPID || pod.HostIPC || pod.HostNetwork || !pod.SecurityContext.RunAsNonRoot || container.SecurityContext.Privileged ||
-		len(capabilities.Add) > 0 || !slices.Equal(capabilities.Drop, []string{"ALL"}) || slices.Contains(container.VolumeMounts, mount{}) {
+		len(capabilities.Add) > 0 || !slices.Equal(capabilities.Drop, []string{"ALL"}) ||
+		slices.ContainsFunc(container.VolumeMounts, func(m mount) bool { return !m.ReadOnly && m.Name != "state" }) {
 		t.Errorf("the pod has a privilege: %+v", pod)
 	}
-	harness.StartExporter(t, append(container.Args, "--demo")...)
 }

@@ -24,6 +24,8 @@ const (
 	Token = "token"
 	Why   = "why"
 	Top   = "top"
+
+	ChownState = "chown-state"
 )
 
 // A CommandLine says what the program is to do.
@@ -75,6 +77,7 @@ func newCommandLine() *CommandLine {
 	app.Command(Serve, "Measure the workloads, and serve and push their metrics.").Default()
 	app.Command(Check, "Say what can be measured with these flags, and how to cure what cannot. It opens no port and sends nothing.").
 		Flag("service", "Check as the running "+Program+".service does, with its user, capabilities, mounts and flags. It needs root.").BoolVar(&line.AsService)
+	app.Command(ChownState, "Give the folder of --state.file to nobody. This is for an init container, since the image has no chown.")
 	app.Command(Token, "Print a bearer token for a scraper, signed with the secret in --web.jwt.key-file.").
 		Flag("lifetime", "How long the token is good for, such as 720h. 0: until the key changes.").Default("0").StringVar(&line.lifetime)
 	line.addClient(app.Command(Why, "Ask the running exporter why a workload died. Without a name: what is wrong on the node."),

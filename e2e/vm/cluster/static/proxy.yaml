@@ -9,4 +9,4 @@ spec:
       image: busybox:1
       command: [sleep, "86400"]
       resources:
-        limits: {cpu: 500m, memory: 48Mi}
+        limits: {cpu: 200m, memory: 48Mi}
