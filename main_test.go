@@ -19,7 +19,7 @@ func TestServesAPlainDirectoryNode(t *testing.T) {
 	const labels = `{appname="db",containerID="db.service",entrypoint="",hostname="node-example-org",labels="",orchestrator="systemd"}`
 	expectAll(t, p.get("/metrics"),
 		"mem_percent"+labels+" 0.25\n",
-		`workload_cpu_seconds_total{appname="db",containerID="db.service",entrypoint="",mode="user"} 1.5`+"\n",
+		`workload_cpu_seconds_total{appname="db",containerID="db.service",entrypoint="",mode="user",namespace="",pod=""} 1.5`+"\n",
 		"workload_exporter_cgroup_v2 1\n", "workload_exporter_build_info{", `workload_exporter_log_messages_total{level="error"} 0`,
 		"workload_exporter_http_requests_total{", "go_goroutines ", "process_open_fds ")
 	expectAll(t, p.get("/state"), `"demo":false`, `"id":"db.service"`, `"mem_percent":0.25`)

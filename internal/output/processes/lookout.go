@@ -15,10 +15,13 @@ const (
 	maxLargest = 5
 	// lookoutShare is the part of a core that looks may take.
 	lookoutShare = 1.0 / 100
+	// maxAdvance is how far ahead of that pace a workload may have its first look, so that those which are always near
+	// their limit do not keep it waiting until it is dead.
+	maxAdvance = time.Minute
 	// warningSteps makes headroom low that would last no more steps at its last pace. A worker that grows fast is
 	// killed before any step sees it near the limit.
 	warningSteps = 2
-	// freshSteps is how many steps old a look may be and still tell of a kill.
+	// freshSteps is for how many steps a look is kept once its workload is no longer at risk.
 	freshSteps = 3
 	// verdictWait is how long a look is kept for an incident, which may have to wait for a runtime.
 	verdictWait = 10 * time.Minute
@@ -49,6 +52,7 @@ type Lookout struct {
 	config Config
 	// files is for the steps, and lookFiles for the looks.
 	files, lookFiles *procfs.FS
+	cost             func(work func()) time.Duration
 	// Both are by id. watched has the workloads with a memory limit.
 	watched map[string]*watch
 	losses  map[string][]loss
@@ -62,13 +66,13 @@ type Lookout struct {
 
 // A watch is what the last step has said of one cgroup.
 type watch struct {
-	step, inode           uint64
+	step, riskStep, inode uint64
 	readAt                time.Time
 	kills, hits, headroom uint64
 	look                  *Look
 }
 
-// A loss is a stretch between two steps in which a workload had a kill, or ended. look may be nil.
+// A loss is a stretch in which a workload had a kill, or ended. It begins at its look, or without one at the last step.
 type loss struct {
 	after, before time.Time
 	look          *Look
@@ -78,7 +82,7 @@ type loss struct {
 func NewLookout(config Config) *Lookout {
 	return &Lookout{
 		config: config, files: procfs.New(config.Paths, 0), lookFiles: procfs.New(config.Paths, 0),
-		watched: map[string]*watch{}, losses: map[string][]loss{},
+		cost: cpuTimeOf, watched: map[string]*watch{}, losses: map[string][]loss{},
 	}
 }
 
@@ -90,7 +94,7 @@ func (l *Lookout) Record(snapshot *workload.Snapshot) {
 		w := &snapshot.Workloads[i]
 		if m := &w.Memory; m.Headroom.OK {
 			if seen, risk := l.follow(w, snapshot); risk {
-				atRisk[seen] = w
+				atRisk[seen], seen.riskStep = w, l.step
 			}
 		}
 	}
@@ -106,7 +110,16 @@ func (l *Lookout) Record(snapshot *workload.Snapshot) {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(atRisk) > 0 && !l.looking && !time.Now().Before(l.due) {
+	for _, seen := range l.watched {
+		if l.step-seen.riskStep >= freshSteps {
+			seen.look = nil
+		}
+	}
+	early := time.Until(l.due)
+	maps.DeleteFunc(atRisk, func(seen *watch, _ *workload.Workload) bool {
+		return early > maxAdvance || early > 0 && seen.look != nil
+	})
+	if len(atRisk) > 0 && !l.looking {
 		l.looking = true
 		go l.lookAt(atRisk, snapshot)
 	}
@@ -139,8 +152,8 @@ func (l *Lookout) noteLoss(id string, seen *watch, snapshot *workload.Snapshot) 
 	last := seen.look
 	l.mu.Unlock()
 	lost := loss{after: seen.readAt, before: snapshot.Time.Add(snapshot.Step)}
-	if last != nil && snapshot.Time.Sub(last.Time) <= freshSteps*snapshot.Step {
-		lost.look = &Look{Time: last.Time, Largest: slices.Clone(last.Largest)}
+	if last != nil {
+		lost.after, lost.look = last.Time, &Look{Time: last.Time, Largest: slices.Clone(last.Largest)}
 		for i, p := range last.Largest {
 			stat, err := l.files.ProcessStat(p.PID)
 			lost.look.Largest[i].Gone = err != nil || stat.Start != p.start || stat.Ending
@@ -155,7 +168,7 @@ func (l *Lookout) noteLoss(id string, seen *watch, snapshot *workload.Snapshot) 
 // Before returns the last look before a workload's kill or end at some time, or nil.
 func (l *Lookout) Before(id string, at time.Time) *Look {
 	for _, lost := range slices.Backward(l.losses[id]) {
-		if lost.after.Before(at) && at.Before(lost.before) && (lost.look == nil || lost.look.Time.Before(at)) {
+		if lost.after.Before(at) && at.Before(lost.before) {
 			return lost.look
 		}
 	}
@@ -164,7 +177,7 @@ func (l *Lookout) Before(id string, at time.Time) *Look {
 
 func (l *Lookout) lookAt(atRisk map[*watch]*workload.Workload, snapshot *workload.Snapshot) {
 	began, looks := time.Now(), map[*watch]*Look{}
-	cost := cpuTimeOf(func() {
+	cost := l.cost(func() {
 		var cgroups []string
 		for _, w := range atRisk {
 			cgroups = append(cgroups, w.Cgroup)
@@ -181,7 +194,7 @@ func (l *Lookout) lookAt(atRisk map[*watch]*workload.Workload, snapshot *workloa
 	for seen, look := range looks {
 		seen.look = look
 	}
-	l.looking, l.due = false, began.Add(time.Duration(float64(cost)/lookoutShare))
+	l.looking, l.due = false, began.Add(max(l.due.Sub(began), 0)+time.Duration(float64(cost)/lookoutShare))
 }
 
 // hasHadNoKill is false if one has come since the step, since the look may then lack the victim.

@@ -113,6 +113,23 @@ func TestAWorkerThatGrowsForAMinuteIsTheLargestAndGone(t *testing.T) {
 	})
 }
 
+func TestCostlyLooksGrowRareButAreKeptWhileTheRiskLasts(t *testing.T) {
+	withLookout(t, func(t *testing.T, n *watchedNode) {
+		n.cost = func(work func()) time.Duration {
+			work()
+			return 2 * time.Second
+		}
+		n.due = time.Now().Add(maxAdvance) // Others have used up the share.
+		for range 12 {
+			n.stepAt(95)
+		}
+		killed := n.kill()
+		n.stepAt(10)
+		expect(t, "looks", n.looks, 1)
+		expect(t, "the largest", n.largestBefore(killed)[0], "worker 95 true")
+	})
+}
+
 func TestALookThatAKillHasOvertakenIsDropped(t *testing.T) {
 	withLookout(t, func(t *testing.T, n *watchedNode) {
 		n.stepAt(92)

@@ -80,6 +80,7 @@ func (m *machine) end(in *instance) *workload.Inactive {
 		how = endings[in.run%len(endings)]
 	}
 	exit := m.report(in)
+	exit.At = exit.At.Add(duration(max(0, in.processesAt-m.now))) // Its processes may have been read since the last step.
 	exit.Ended, exit.CPUTime, exit.MemoryPeak = exit.At, procfs.Some(duration(in.totals.cpu)), procfs.Some(uint64(in.peak))
 	how.describe(&exit.Report)
 	if how.cause == runs.OOMOwnLimitCause || how.cause == runs.OOMParentLimitCause || how.cause == runs.OOMNodeCause {
