@@ -45,12 +45,12 @@ func job(id, state string, d details) container {
 	return container{ID: id, Names: []string{"/job"}, Image: "job:1", State: state, Details: d}
 }
 
-// play sends the events of a script such as "start, +60, kill 15, die 0", which ends now. +60 lets a minute pass. It
-// returns the times of the latest start and exit.
-func play(d *sourcetest.Engine, id, script string, labels ...string) (started, ended time.Time) {
-	return act(id, script, labels, d.EmitAt)
+// play sends the events of a script such as "start, +60, kill 15, die 0", which ends now. +60 lets a minute pass.
+func play(d *sourcetest.Engine, id, script string) {
+	act(id, script, nil, d.EmitAt)
 }
 
+// act returns the times of the script's latest start and exit.
 func act(id, script string, labels []string, emit func(at time.Time, action, id, attributes string)) (started, ended time.Time) {
 	at, steps := time.Now(), strings.Split(script, ", ")
 	for _, step := range steps {
@@ -94,9 +94,9 @@ func watch(t *testing.T, socket *adapter.Setting, containers ...container) (*sou
 	return n, d, n.StartExporter()
 }
 
-func ranFor(length time.Duration, d details) details {
+func ranAnHour(d details) details {
 	d.FinishedAt = time.Now()
-	d.StartedAt = d.FinishedAt.Add(-length)
+	d.StartedAt = d.FinishedAt.Add(-time.Hour)
 	return d
 }
 
@@ -202,18 +202,18 @@ func TestRecordsFromBeforeTheStart(t *testing.T) {
 		"never started": {docker.Socket, job(idA, "created", details{}), "", "created"},
 		"being removed": {docker.Socket, job(idA, "removing", details{}), "", ""},
 		// It may have been asked to stop.
-		"an error":                      {docker.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 1})), "job unknown 1", "failed"},
-		"an OOM kill":                   {docker.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 137, OOMKilled: true})), "job oom 137", "failed"},
-		"waiting for its restart":       {docker.Socket, job(idA, "restarting", ranFor(time.Hour, details{ExitCode: 2})), "job error 2", "restarting"},
+		"an error":                      {docker.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1})), "job unknown 1", "failed"},
+		"an OOM kill":                   {docker.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 137, OOMKilled: true})), "job oom 137", "failed"},
+		"waiting for its restart":       {docker.Socket, job(idA, "restarting", ranAnHour(details{ExitCode: 2})), "job error 2", "restarting"},
 		"a first start that has failed": {docker.Socket, job(idA, "created", details{ExitCode: 128, Error: portInUse}), "job start_failed", "failed"},
 		"a start at boot that has failed": {
-			docker.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 143, Error: portInUse})), "job unknown, job start_failed", "failed",
+			docker.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 143, Error: portInUse})), "job unknown, job start_failed", "failed",
 		},
-		"Docker after a power cut":   {docker.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 255})), "job unknown", "stopped"},
+		"Docker after a power cut":   {docker.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 255})), "job unknown", "stopped"},
 		"Podman after a power cut":   {podman.Socket, job(idA, "exited", details{StartedAt: hourAgo}), "job unknown", "stopped"},
 		"Podman 4 after a power cut": {podman.Socket, job(idA, "configured", details{StartedAt: hourAgo}), "job unknown", "stopped"},
-		"Podman's error":             {podman.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 1})), "job error 1", "failed"},
-		"Podman's stop":              {podman.Socket, job(idA, "exited", ranFor(time.Hour, details{ExitCode: 1, StoppedByUser: true})), "job stopped 1", "stopped"},
+		"Podman's error":             {podman.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1})), "job error 1", "failed"},
+		"Podman's stop":              {podman.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1, StoppedByUser: true})), "job stopped 1", "stopped"},
 		"Podman's failed start":      {podman.Socket, job(idA, "created", details{Error: "bind: address already in use"}), "job start_failed", "failed"},
 		"Podman's stop of a new one": {podman.Socket, job(idA, "created", details{Error: "can only stop created or running containers"}), "", "created"},
 	} {
@@ -493,7 +493,7 @@ func awaitStates(n *sourcetest.Node, want ...runs.State) sourcetest.Found {
 
 func TestAQuietDaemonIsAskedNothingAndStillHeard(t *testing.T) {
 	t.Parallel()
-	n, d := startNode(t, docker.Socket, job(idA, "exited", ranFor(time.Hour, details{})))
+	n, d := startNode(t, docker.Socket, job(idA, "exited", ranAnHour(details{})))
 	listed, requests, reports, began := slices.Clone(awaitStates(n, runs.StoppedState).Inactive), d.Requests.Load(), len(n.Reports), time.Now()
 	n.Until("a later time", func(f sourcetest.Found) bool {
 		sourcetest.Equal(t, "the same pointers", slices.Equal(f.Inactive, listed), true)

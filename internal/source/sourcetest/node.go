@@ -37,8 +37,6 @@ type Node struct {
 	Env  *adapter.Env
 	TB   testing.TB
 	Root string
-	// Events are all that Discover has returned.
-	Events []workload.Event
 	// Reports are all that Discover has returned.
 	Reports []runs.Report
 
@@ -169,7 +167,6 @@ type Found struct{ workload.Discovery }
 func (n *Node) Step() Found {
 	discovery := n.Discover()
 	discovery.Targets = slices.Clone(discovery.Targets)
-	n.Events = append(n.Events, discovery.Events...)
 	n.Reports = append(n.Reports, discovery.Reports...)
 	return Found{discovery}
 }
@@ -183,7 +180,7 @@ func (n *Node) Until(what string, done func(Found) bool) Found {
 			return f
 		}
 		if time.Now().After(deadline) {
-			n.TB.Fatalf("never saw %s: %q, %+v, %+v", what, f.Names(), f.Statuses, n.Events)
+			n.TB.Fatalf("never saw %s: %q, %+v, %+v", what, f.Names(), f.Statuses, n.Reports)
 		}
 	}
 }
@@ -267,21 +264,4 @@ func (n *Node) AddMany(format string, count int) {
 	for i := range count {
 		n.Mkdir(fmt.Sprintf(format, i))
 	}
-}
-
-// AwaitEvents steps until there are as many events as these, and checks and forgets them.
-func (n *Node) AwaitEvents(want ...workload.Event) {
-	n.TB.Helper()
-	n.Until("the events", func(Found) bool { return len(n.Events) >= len(want) })
-	n.Step()
-	Equal(n.TB, "events", n.Events, want)
-	n.Events = nil
-}
-
-// AwaitExit steps until there has been an exit, and returns the first.
-func (n *Node) AwaitExit() workload.Event {
-	n.TB.Helper()
-	isExit := func(e workload.Event) bool { return e.Kind == workload.Exited }
-	n.Until("an exit", func(Found) bool { return slices.ContainsFunc(n.Events, isExit) })
-	return n.Events[slices.IndexFunc(n.Events, isExit)]
 }
