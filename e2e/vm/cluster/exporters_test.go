@@ -88,7 +88,8 @@ func (e *exporter) scrape() (harness.Samples, error) {
 func (e *exporter) await(t *testing.T, check func(harness.Samples) error) (passed harness.Samples) {
 	t.Helper()
 	await(t, exporterPatience, func() (err error) {
-		if passed, err = e.scrape(); err == nil {
+		passed, err = e.scrape()
+		if err == nil {
 			err = check(passed)
 		}
 		if err != nil {

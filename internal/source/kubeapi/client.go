@@ -147,7 +147,8 @@ func get[T any](ctx context.Context, c *client, r right, path string, query url.
 		return object, err
 	}
 	defer s.close()
-	if object, err = next[T](s); err != nil {
+	object, err = next[T](s)
+	if err != nil {
 		return object, s.fail(err)
 	}
 	return object, nil

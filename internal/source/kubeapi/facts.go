@@ -181,7 +181,7 @@ func (e ending) explainByEvents(r *runs.Report, withPod bool) {
 	// The kubelet drops events when a pod has many, so the lack of one proves nothing. These codes are what a stop gives.
 	looksStopped := e.ExitCode == 0 || e.ExitCode == 137 || e.ExitCode == 143
 	if r.Stop == runs.StopRuledOut && (cutShort || looksStopped && (e.mayBeKilled() || !answered)) {
-		r.Stop, r.Reason = runs.StopPossible, "The kubelet may have stopped it, but no event says so."
+		r.Stop = runs.StopPossible
 	}
 }
 

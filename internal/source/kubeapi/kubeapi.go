@@ -81,7 +81,8 @@ func (w *Watcher) Take() Changes {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	taken := w.changes
-	if w.changes = (Changes{}); w.fault == nil {
+	w.changes = Changes{}
+	if w.fault == nil {
 		taken.Since = w.listed
 	}
 	return taken
@@ -130,8 +131,10 @@ func (w *Watcher) setFault(err error) {
 func (w *Watcher) setLookupFault(r right, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.lookupFaults[r] = err; err == nil {
+	if err == nil {
 		delete(w.lookupFaults, r)
+	} else {
+		w.lookupFaults[r] = err
 	}
 }
 

@@ -162,8 +162,9 @@ var multiples = map[string]float64{
 var fractions = map[string]float64{"m": 1e3, "u": 1e6, "n": 1e9}
 
 func (q *quantity) UnmarshalText(text []byte) error {
-	digits := strings.TrimRight(string(text), "numkKMGTPEi")
-	suffix := string(text[len(digits):])
+	whole := string(text)
+	digits := strings.TrimRight(whole, "numkKMGTPEi")
+	suffix := whole[len(digits):]
 	value, err := strconv.ParseFloat(digits, 64)
 	if multiple, ok := multiples[suffix]; ok {
 		value *= multiple

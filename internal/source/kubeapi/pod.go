@@ -158,7 +158,8 @@ func (s *session) remove(p *trackedPod) {
 		if id := m.status.ContainerID; text.IsContainerID(string(id)) && !p.stated[id].ended {
 			f := newFact(m, id)
 			// A pod that has gone unseen may have crashed first, and a static pod outlives its mirror.
-			if f.Stop = runs.StopPossible; !p.deletionAsked.IsZero() {
+			f.Stop = runs.StopPossible
+			if !p.deletionAsked.IsZero() {
 				f.Stop, f.Reason = runs.StopAsked, "Its pod was deleted."
 			}
 			facts = append(facts, f)

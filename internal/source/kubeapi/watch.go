@@ -165,7 +165,8 @@ func (p *page) read(reply *stream) error {
 	err := reply.expect('{')
 	for err == nil && reply.decoder.More() {
 		var key json.Token
-		switch key, err = reply.decoder.Token(); {
+		key, err = reply.decoder.Token()
+		switch {
 		case err != nil:
 		case key == "metadata":
 			p.listMetadata, err = next[listMetadata](reply)
@@ -267,6 +268,7 @@ func (s *session) apply(ctx context.Context, c change) error {
 	case c.Type == "ADDED" || c.Type == "MODIFIED":
 		s.update(ctx, object)
 	case c.Type == "DELETED":
+		object.Metadata.Finalizers = nil // It comes as it was before the last of them was lifted.
 		s.remove(s.update(ctx, object))
 	case c.Type != "BOOKMARK":
 		return errMalformed

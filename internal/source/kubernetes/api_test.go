@@ -232,6 +232,22 @@ func TestMissingCredentialsAreNamed(t *testing.T) {
 	}
 }
 
+func FuzzWatch(f *testing.F) {
+	f.Add(`{"type": "ADDED", "object": ` + newJobPod().encode(1) + `}`)
+	f.Add(`{"type": "DELETED", "object": {"metadata": {"uid": "u", "resourceVersion": "2"}, "spec": {"containers": [{"resources": {"requests": {"cpu": "-1Ki"}}}]}}}`)
+	f.Add(`{"type": "MODIFIED", "object": null}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		n, s, _ := webNode(t)
+		s.setFault("watch", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, line) })
+		n.Start()
+		n.Until("the next watch", func(sourcetest.Found) bool { return strings.Count(s.asked(), "watch") > 1 })
+		if f := n.Step(); f.Target(first).Entrypoint != "app" {
+			t.Errorf("the container has lost its name: %q", f.Names())
+		}
+		n.WantLogged("panicked", 0)
+	})
+}
+
 func liveHeap() float64 {
 	var stats runtime.MemStats
 	runtime.GC()

@@ -49,8 +49,10 @@ func (p *pods) lookUp(c *container) {
 
 func (p *pods) name(c *container) {
 	c.version, c.restarts = p.version, procfs.Maybe[uint64]{}
-	if c.run = cmp.Or(p.runOf(c.id, c.podUID), c.run); c.run != nil {
-		if c.pod, c.member = c.run.pod, c.run.Member; c.pod.latest(c.member.Container) == c.run {
+	c.run = cmp.Or(p.runOf(c.id, c.podUID), c.run)
+	if c.run != nil {
+		c.pod, c.member = c.run.pod, c.run.Member
+		if c.pod.latest(c.member.Container) == c.run {
 			c.restarts, c.restartsID = c.run.restarts, c.pod.idOf(c.member.Container)
 		}
 		return
@@ -58,7 +60,8 @@ func (p *pods) name(c *container) {
 	// It is a sandbox, a container that is still starting, or one that failed to.
 	c.pod = p.pod(c.podUID, true)
 	sandbox := c.member.Sandbox || (c.pod.name != "" || p.taken != nil) && p.sandboxBeside(c) == c.id
-	if c.member = (kubelet.Member{Pod: c.pod.name, Namespace: c.pod.namespace, Sandbox: sandbox}); !sandbox {
+	c.member = kubelet.Member{Pod: c.pod.name, Namespace: c.pod.namespace, Sandbox: sandbox}
+	if !sandbox {
 		c.member.Container = c.pod.likelyContainer(c.id)
 	}
 }

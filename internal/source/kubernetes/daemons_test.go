@@ -59,7 +59,7 @@ func TestWithOnlyItsRuntimeAnExitIsACrashIfThePodGoesOn(t *testing.T) {
 			r.report("app", first, runs.Report{Ended: time.Now().Add(-c.ago), ExitCode: procfs.Some(c.code), Stop: runs.StopPossible})
 			sourcetest.Equal(t, "at once", w.steps(1).Counts(), "")
 			c.then(w, r)
-			w.Exporter.Until(c.count, func(s sourcetest.Seen) bool { return s.Counts() == c.count })
+			w.Until(c.count, func(s sourcetest.Seen) bool { return s.Counts() == c.count })
 		})
 	}
 }

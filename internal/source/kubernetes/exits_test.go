@@ -60,7 +60,7 @@ func (w *watchedPod) empty(id string) {
 }
 
 func (w *watchedPod) steps(count int) sourcetest.Seen {
-	return w.Exporter.Until("the steps", func(sourcetest.Seen) bool { count--; return count == 0 })
+	return w.Until("the steps", func(sourcetest.Seen) bool { count--; return count == 0 })
 }
 
 // wantCounts waits for "entrypoint starts/exits" of each app that has had any, and sees that they then stay.
@@ -75,7 +75,7 @@ func (w *watchedPod) wantCounts(want string) sourcetest.Seen {
 		}
 		return strings.Join(all, ", ")
 	}
-	w.Exporter.Until(want, func(s sourcetest.Seen) bool { return counts(s) == want })
+	w.Until(want, func(s sourcetest.Seen) bool { return counts(s) == want })
 	seen := w.steps(3)
 	sourcetest.Equal(w.TB, "starts and exits", counts(seen), want)
 	return seen
@@ -156,7 +156,7 @@ func watchByAPI(t *testing.T, p *apiPod) (*watchedPod, *apiServer) {
 		w.fill(c.id)
 		w.link(c.name, c.id, 0)
 	}
-	w.Exporter.Until("the pod", func(s sourcetest.Seen) bool {
+	w.Until("the pod", func(s sourcetest.Seen) bool {
 		return len(s.Runs) == len(all) && !slices.ContainsFunc(s.Runs, func(r *runs.Run) bool { return r.Unnamed || r.Started.IsZero() })
 	})
 	return w, s
@@ -300,7 +300,7 @@ func TestAJobHasFailedOnlyWhenItGivesUpAndUntilTheNextSucceeds(t *testing.T) {
 		}
 		p.metadata = owner
 		s.put(p)
-		w.Exporter.Until("the second request", func(sourcetest.Seen) bool { return s.asked() == "pods watch jobs jobs" })
+		w.Until("the second request", func(sourcetest.Seen) bool { return s.asked() == "pods watch jobs jobs" })
 		if !givesUp {
 			sourcetest.Equal(t, "while it tries again", w.steps(3).States(), "")
 			continue
@@ -319,7 +319,7 @@ func TestAJobHasFailedOnlyWhenItGivesUpAndUntilTheNextSucceeds(t *testing.T) {
 
 func TestAJobThatDeletesItsOwnPodStaysFailed(t *testing.T) {
 	p := newJobPod()
-	p.policy = "OnFailure"
+	p.policy, p.metadata = "OnFailure", p.metadata+`"finalizers": ["batch.kubernetes.io/job-tracking"],`
 	w, s := watchByAPI(t, p)
 	failJob(s)
 	p.beginDeletion()

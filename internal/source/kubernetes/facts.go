@@ -44,7 +44,8 @@ func (k *kubernetes) facts() (facts adapter.Facts) {
 			facts.Reports = append(facts.Reports, k.ended(r))
 		}
 	}
-	if p.left = nil; !p.heard.Since.IsZero() {
+	p.left = nil
+	if !p.heard.Since.IsZero() {
 		facts.Heard = []runs.Heard{{Source: kubeapi.Source, Since: p.heard.Since, Until: p.now}}
 	}
 	return facts
@@ -128,7 +129,8 @@ func (k *kubernetes) skipped(one *pod, container string, restarts uint64) (repor
 func (k *kubernetes) report(one *pod, container, id string, r runs.Report) adapter.Report {
 	t := k.pods.target(one, container, id)
 	t.Image = cmp.Or(r.Image, t.Image)
-	if r.Who, r.Source, r.Run, r.Cgroup = t.Who(), linkSource, id, t.Cgroup; one.api != nil {
+	r.Who, r.Source, r.Run, r.Cgroup = t.Who(), linkSource, id, t.Cgroup
+	if one.api != nil {
 		r.Source = kubeapi.Source
 	}
 	if t.Cgroup == "" {

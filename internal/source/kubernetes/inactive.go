@@ -36,7 +36,8 @@ type downContainer struct {
 func (k *kubernetes) listInactive() []*workload.Inactive {
 	p, l := k.pods, &k.inactive
 	renamed := l.version != p.version
-	if l.version = p.version; renamed {
+	l.version = p.version
+	if renamed {
 		p.markSuperseded()
 	}
 	var differs bool
@@ -123,7 +124,8 @@ func (p *pods) appendDown(down []downContainer, one *pod) []downContainer {
 		}
 		// The node is some seconds ahead of the API server. A container in a loop must not vanish for that long.
 		if r := one.latest(c.Name); r != nil && c.State != "" && (c.State == runs.RunningState || r.id != d.id) {
-			if d = (downContainer{c.Name, r.id, r.restarts.Value, runs.RestartingState}); r.seenAt == p.env.Step || d.restarts == 0 || r.isCut() || one.inVM {
+			d = downContainer{c.Name, r.id, r.restarts.Value, runs.RestartingState}
+			if r.seenAt == p.env.Step || d.restarts == 0 || r.isCut() || one.inVM {
 				continue
 			}
 		}

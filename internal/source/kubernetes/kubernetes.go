@@ -122,7 +122,8 @@ func (k *kubernetes) nameByDaemon(t *workload.Target, c *container, questions []
 }
 
 func (k *kubernetes) nameByLinks(t *workload.Target, c *container, questions []question, mayWait bool) {
-	if t.Sandbox = c.member.Sandbox; c.member.Pod != "" {
+	t.Sandbox = c.member.Sandbox
+	if c.member.Pod != "" {
 		c.member.Name(t)
 	}
 	t.Provisional = t.Entrypoint == ""
@@ -132,7 +133,8 @@ func (k *kubernetes) nameByLinks(t *workload.Target, c *container, questions []q
 		questions[0].Ask(t)
 	}
 	// A link comes a moment after its cgroup, and until then a container looks like a sandbox.
-	if t.Pending = t.Pending || c.run == nil && readable && mayWait; !t.Pending && c.pod.api == nil {
+	t.Pending = t.Pending || c.run == nil && readable && mayWait
+	if !t.Pending && c.pod.api == nil {
 		k.linksNeededAt = k.env.Step
 	}
 }

@@ -92,7 +92,8 @@ func (s *apiServer) tell(change string, p *apiPod) {
 	var object string
 	s.with(func() {
 		object = p.encode(len(s.changes) + 1)
-		if s.pods[p.uid] = object; change == "DELETED" {
+		s.pods[p.uid] = object
+		if change == "DELETED" {
 			delete(s.pods, p.uid)
 		}
 	})
