@@ -65,17 +65,17 @@ func (f *Finder) Start(ctx context.Context) {
 	if f.meter != nil {
 		f.clients.Go(func() { f.meter.Run(ctx) })
 	}
-	f.env.PatienceLeft = f.env.StartPatience
+	f.env.FileWaitLeft = f.env.StartTimeout
 	for _, r := range f.runtimes {
 		r.tendClients(f.startClient)
 	}
-	patience, cancel := context.WithTimeout(ctx, f.env.StartPatience)
+	timeout, cancel := context.WithTimeout(ctx, f.env.StartTimeout)
 	defer cancel()
 	for _, r := range f.runtimes {
 		for client := range r.running {
 			select {
 			case <-client.Tried():
-			case <-patience.Done():
+			case <-timeout.Done():
 			}
 		}
 	}

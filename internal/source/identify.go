@@ -37,6 +37,8 @@ type identifier struct {
 	env               *adapter.Env
 	matchers, placers []*runtime
 	files             *procfs.FS
+	// lastParent is the latest answer of parentIsUsed, which holds for the siblings that the walk visits next.
+	lastParent parentUse
 	// draft is where a target is put together, so that an unchanged one costs no allocation.
 	draft workload.Target
 }
@@ -64,7 +66,7 @@ func (id *identifier) identify(c *cgroup) bool {
 	n.placed = id.place(c)
 	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals() || n.claim != nil && c.HoldsSystem()
 	if !n.used && (n.placed || n.claim != nil) {
-		n.used = id.hasHeldProcess(c.Path)
+		n.used = id.parentIsUsed(c) && id.hasHeldProcess(c.Path)
 	}
 	switch {
 	case !n.used:
@@ -83,6 +85,23 @@ func (id *identifier) identify(c *cgroup) bool {
 		return false
 	}
 	return id.setTarget(c) || outdated
+}
+
+type parentUse struct {
+	parent *cgrouptree.Cgroup
+	step   uint64
+	used   bool
+}
+
+// parentIsUsed saves a look at each of a folder's thousands of empty cgroups.
+func (id *identifier) parentIsUsed(c *cgroup) bool {
+	if c.Inode == 0 { // It is not of the walk, and may be newer than the answer.
+		return true
+	}
+	if last := &id.lastParent; last.parent != c.Parent || last.step != id.env.Step {
+		*last = parentUse{parent: c.Parent, step: id.env.Step, used: id.hasHeldProcess(c.Parent.Path)}
+	}
+	return id.lastParent.used
 }
 
 // hasHeldProcess is also true where the files do not say, as for a cgroup that is gone.

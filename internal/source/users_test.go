@@ -53,6 +53,15 @@ func TestACgroupThatNeverHeldAProcessIsNoWorkload(t *testing.T) {
 	n.Want("1000/job1.service job1/ systemd", "1000/job2.service job2/ systemd")
 }
 
+func TestAnUnusedFolderIsLookedIntoOnceItHasAProcess(t *testing.T) {
+	n := sourcetest.NewNode(t)
+	setUse(n, "/jobs.slice", 0, 0)
+	n.Mkdir("/jobs.slice/job.service") // A look at it would find no files, and take it for used.
+	n.Want()
+	setUse(n, "/jobs.slice", 1, 0)
+	n.Want("job.service job/ systemd")
+}
+
 func TestOneUserLeavesRoomForTheSystemAndForOtherUsers(t *testing.T) {
 	n := sourcetest.NewNode(t, func(c *adapter.Config) { c.Limit = 10 })
 	n.AddMany(sourcetest.UserManager+"/job%d.service", 50)

@@ -24,12 +24,12 @@ type Env struct {
 	RequestTimeout, RetryCeiling time.Duration
 	// HealthInterval is how often a daemon that sends no events of health checks is asked for their results.
 	HealthInterval time.Duration
-	// StartPatience is how long the start waits for daemons, and FilePatience how long a step waits for state files.
-	StartPatience, FilePatience time.Duration
+	// StartTimeout is how long the start waits for daemons, and FileTimeout how long a step waits for state files.
+	StartTimeout, FileTimeout time.Duration
 
 	// Only the goroutine that takes the steps uses these. The first step is 1.
 	Step         uint64
-	PatienceLeft time.Duration
+	FileWaitLeft time.Duration
 
 	shared   map[*byte]any
 	panicked logging.Causes
@@ -42,7 +42,7 @@ func NewEnv(config Config) *Env {
 	}
 	return &Env{
 		Config: config, Refusals: limits.NewRefusals(config.Logger), shared: map[*byte]any{},
-		RequestTimeout: 10 * time.Second, RetryCeiling: 10 * time.Second, StartPatience: time.Second, FilePatience: 100 * time.Millisecond,
+		RequestTimeout: 10 * time.Second, RetryCeiling: 10 * time.Second, StartTimeout: time.Second, FileTimeout: 100 * time.Millisecond,
 		HealthInterval: 20 * time.Second,
 	}
 }
@@ -61,12 +61,12 @@ func OncePerEnv[T any](build func(*Env) T) func(*Env) T {
 	}
 }
 
-// BeginStep counts a step, and renews its patience.
+// BeginStep counts a step, and renews its time to wait for files.
 func (e *Env) BeginStep() {
 	e.Step++
-	e.PatienceLeft = e.FilePatience
+	e.FileWaitLeft = e.FileTimeout
 	if e.Step == 1 {
-		e.PatienceLeft *= 5 // Nothing is cached yet, and a one-off check has no second step.
+		e.FileWaitLeft *= 5 // Nothing is cached yet, and a one-off check has no second step.
 	}
 }
 

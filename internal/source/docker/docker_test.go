@@ -150,7 +150,7 @@ func TestBadDaemonCostsNamesOnly(t *testing.T) {
 				}
 			})
 			n.Mkdir("/docker/"+sourcetest.IDA, "/a.service")
-			n.Env.StartPatience = time.Second
+			n.Env.StartTimeout = time.Second
 			n.Start()
 			f := n.Until(test.reason, func(f sourcetest.Found) bool { return strings.Contains(f.Status("docker").Reason, test.reason) })
 			sourcetest.Equal(t, "names", f.Names(), []string{"a.service a/ systemd", sourcetest.Short("docker")})

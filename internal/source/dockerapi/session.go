@@ -70,8 +70,8 @@ func (cl *client) follow(ctx context.Context) (err error) {
 		return err
 	}
 	// The first step should have what inspections add, but a call that hangs must not keep the daemon down.
-	impatient := time.AfterFunc(cl.env.StartPatience/2, cl.known.Daemon.SetUp)
-	defer impatient.Stop()
+	setUpAnyway := time.AfterFunc(cl.env.StartTimeout/2, cl.known.Daemon.SetUp)
+	defer setUpAnyway.Stop()
 	cl.known.BeginHearing(s.replay(s.listed))
 	cl.known.Listed(s.listed)
 	s.startInspections()

@@ -36,7 +36,7 @@ func TestBurstOfStartsIsAskedForTogether(t *testing.T) {
 func TestInspectionThatHangsCostsOnlyWhatItTells(t *testing.T) {
 	t.Parallel()
 	n := sourcetest.NewNode(t)
-	n.Env.StartPatience, n.Env.RequestTimeout = 100*time.Millisecond, time.Hour
+	n.Env.StartTimeout, n.Env.RequestTimeout = 100*time.Millisecond, time.Hour
 	d := n.ServeEngine(n.Setting(docker.Socket), job(idA, "running", details{Hangs: true}), job(idB, "exited", details{ExitCode: 1}))
 	n.Mkdir("/docker/" + idA)
 	n.Start()

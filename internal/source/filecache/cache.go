@@ -54,7 +54,7 @@ func (c *Cache[T]) Get(key string) (T, bool) {
 	return value, ok
 }
 
-// Latest returns the contents, as fresh as the step has the patience for.
+// Latest returns the contents, as fresh as the step can wait for.
 func (r *Reader[V]) Latest() V {
 	r.Refresh()
 	return r.last.Value
@@ -68,13 +68,13 @@ func (r *Reader[V]) Refresh() {
 	r.consulted = procfs.Some(r.env.Step)
 	began := time.Now()
 	if answered := r.reads.Ask(r.containedRead); answered != nil {
-		patience := time.NewTimer(r.env.PatienceLeft)
-		defer patience.Stop()
+		timeout := time.NewTimer(r.env.FileWaitLeft)
+		defer timeout.Stop()
 		select {
 		case <-answered:
-		case <-patience.C:
+		case <-timeout.C:
 		}
-		r.env.PatienceLeft -= time.Since(began)
+		r.env.FileWaitLeft -= time.Since(began)
 	}
 	r.last = r.reads.Latest()
 	if elapsed, _ := r.reads.Running(); elapsed > hungAfter {

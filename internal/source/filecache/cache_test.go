@@ -34,7 +34,7 @@ func TestHungReadDelaysOneStepBriefly(t *testing.T) {
 			}}
 		}}
 		n := sourcetest.NewNodeOf(t, append(source.Runtimes(), slow))
-		n.Env.FilePatience = 100 * time.Millisecond
+		n.Env.FileTimeout = 100 * time.Millisecond
 		n.Mkdir("/job")
 		n.Want("report report/ slow")
 

@@ -192,7 +192,7 @@ func TestAFaultyAPICostsOnlyWhatItKnowsAndSaysWhy(t *testing.T) {
 func TestAnAPIThatHangsHoldsUpNoStep(t *testing.T) {
 	n, s, _ := webNode(t)
 	s.setFault("pods", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	n.Env.StartPatience, n.Env.RequestTimeout = 0, 200*time.Millisecond
+	n.Env.StartTimeout, n.Env.RequestTimeout = 0, 200*time.Millisecond
 	n.Start()
 	n.Want(namedAfter("web-7d9-x")...)
 	n.Until("the timeout", func(f sourcetest.Found) bool {

@@ -74,7 +74,7 @@ func (e *Exporter) Restart(meanwhile func()) {
 	n.Close()
 	meanwhile()
 	env := adapter.NewEnv(n.Env.Config)
-	env.StartPatience, env.FilePatience, env.RetryCeiling = n.Env.StartPatience, n.Env.FilePatience, n.Env.RetryCeiling
+	env.StartTimeout, env.FileTimeout, env.RetryCeiling = n.Env.StartTimeout, n.Env.FileTimeout, n.Env.RetryCeiling
 	n.Env, n.Finder = env, source.New(env, source.Runtimes()...)
 	n.TB.Cleanup(n.Close)
 	e.start()

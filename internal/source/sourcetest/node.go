@@ -85,7 +85,7 @@ func NewNodeOf(tb testing.TB, runtimes []adapter.Runtime, adjust ...func(*adapte
 	}
 	n.Env = adapter.NewEnv(config)
 	// A loaded machine must not make the start miss a daemon, or a step miss a file.
-	n.Env.StartPatience, n.Env.FilePatience, n.Env.RetryCeiling = time.Minute, time.Minute, 100*time.Millisecond
+	n.Env.StartTimeout, n.Env.FileTimeout, n.Env.RetryCeiling = time.Minute, time.Minute, 100*time.Millisecond
 	n.Finder = source.New(n.Env, runtimes...)
 	tb.Cleanup(n.Close)
 	n.Mkdir("")
