@@ -59,21 +59,36 @@ func (s *session) adopt(svc *service, unit listedUnit) {
 }
 
 // readRecord returns false if the service has not run, or has changed since the list. Signals then tell the rest.
+// A node has a hundred services, so it asks each only for what its state leaves open.
 func (s *session) readRecord(svc *service, unit listedUnit) bool {
 	r := svc.record
-	s.bus.ask(about(unit.Path, unitInterface, property{"InvocationID", &r.invocation}, property{"StateChangeTimestamp", &r.since}))
+	s.bus.ask(about(unit.Path, unitInterface, property{"InvocationID", &r.invocation}))
 	if len(r.invocation) == 0 {
 		return false
 	}
-	since, path := r.since, pathOfRun(r.invocation)
-	ofService := []property{{"NRestarts", &r.restarts}, {"ExecMainStartTimestamp", &r.main.started}}
-	ofUnit := []property{{"InactiveExitTimestamp", &r.inactiveExit}, {"SubState", &r.subState}, {"StateChangeTimestamp", &r.since}}
-	if r.isDown() {
-		ofService, ofUnit = r.serviceProperties(), r.unitProperties()
+	path := pathOfRun(r.invocation)
+	ofUnit := []property{{"StateChangeTimestamp", &r.since}, {"InactiveExitTimestamp", &r.inactiveExit}}
+	if r.subState == "exited" {
+		// Only a success gets here, and most are the scripts of the boot.
+		s.bus.ask(about(path, unitInterface, ofUnit...), about(path, serviceInterface, property{"Slice", &svc.settings.slice}),
+			about(path, unitInterface, property{"SubState", &r.subState}))
+		if r.since == 0 || r.subState != unit.SubState {
+			return false
+		}
+		r.result = "success"
+		svc.record = r
+		return true
 	}
-	r.since = 0
-	s.bus.ask(about(path, serviceInterface, append(ofService, svc.settings.properties()...)...), about(path, unitInterface, ofUnit...))
-	if r.since != since || r.subState != unit.SubState {
+	ofService := []property{{"NRestarts", &r.restarts}, {"ExecMainStartTimestamp", &r.main.started}}
+	if r.isDown() {
+		ofService = r.outcomeProperties()
+		ofUnit = append(ofUnit, property{"ActiveEnterTimestamp", &r.activeEnter}, property{"ActiveExitTimestamp", &r.activeExit},
+			property{"InactiveEnterTimestamp", &r.inactiveEnter})
+	}
+	var sinceAtLast usec
+	s.bus.ask(about(path, unitInterface, ofUnit...), about(path, serviceInterface, append(ofService, svc.settings.properties()...)...),
+		about(path, unitInterface, property{"SubState", &r.subState}, property{"StateChangeTimestamp", &sinceAtLast}))
+	if r.since == 0 || r.since != sinceAtLast || r.subState != unit.SubState {
 		return false
 	}
 	svc.record, svc.hasSettings = r, true

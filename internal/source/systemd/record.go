@@ -59,8 +59,12 @@ func (p *phase) unitProperties() []property {
 }
 
 func (r *record) serviceProperties() []property {
+	return append(r.outcomeProperties(), property{"MainPID", &r.mainPID}, property{"ControlPID", &r.controlPID})
+}
+
+func (r *record) outcomeProperties() []property {
 	return []property{
-		{"Result", &r.result}, {"NRestarts", &r.restarts}, {"MainPID", &r.mainPID}, {"ControlPID", &r.controlPID},
+		{"Result", &r.result}, {"NRestarts", &r.restarts},
 		{"ExecMainCode", &r.main.code}, {"ExecMainStatus", &r.main.status}, {"ExecMainStartTimestamp", &r.main.started},
 		{"ExecMainExitTimestamp", &r.main.exited}, {"ExecMainHandoffTimestamp", &r.main.handedOff},
 	}

@@ -118,6 +118,10 @@ func (s *service) questions() (all []question) {
 		return nil
 	}
 	path := pathOf(s.target.ID)
+	// A script that was found to have exited has nothing more to tell.
+	if s.record.subState == "exited" && s.record.main.started == 0 {
+		return nil
+	}
 	if !s.hasSettings && (s.run != nil || len(s.calledOff) > 0) {
 		all, s.hasSettings = append(all, about(path, serviceInterface, s.settings.properties()...)), true
 	}

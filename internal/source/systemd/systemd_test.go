@@ -162,6 +162,7 @@ func TestCausesAndStates(t *testing.T) {
 		"STOPPING=1":                 {steps: []step{notifying, {terminating, nil}, exits(dead, "success", 0)}, runs: "completed=0", state: "stopped", onRecord: "unknown=0"},
 		"a job's ExecStopPost":       {steps: []step{oneshot, exits("deactivating/stop-post", "success", 0), {dead, nil}}, runs: "completed=0"},
 		"RemainAfterExit":            {steps: []step{oneshot, exits("active/exited", "success", 0), {"deactivating/stop", stopJob}, {dead, nil}}, runs: "completed=0"},
+		"a script that has exited":   {steps: []step{oneshot, exits("active/exited", "success", 0)}, runs: "completed=0", onRecord: "completed"},
 		"ExecCondition":              {steps: []step{{"activating/condition", preparing.changes}, result(dead, "exec-condition")}},
 		"a failed ExecStartPre":      {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 4))}, runs: "error=4", state: "failed"},
 		"a failed ExecStartPost":     {steps: []step{oneshot, exits("activating/start-post", "success", 0), result(failed, "exit-code").with(ran("ExecStartPost", 8))}, runs: "error=8", state: "failed"},
