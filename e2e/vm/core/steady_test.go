@@ -60,6 +60,7 @@ func TestWhatTheKernelChangesShowsWithoutAWrite(t *testing.T) {
 	harness.Must(t, e.next(t).Between(1, 1000, "workload_memory_events_total", id, unit, "event", "oom"))
 }
 
+//guest:full
 func TestAControllerThatIsSwitchedOffAndOnLeavesNoOldLimit(t *testing.T) {
 	t.Parallel()
 	slice := newSlice(t, "toggled", "+cpu +memory +pids")
@@ -78,6 +79,7 @@ func TestAControllerThatIsSwitchedOffAndOnLeavesNoOldLimit(t *testing.T) {
 	harness.Must(t, e.next(t).Equal(2, "workload_cpu_limit_cores", id, "toggled.service"))
 }
 
+//guest:full
 func TestALimitOnIOAndAReservationAreReported(t *testing.T) {
 	t.Parallel()
 	unit := inguest.RunService(t, "heldback", "--property=IOReadBandwidthMax=/dev/vda 1M", "--property=MemoryLow=192M", "sh", "-c",

@@ -79,7 +79,7 @@ func (p *protector) read(c *procfs.Cgroup) error {
 	memoryMin, err := c.MemoryMin()
 	var v Values
 	if memoryMin.Value > 0 {
-		err = ReadMemoryUse(c, &v)
+		err = MemoryUse(c, &v)
 	}
 	if gaps.Absent(err) {
 		return GoneOrNil(c)
@@ -89,8 +89,8 @@ func (p *protector) read(c *procfs.Cgroup) error {
 	return err
 }
 
-// ReadMemoryUse reads memory.current and memory.stat.
-func ReadMemoryUse(c *procfs.Cgroup, v *Values) (err error) {
+// MemoryUse reads memory.current and memory.stat.
+func MemoryUse(c *procfs.Cgroup, v *Values) (err error) {
 	v.MemoryCurrent, err = c.MemoryCurrent()
 	if err == nil {
 		v.MemoryStat, err = c.MemoryStat()

@@ -163,11 +163,11 @@ func (t *Tree) readUse(a *Ancestor, c *procfs.Cgroup) {
 	}
 	switch {
 	case r.On.Any(need.Memory) && isLimit(a.Own.Memory):
-		err := read.ReadMemoryUse(c, v)
+		err := read.MemoryUse(c, v)
 		a.memoryFailed = err != nil
 		a.missing.Add(gaps.Memory, err) // The headroom of each workload below depends on it.
 	case reported:
-		a.memoryFailed = noteFailure(&t.Gaps, gaps.Memory, read.ReadMemoryUse(c, v))
+		a.memoryFailed = noteFailure(&t.Gaps, gaps.Memory, read.MemoryUse(c, v))
 	}
 }
 

@@ -122,7 +122,7 @@ func (w *walk) measure(cgroup string, c *procfs.Cgroup) {
 		v = a.Values // The step has read it already.
 	} else {
 		v.CPU, _ = c.CPUStat()
-		_ = read.ReadMemoryUse(c, &v)
+		_ = read.MemoryUse(c, &v)
 	}
 	u := Unreported{Cgroup: cgroup, Glob: globEscaper.Replace(cgroup), WorkingSet: read.WorkingSet(v.MemoryCurrent, &v.MemoryStat)}
 	if usage := v.CPU.Usage; usage.OK {
