@@ -107,7 +107,7 @@ func TestAGapOrARestartPartsThePoints(t *testing.T) {
 
 func TestEachPointHasTheLimitOfItsLastStep(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		r, w := newRig(rapid.SampledFrom([]time.Duration{1, 3}).Draw(t, "steps a point")*MaxPoints*step), using("a", 1)
+		r, w := newRig(time.Duration(rapid.SampledFrom([]int{1, 3}).Draw(t, "steps a point"))*MaxPoints*step), using("a", 1)
 		truth := map[int64]procfs.Maybe[uint64]{}
 		for _, gibibytes := range rapid.SliceOfN(rapid.Uint64Range(0, 3), 1, 500).Draw(t, "limits") {
 			if gibibytes == 0 {

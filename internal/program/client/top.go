@@ -33,21 +33,23 @@ func Top(ctx context.Context, options Options, out *os.File) error {
 		return err
 	}
 	t := &top{client: c, Options: options}
-	f, err := t.next(ctx)
-	if s := screenOf(out); err == nil && s.rows == 0 {
-		f.draw(s)
-		_, err = fmt.Fprint(out, s)
-		return err
-	}
-	for ; err == nil; f, err = t.next(ctx) {
-		if err = f.show(ctx, out); err != nil {
-			break
+	for {
+		f, err := t.next(ctx)
+		if s := screenOf(out); err == nil && s.rows == 0 {
+			f.draw(s)
+			_, err = fmt.Fprint(out, s)
+			return err
+		}
+		if err == nil {
+			err = f.show(ctx, out)
+		}
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return nil
+		}
+		if err != nil {
+			return err
 		}
 	}
-	if ctx.Err() != nil {
-		return nil
-	}
-	return err
 }
 
 // show keeps the frame on a terminal for as long as it lasts. No mode is changed, so there is nothing to restore.
@@ -69,7 +71,7 @@ func (f frame) show(ctx context.Context, out *os.File) error {
 		case <-over:
 			return nil
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil
 		}
 	}
 }
