@@ -57,6 +57,7 @@ func (n *watchedNode) stepAt(used uint64) {
 	w.Memory = workload.Memory{WorkingSet: procfs.Some(used * mib), Headroom: procfs.Some(limit - used*mib), HeadroomLimit: procfs.Some[uint64](limit)}
 	w.Memory.Events, _ = cgroup.MemoryEvents()
 	n.Record(&workload.Snapshot{Time: time.Now(), Step: step, Workloads: []workload.Workload{w}})
+	synctest.Wait()
 	time.Sleep(step / 2)
 }
 
