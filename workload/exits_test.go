@@ -241,6 +241,8 @@ func TestWhatIsNotRunningIsListed(t *testing.T) {
 	list("forgotten", StoppedState, time.Hour)
 	list("b", StoppedState, 2*time.Minute)
 	list("old", StoppedState, 0)
+	list("a user's", StoppedState, time.Second)
+	r.inactive[len(r.inactive)-1].Cgroup = "/user.slice/user-7.slice/user@7.service/a.scope"
 	r.set("old", simnode.Cgroup{OOMKills: 3, Frozen: true})
 	hasStates("b:stopped:unknown z:restarting:unknown")
 	equal(t, "state", r.get("old").State, PausedState)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
 	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
@@ -21,6 +22,14 @@ type Inactive struct {
 	Summary   string
 	Ended     time.Time
 	Footprint *Footprint
+}
+
+// rank puts the system's workloads before any user's.
+func (w *Inactive) rank() int {
+	if cgrouppath.IsUsers(w.Cgroup) {
+		return 1
+	}
+	return 0
 }
 
 // inactiveList makes Snapshot.Inactive, and makes it again only when something that it depends on has changed.
@@ -59,7 +68,9 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 	}
 	from.book.SetListed(ids)
 	if limit > 0 && len(l.published) > limit {
-		slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Or(b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID)) })
+		slices.SortFunc(l.published, func(a, b Inactive) int {
+			return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
+		})
 		l.published = slices.Clone(l.published[:limit])
 	}
 	slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Compare(a.ID, b.ID) })

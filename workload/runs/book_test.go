@@ -295,19 +295,3 @@ func TestAnOldRecordIsNoNewRunOnceItsFactsAreGone(t *testing.T) {
 	r.hasCounts("")
 	r.hasIncidents("")
 }
-
-// BenchmarkExits is the step in which so many workloads of a hundred apps start and end, or one does so many times.
-func BenchmarkExits(b *testing.B) {
-	for shape, name := range map[string]func(int) string{
-		"workloads": func(i int) string { return fmt.Sprint("app", i%100, "-", i) }, "loop": func(int) string { return "loop" },
-	} {
-		for _, count := range []int{100, 1000} {
-			b.Run(fmt.Sprint(shape, "/", count), func(b *testing.B) {
-				for b.Loop() {
-					r := newRig(b)
-					r.step(r.crashes(count, name))
-				}
-			})
-		}
-	}
-}

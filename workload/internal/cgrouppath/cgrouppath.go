@@ -22,3 +22,9 @@ func Within(cgroup, outer string) bool {
 	rest, found := strings.CutPrefix(cgroup, strings.TrimSuffix(outer, "/"))
 	return found && (rest == "" || rest[0] == '/')
 }
+
+// IsUsers reports whether a cgroup is below a user's own systemd, where that user can make as many as they like.
+func IsUsers(cgroup string) bool {
+	_, below, found := strings.Cut(cgroup, "/user@")
+	return found && strings.Contains(below, ".service/")
+}

@@ -163,7 +163,7 @@ func (w *Watcher) unwatchFile(descriptor *int) {
 
 func (w *Watcher) watchDirectory(cgroup string) {
 	earlier := w.directories[cgroup]
-	if earlier == 0 && len(w.directories) >= maxDirectories {
+	if earlier == 0 && len(w.directories) >= share(maxDirectories, cgroup) {
 		return
 	}
 	if descriptor := w.add(cgroup, appeared|disappeared|unix.IN_ATTRIB|unix.IN_ONLYDIR); descriptor != 0 && descriptor != earlier {

@@ -24,6 +24,14 @@ const (
 	maxInner        = 8
 )
 
+// share is how much of a bound a cgroup may fill. Users' cgroups leave half to the system's.
+func share(bound int, cgroup string) int {
+	if cgrouppath.IsUsers(cgroup) {
+		return bound / 2
+	}
+	return bound
+}
+
 // A Role is what a cgroup is to the sampler.
 type Role int
 
@@ -105,6 +113,9 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 	// Breadth first, so that a thicket which some user has made cannot use up the bound.
 	for queue, found := []string{"/"}, 0; len(queue) > 0 && found < maxDirectories; queue = queue[1:] {
 		cgroup, role := queue[0], NoWorkload
+		if found >= share(maxDirectories, cgroup) {
+			continue
+		}
 		if cgroup != "/" {
 			role = roleOf(cgroup)
 		}
@@ -113,7 +124,7 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 			continue
 		}
 		found++
-		if role != SealedWorkload && len(queue) < 8*maxDirectories {
+		if role != SealedWorkload && len(queue) < share(8*maxDirectories, cgroup+"/") {
 			queue = append(queue, children...)
 		}
 		delete(stale, cgroup)
@@ -132,7 +143,7 @@ func (w *Watcher) survey(fs *procfs.FS, roleOf func(cgroup string) Role) {
 
 // born starts to watch a new cgroup, and those that are in it already.
 func (w *Watcher) born(cgroup string) {
-	if !w.births.Allow() {
+	if w.births.Tokens() < float64(maxUnfollowed-share(maxUnfollowed, cgroup)) || !w.births.Allow() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.refuse()
@@ -161,7 +172,7 @@ func (w *Watcher) admit(id cgroupID) *Watch {
 	if known := w.living[id.path]; w.inotify == nil || w.young[id] != nil || known != nil && known.life.Inode == id.inode {
 		return nil
 	}
-	if w.unfollowed >= maxUnfollowed || len(w.young) >= maxYoung {
+	if w.unfollowed >= share(maxUnfollowed, id.path) || len(w.young) >= share(maxYoung, id.path) {
 		w.refuse()
 		return nil
 	}
