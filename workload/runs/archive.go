@@ -1,9 +1,9 @@
 package runs
 
 import (
-	"maps"
 	"slices"
 	"time"
+	"unique"
 )
 
 const (
@@ -36,6 +36,10 @@ func (a *archive) add(one *archived) {
 }
 
 func (a *archive) insert(one *archived) {
+	// Most words recur, and each that comes from the store is a copy.
+	for _, word := range []*string{&one.Appname, &one.Entrypoint, &one.Orchestrator, &one.Namespace, &one.Image, (*string)(&one.State), (*string)(&one.Cause)} {
+		*word = unique.Make(*word).Value()
+	}
 	name := appNameOf(&one.Who)
 	at, _ := slices.BinarySearchFunc(a.byApp[name], one, func(x, y *archived) int { return compareEnds(&x.Run, &y.Run) })
 	a.byApp[name] = slices.Insert(a.byApp[name], at, one)
@@ -74,8 +78,8 @@ func (a *archive) expire() {
 		return
 	}
 	var all []*archived
-	for name := range maps.Keys(a.byApp) {
-		all = append(all, a.byApp[name]...)
+	for _, list := range a.byApp {
+		all = append(all, list...)
 	}
 	slices.SortFunc(all, func(x, y *archived) int { return compareEnds(&x.Run, &y.Run) })
 	for _, i := range surplus(len(all), maxRuns, func(i int) AppName { return appNameOf(&all[i].Who) }) {

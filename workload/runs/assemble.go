@@ -25,6 +25,8 @@ type entry[F any] struct {
 	Loose bool `json:"loose,omitzero"`
 	// noticed is when this process learnt it. It bounds waits, and has no part in any verdict.
 	noticed time.Time
+	// spent says that it is about to be dropped.
+	spent bool
 }
 
 // An account is one source's reports of one run.

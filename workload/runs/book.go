@@ -250,20 +250,28 @@ func (b *Book) addReport(r Report) {
 	if when := cmp.Or(r.Ended, r.At); !when.After(t.Floor) && !when.IsZero() || r.Over && r.Ended.IsZero() && !r.Started.IsZero() && !r.Started.After(t.Floor) {
 		return // It is about a run that has been archived.
 	}
-	for _, e := range t.Reports {
-		known := e.Fact
-		if r.Run != "" {
-			known.At = r.At
-		}
-		if known == r {
-			if r.At.After(e.Fact.At) {
-				e.Fact.At, b.waiting[t] = r.At, true
-			}
-			return
+	if t.known == nil {
+		t.known = map[Report]*entry[Report]{}
+		for _, e := range t.Reports {
+			t.known[repeatOf(e.Fact)] = e
 		}
 	}
-	t.Reports = append(t.Reports, &entry[Report]{Fact: r, noticed: b.now})
+	b.waiting[t] = true
+	if e := t.known[repeatOf(r)]; e != nil {
+		e.Fact.At = later(e.Fact.At, r.At)
+		return
+	}
+	e := &entry[Report]{Fact: r, noticed: b.now}
+	t.Reports, t.known[repeatOf(r)] = append(t.Reports, e), e
 	b.changed(t)
+}
+
+// repeatOf is the same for a record whenever it was asked for.
+func repeatOf(r Report) Report {
+	if r.Run != "" {
+		r.At = time.Time{}
+	}
+	return r
 }
 
 // addLife replaces what was stated of the same life before, unless that had its end.
@@ -352,6 +360,7 @@ func (b *Book) timeline(who *Who) *timeline {
 			}
 		}
 		addTime(&t.CPUTime, own.CPUTime)
+		t.known = nil
 		b.drop(own)
 		b.changed(t)
 		t.each(func(w *Who) {

@@ -22,7 +22,8 @@ func BenchmarkQuietStep(b *testing.B) {
 			r := newRig(b)
 			facts := r.crashes(count, func(i int) string { return fmt.Sprintf("app%d-%058d", i%250, i) })
 			for i := range facts.Reports {
-				facts.Reports[i].Name, facts.Reports[i].Image = fmt.Sprint("shop-web-", i), fmt.Sprint("shop/web:4.12.", i)
+				facts.Reports[i].Name, facts.Reports[i].Image = fmt.Sprint("shop-web-", i), fmt.Sprint("shop/web:4.12.", i%250)
+				facts.Reports[i].ExitCode.Value = 0 // Incidents are not runs.
 			}
 			r.step(facts)
 			for range correctableFor/testStep + 8 {

@@ -32,6 +32,8 @@ type timeline struct {
 	runs      []*Run
 	incidents []Incident
 	changedAt time.Time
+	// known has the reports by repeatOf, from when one is added until the review.
+	known map[Report]*entry[Report]
 }
 
 // supervises reports whether the workload is a unit that exists to run a container.
@@ -66,7 +68,7 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 		}
 		run, incidents, runWaits := b.settle(t, r, merged, workload, serials)
 		waiting = waiting || runWaits
-		if !waiting && run.Cause != "" && (closing || i < len(runs)-correctableRuns) {
+		if !waiting && !run.EndedBy.IsZero() && (closing || i < len(runs)-correctableRuns) {
 			b.retire(t, r, runs[i+1:], run, incidents)
 			continue
 		}
@@ -81,19 +83,20 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 		waiting = waiting || killWaits
 		if !killWaits {
 			b.incidents.keep(incidents...)
-			t.Kills = slices.DeleteFunc(t.Kills, func(other *entry[Kill]) bool { return other == e })
+			e.spent = true
 		}
 	}
 	if t.CPUTime.OK && !b.awaitsName(&workload, "", t.changedAt) {
 		b.apps.spend(workload, t.CPUTime)
 		t.CPUTime = procfs.Maybe[time.Duration]{}
 	}
-	if !waiting {
-		for _, e := range looseLives {
-			e.Loose = true
-		}
-		t.Lives = slices.DeleteFunc(t.Lives, func(e *entry[Life]) bool { return e.Loose && !e.Fact.Before.IsZero() })
+	for _, e := range looseLives {
+		e.Loose = e.Loose || !waiting
 	}
+	t.Lives = slices.DeleteFunc(t.Lives, func(e *entry[Life]) bool { return e.Loose && !e.Fact.Before.IsZero() })
+	t.Kills = slices.DeleteFunc(t.Kills, func(e *entry[Kill]) bool { return e.spent })
+	t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return e.spent || !e.Fact.showsRun() && !e.Fact.At.After(t.Floor) })
+	t.known = nil
 	b.viewsChanged = b.viewsChanged || len(before)+len(t.runs)+len(t.incidents) > 0
 	return waiting || t.CPUTime.OK
 }
@@ -272,16 +275,19 @@ func (b *Book) retire(t *timeline, r *joined, next []*joined, run *Run, incident
 		floor = later(earlier(floor, b.meta.Heard.until(a.source)), a.tenure.To)
 	}
 	t.Floor = later(t.Floor, floor)
+	skipped := false
 	for _, a := range r.accounts {
-		t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return slices.Contains(a.reports, e) })
+		for _, e := range a.reports {
+			e.spent, skipped = true, skipped || e.Fact.Result == Skipped
+		}
 	}
-	t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return !e.Fact.showsRun() && !e.Fact.At.After(t.Floor) })
-	t.Kills = slices.DeleteFunc(t.Kills, func(e *entry[Kill]) bool { return slices.Contains(r.kills, e) })
+	for _, e := range r.kills {
+		e.spent = true
+	}
 	for _, e := range r.lives {
-		e.Loose = true
+		e.Loose = true // It may last through the next runs.
 	}
-	t.Lives = slices.DeleteFunc(t.Lives, func(e *entry[Life]) bool { return slices.Contains(r.lives, e) && !e.Fact.Before.IsZero() })
-	if !slices.ContainsFunc(r.accounts, func(a *account) bool { return a.has(func(r *Report) bool { return r.Result == Skipped }) }) {
+	if !skipped && !run.isPodsOwn() {
 		b.archive.add(&archived{Run: *run, Floor: t.Floor})
 	}
 	b.incidents.keep(incidents...)
@@ -291,16 +297,15 @@ func (b *Book) retire(t *timeline, r *joined, next []*joined, run *Run, incident
 // trim drops the oldest signals and survived kills of a run that has lasted through many.
 func (b *Book) trim(t *timeline, r *joined) {
 	for _, a := range r.accounts {
-		old := a.reports[:max(0, len(a.reports)-maxFactsOfAKind)]
-		t.Reports = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool {
-			return !e.Fact.showsRun() && e.Fact.Stop == StopUnstated && slices.Contains(old, e)
-		})
+		for _, e := range a.reports[:max(0, len(a.reports)-maxFactsOfAKind)] {
+			e.spent = !e.Fact.showsRun() && e.Fact.Stop == StopUnstated
+		}
 	}
 	for _, e := range r.kills[:max(0, len(r.kills)-maxFactsOfAKind)] {
 		if i := slices.IndexFunc(t.incidents, func(one Incident) bool { return one.Kind == OOMKillIncident && one.Time.Equal(e.Fact.To) }); i >= 0 {
 			b.incidents.keep(t.incidents[i])
 			t.incidents = slices.Delete(t.incidents, i, i+1)
-			t.Kills = slices.DeleteFunc(t.Kills, func(other *entry[Kill]) bool { return other == e })
+			e.spent = true
 		}
 	}
 }
