@@ -68,3 +68,33 @@ func TestAJobThatNoStepSeesCountsForItsAppAlone(t *testing.T) {
 		"job": twoEach("job"), "payload": twoEach("payload"), "build": twoEach("build"), "runner.service": procfs.Some(time.Second),
 	})
 }
+
+// A user's unit has no runtime to ask, and its cgroup can be gone before anybody has read its kill.
+func TestAKillIsAnUnreadCgroupsOnlyIfNoOtherHasGone(t *testing.T) {
+	for name, test := range map[string]struct {
+		strangers        []string
+		exits, incidents string
+	}{
+		"alone":          {nil, "old:oom_own_limit=1", "old:exit:oom_own_limit*1"},
+		"beside another": {[]string{"stranger"}, "old:unknown=1", ":oom_kill:oom*1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newKillRig(t)
+			r.set("stranger", simnode.Cgroup{})
+			r.withoutRuntime()
+			// The watcher goes by the machine's clock.
+			r.sampler.reader.Clock.Wall = time.Now
+			r.sampler.watcher.Start()
+			defer r.sampler.watcher.Stop()
+			r.steps(3)
+
+			r.remove("old")
+			for _, stranger := range test.strangers {
+				r.RemoveCgroup(cgroupOf(stranger))
+			}
+			r.WriteCgroup("/s.slice", simnode.Cgroup{OOMs: 1, OOMsBelow: 1, OOMKills: 41, OOMKillsBelow: 41})
+			r.step()
+			r.hasCauses(test.exits, test.incidents)
+		})
+	}
+}

@@ -35,7 +35,7 @@ func (r *rig) hasCauses(exits, incidents string) {
 		}
 	}
 	for _, i := range s.Incidents {
-		gotIncidents = append(gotIncidents, fmt.Sprintf("%s:%s:%s*%d", i.ID, i.Kind, i.Cause, i.Count))
+		gotIncidents = append(gotIncidents, fmt.Sprintf("%.12s:%s:%s*%d", i.ID, i.Kind, i.Cause, i.Count))
 	}
 	slices.Sort(gotIncidents)
 	equal(r.t, "exits by cause", strings.Join(gotExits, " "), exits)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/workload/internal/cgrouppath"
+	"github.com/workloadexporter/workload_exporter/workload/internal/saved"
 	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
@@ -54,8 +55,7 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 	}
 
 	l.published = make([]Inactive, 0, len(listed))
-	ids := make([]string, len(listed))
-	for i, w := range listed {
+	for _, w := range listed {
 		latest := from.book.Latest(w.ID)
 		one := Inactive{Target: w.Target, State: runs.StateOf(w.State, latest)}
 		if latest != nil && latest.Cause != "" {
@@ -64,9 +64,8 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 		if !taken[w.ID] && one.State != "" {
 			l.published = append(l.published, one)
 		}
-		ids[i], taken[w.ID] = w.ID, true
+		taken[w.ID] = true
 	}
-	from.book.SetListed(ids)
 	if limit > 0 && len(l.published) > limit {
 		slices.SortFunc(l.published, func(a, b Inactive) int {
 			return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.Ended.Compare(a.Ended), cmp.Compare(a.ID, b.ID))
@@ -74,5 +73,6 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 		l.published = slices.Clone(l.published[:limit])
 	}
 	slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Compare(a.ID, b.ID) })
+	from.book.SetListed(saved.Convert(l.published, func(w Inactive) string { return w.ID }))
 	return l.published
 }

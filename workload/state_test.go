@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -271,4 +272,30 @@ func TestAfterACrashCPUTimeIsRecoveredOrStartsFromZero(t *testing.T) {
 	hasTotal(0)
 	r.crash(func() { r.set("a", simnode.Cgroup{User: 142 * second}) })
 	hasTotal(2)
+}
+
+// These are what the two releases wrote after 75 seconds of --demo, and the counts are what they then served.
+func TestWhatTheReleasesWroteOpensWhole(t *testing.T) {
+	for release, want := range map[string]struct{ counts, exits, incidents string }{
+		"0a7b939": {"backup=0/1/0 ci=2/2/0 thumbnailer=2/2/2", "backup:unknown=1 ci:unknown=2 thumbnailer:unknown=2", ""},
+		"bd842df": {
+			"backup=0/1/0 ci=2/2/0 mailer=1/2/0 report=1/1/1 thumbnailer=2/2/2",
+			"backup:completed=1 ci:completed=2 mailer:error=1 mailer:stopped=1 report:oom_parent_limit=1 thumbnailer:oom_own_limit=2",
+			"1663afd1416d:exit:oom_own_limit*2 1663afd1416d:unhealthy:*2 2e4330b80641:exit:error*1 report.servi:exit:oom_parent_limit*1",
+		},
+	} {
+		data, err := os.ReadFile("testdata/state-" + release + ".json")
+		must(t, err)
+		var saved struct{ Time time.Time }
+		must(t, json.Unmarshal(data, &saved))
+		r := newRig(t)
+		r.now.Wall = saved.Time
+		r.Remove("proc/sys/kernel/random/boot_id") // Or what ran then would have ended.
+		r.migrate(data)
+		r.step()
+		r.crash(func() {})
+		r.step()
+		r.hasCounts(want.counts)
+		r.hasCauses(want.exits, want.incidents)
+	}
 }

@@ -14,8 +14,10 @@ import (
 const (
 	// correctableFor is how long an ended workload that no runtime lists keeps its facts.
 	correctableFor = 15 * time.Minute
+	// With more than maxCorrectable of those, they keep them only until their verdicts are counted.
+	maxCorrectable = 1000
 	// maxTimelines bounds the workloads that have facts. Users' workloads can take half.
-	maxTimelines = 50_000
+	maxTimelines = 20_000
 	// clockSlack is how far the time of a fact may lie ahead of the step, and the clock fall back unnoticed.
 	clockSlack = 2 * time.Second
 	sweepEvery = time.Minute
@@ -117,6 +119,10 @@ func (b *Book) Note(step *Step) {
 
 // Take adds the facts of a step, and counts what is due.
 func (b *Book) Take(step *Step) Views {
+	// First, since it takes a step to learn whether a workload that has ended is listed.
+	if crowded := len(b.timelines) > len(b.living)+len(b.listed)+maxCorrectable; b.views.Revision > 0 && (crowded || b.now.Sub(b.sweptAt) >= sweepEvery) {
+		b.sweep(crowded)
+	}
 	b.Note(step)
 	for _, t := range slices.SortedFunc(maps.Keys(b.waiting), func(x, y *timeline) int { return cmp.Compare(x.Slot, y.Slot) }) {
 		if !b.review(t, false) {
@@ -124,10 +130,7 @@ func (b *Book) Take(step *Step) Views {
 		}
 	}
 	b.settleStrays()
-	if b.now.Sub(b.sweptAt) >= sweepEvery {
-		b.sweep()
-	}
-	if b.viewsChanged {
+	if b.viewsChanged || b.views.Revision == 0 {
 		b.makeViews()
 	}
 	b.views.IncidentsSince = later(later(b.meta.IncidentsSince, b.incidents.droppedUpTo), b.wall.Add(-maxAge))
@@ -405,11 +408,11 @@ func (b *Book) nextSerial() uint64 {
 }
 
 // sweep archives the workloads that are gone, and drops what is too old.
-func (b *Book) sweep() {
+func (b *Book) sweep(crowded bool) {
 	b.sweptAt = b.now
 	ids := map[string]bool{}
 	for _, t := range b.allTimelines() {
-		if b.isGone(t) && !b.review(t, true) {
+		if b.isGone(t, crowded) && !b.review(t, true) {
 			b.drop(t)
 			continue
 		}
@@ -422,14 +425,14 @@ func (b *Book) sweep() {
 	b.incidents.expire()
 }
 
-func (b *Book) isGone(t *timeline) bool {
+func (b *Book) isGone(t *timeline, crowded bool) bool {
 	idle := b.now.Sub(t.changedAt)
-	if idle < correctableFor || b.listed[t.Slot] || b.waiting[t] || slices.ContainsFunc(t.Lives, func(e *entry[Life]) bool { return e.Fact.Before.IsZero() }) ||
+	if idle < correctableFor && !crowded || b.listed[t.Slot] || b.waiting[t] || slices.ContainsFunc(t.Lives, func(e *entry[Life]) bool { return e.Fact.Before.IsZero() }) ||
 		slices.ContainsFunc(t.runs, func(r *Run) bool { return r.Cause == "" }) {
 		return false
 	}
 	// A runtime that is down may have a record to correct it by.
-	return idle > maxAge || !slices.ContainsFunc(t.Reports, func(e *entry[Report]) bool { return b.meta.Heard.lags(e.Fact.Source, b.wall.Add(-maxWait)) })
+	return crowded || idle > maxAge || !slices.ContainsFunc(t.Reports, func(e *entry[Report]) bool { return b.meta.Heard.lags(e.Fact.Source, b.wall.Add(-maxWait)) })
 }
 
 func (b *Book) makeViews() {

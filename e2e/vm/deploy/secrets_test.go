@@ -32,7 +32,7 @@ func TestThePackageServesNoSecretOfALabel(t *testing.T) {
 		return s.Equal(1, "workload_state", "containerID", failed, "state", "failed")
 	})
 
-	for _, route := range []string{"/metrics", "/imetrics/varz:get", "/state", "/incidents", "/history?id=" + running, "/history/sparklines", "/"} {
+	for _, route := range []string{"/metrics", "/imetrics/varz:get", "/state", "/incidents", "/runs", "/processes?id=" + running, "/history?id=" + running, "/history/sparklines", "/"} {
 		expectNoText(t, route, string(exporter.Get(t, route)), secret)
 	}
 	expectNoText(t, "the log", inguest.Sh(t, "journalctl --no-pager -o cat -u "+unit), secret)

@@ -33,6 +33,7 @@ func TestRuns(t *testing.T) {
 	golden.Promised(t, "testdata/promised-run-fields.txt", fieldsOf("", document))
 	expect(t, "the run that was killed", objects(document["runs"])[1], object{
 		"id": "a\uFFFDff", "appname": "report", "entrypoint": "", "orchestrator": "systemd", "namespace": "", "name": nil, "image": nil,
+		"pod": "", "summary": "was killed for memory (its own 64 B limit)",
 		"state": "failed", "started": "2027-01-15T07:59:00.000Z", "ended": "2027-01-15T08:00:00.000Z", "cause": "oom_own_limit", "exit_code": 137.0, "signal": 9.0,
 		"cpu_seconds": 1.0, "memory_peak_bytes": 63.0, "memory_limit_bytes": 64.0, "evidence": []any{"Its cgroup counted 1 OOM kill."},
 	})
