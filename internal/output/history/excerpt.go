@@ -41,7 +41,7 @@ func (s *Store) Excerpt(id string, end time.Time, length time.Duration) *Excerpt
 	first, _ := slices.BinarySearchFunc(past.Times, end.Add(-length), time.Time.Compare)
 	last, _ := slices.BinarySearchFunc(past.Times, end.Add(tickLength), time.Time.Compare)
 	// A point has the time of its last step, so the first after end may have the steps just before it.
-	if last > first && last < len(past.Times) && !past.isGap(last-1) && !past.isGap(last) {
+	if last < len(past.Times) && !past.isGap(last) && (past.unbrokenSince.Before(end) || last > first && !past.isGap(last-1)) {
 		last++
 	}
 	e := &Excerpt{CPULimitShared: past.CPULimitShared, MemoryLimitShared: past.MemoryLimitShared, Values: map[string][]float32{}}

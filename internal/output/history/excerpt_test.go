@@ -44,3 +44,15 @@ func TestAnExcerptHasThePointThatItsEndFallsIn(t *testing.T) {
 		t.Errorf("got %v, want %v", cpu, want)
 	}
 }
+
+func TestAnExcerptOfAWorkloadsFirstPoint(t *testing.T) {
+	r := newRig(3 * MaxPoints * step)
+	r.step(using("a", 1))
+	r.step(using("a", 2))
+	if r.Excerpt("a", r.now.Add(-step/2), time.Minute) == nil {
+		t.Error("there is none for a time between its steps")
+	}
+	if r.Excerpt("a", r.now.Add(-2*step), time.Minute) != nil {
+		t.Error("there is one for a time before them")
+	}
+}

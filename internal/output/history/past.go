@@ -16,6 +16,8 @@ type Past struct {
 	Values [seriesCount][]procfs.Maybe[float32]
 	// LimitsAt has the limits at each of Times, and none at a gap.
 	LimitsAt []Limits
+
+	unbrokenSince time.Time
 }
 
 // Of returns the past of a workload, up to its latest step. The id is as the outputs spell it.
@@ -26,7 +28,7 @@ func (s *Store) Of(id string) (Past, bool) {
 	if t == nil {
 		return Past{}, false
 	}
-	past := Past{Last: t.last, Running: t.step == s.step}
+	past := Past{Last: t.last, Running: t.step == s.step, unbrokenSince: s.timeOf(t.unbrokenSince)}
 	end := t.ring.newest().at
 	for p := range t.ring.since(end - min(end, ticksOf(s.window))) {
 		past.Times = append(past.Times, s.timeOf(p.at))

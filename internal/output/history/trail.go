@@ -15,7 +15,9 @@ type trail struct {
 	inode    uint64
 	cpuUsage uint64
 
-	hadIncident bool
+	// unbrokenSince is the time of its first step since the last gap.
+	unbrokenSince tick
+	hadIncident   bool
 }
 
 // Last is what a workload was when it last ran.
@@ -32,8 +34,10 @@ func (t *trail) record(w *workload.Workload, snapshot *workload.Snapshot, step u
 	restarted := w.Inode != t.inode || w.CPU.Usage.OK && w.CPU.Usage.Value < t.cpuUsage
 	switch {
 	case t.ring.added == 0:
+		t.unbrokenSince = now
 		t.ring.add(&fresh)
 	case step != t.step+1 || restarted:
+		t.unbrokenSince = now
 		between, before := gap, t.ring.newest().at
 		between.at = before + (now-before)/2
 		t.ring.add(&between)
