@@ -1,4 +1,4 @@
-// Package page serves the live page. Its files hold no data: the page asks /state, /incidents and /history.
+// Package page serves the live page. Its files hold no data: the page asks /state and the other JSON routes.
 //
 // The scripts in static are modules that need no build. Begin with main.js.
 package page

@@ -1,9 +1,11 @@
 // Keeps things from moving away while the reader aims at them, with the pointer or the keys.
 // A region is an element with data-steady. Figures in it go on changing; only the order is held.
 
+import {html} from './dom.js';
+
 // A pointer that has rested for so long was left there.
 const AIM_SECONDS = 30;
-const STEPPING_KEYS = ['Tab', 'ArrowUp', 'ArrowDown', 'Home', 'End'];
+const STEPPING_KEYS = ['Tab', 'ArrowUp', 'ArrowDown', 'PageUp', 'PageDown', 'Home', 'End'];
 
 let aimed = null;
 let timer;
@@ -15,10 +17,7 @@ export function watchAim(onRelease) {
     const left = aimed && aimed !== region;
     dropAim();
     aimed = region;
-    if (region) {
-      region.classList.add('aimed');
-      timer = setTimeout(() => aimAt(null), 1000 * AIM_SECONDS);
-    }
+    if (region) timer = setTimeout(() => aimAt(null), 1000 * AIM_SECONDS);
     if (left) onRelease();
   };
   document.addEventListener('pointermove', ({target}) => aimAt(target));
@@ -28,7 +27,6 @@ export function watchAim(onRelease) {
 
 export function dropAim() {
   clearTimeout(timer);
-  aimed?.classList.remove('aimed');
   aimed = null;
 }
 
@@ -36,6 +34,8 @@ export function dropAim() {
 export class SteadyList {
   #region;
   #shown = [];
+  // Whether the last arrangement differs from the one that was wanted.
+  isHeld = false;
 
   constructor(region) {
     this.#region = region;
@@ -46,9 +46,12 @@ export class SteadyList {
     const held = aimed === this.#region ? this.#shown.map(refresh) : [];
     const ids = new Set(held.map(({id}) => id));
     this.#shown = held.concat(wanted.filter(({id}) => !ids.has(id))).slice(0, most);
+    this.isHeld = this.#shown.some(({id}, i) => id !== wanted[i]?.id);
     return this.#shown;
   }
 }
+
+export const heldNote = (...lists) => lists.some((list) => list.isHeld) && html('span', {class: 'held'}, 'order held');
 
 // Runs change, and scrolls by as much as that has moved the region that is aimed at, as a new notice does.
 export function keepInPlace(change) {

@@ -20,12 +20,13 @@ const TONES = ['first', 'other', 'another'];
 const TICK_SECONDS = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
 const SHORTEST_SPAN_SECONDS = 30;
 
-// series are {label, values}, with a value or null for each of times, of which there is at least one. marks are
-// {time, label}. The readout is of the point nearest to the time cursor, or else of the last.
-export function chart({title, unit, times, series, limit, marks, cursor}) {
+// series are {label, values}, with a value or null for each of times, of which there is at least one. So are limits, if
+// there are any. marks are {time, label}.
+// The readout is of the point nearest to the time cursor, or else of the last.
+export function chart({title, unit, times, series, limits, marks, cursor}) {
   const to = Math.max(times.at(-1), ...marks.map(({time}) => time));
   const from = Math.min(times[0], to - SHORTEST_SPAN_SECONDS, ...marks.map(({time}) => time));
-  const top = 1.12 * Math.max(unit.least, limit ?? 0, ...series.flatMap(({values}) => values));
+  const top = 1.12 * Math.max(unit.least, ...[...series, limits ?? {values: []}].flatMap(({values}) => values));
   const x = (time) => (100 * (time - from)) / (to - from);
   const y = (value) => 100 - (100 * value) / top;
   const at = cursor == null ? times.length - 1 : nearest(times, cursor);
@@ -38,11 +39,33 @@ export function chart({title, unit, times, series, limit, marks, cursor}) {
       multiples(unit.round(top / 4), 0, top).map((value) =>
         svg('g', {class: 'tick y'}, across(y(value)), text({x: -6, y: place(y(value))}, value ? unit.format(value) : '0'))),
       timeTicks(from, to).map(([time, label]) => svg('g', {class: 'tick x'}, text({x: place(x(time)), y: '100%', dy: 15}, label))),
-      limit != null && svg('g', {class: 'limit'}, across(y(limit)), text({x: 2, y: place(y(limit)), dy: -4}, `limit ${unit.formatLimit(limit)}`)),
+      limits && limitLines(stretches(times, limits.values, from, to), x, y, (value) => `${limits.label} ${unit.formatLimit(value)}`),
       series.map(({values}, i) => drawing(values.map((value, j) => value != null && [x(times[j]), y(value)]), TONES[i])),
       marks.map(({time, label}) =>
         svg('g', {class: 'mark'}, svg('title', {}, label), upright(x(time)), svg('circle', {cx: place(x(time)), cy: 0, r: 3.5}))),
       cursor != null && svg('g', {class: 'cursor'}, upright(x(times[at])))));
+}
+
+// The times {from, to} for which each value held. A restart alone does not end one.
+function stretches(times, values, from, to) {
+  const found = [];
+  values.forEach((value, i) => {
+    const isRestart = value == null && values[i - 1] != null && values[i - 1] === values[i + 1];
+    if (isRestart || (i > 0 && value === found.at(-1).value)) return;
+    if (i > 0) found.at(-1).to = times[i];
+    found.push({value, from: i > 0 ? times[i] : from, to});
+  });
+  return found.filter(({value}) => value != null);
+}
+
+// A label starts with its line, or in the right half ends with it. Of many, only the first and the last have room.
+function limitLines(limits, x, y, labelOf) {
+  return limits.map(({value, from, to}, i) => svg('g', {class: 'limit'},
+    svg('title', {}, labelOf(value)),
+    across(y(value), x(from), x(to)),
+    (i === 0 || i === limits.length - 1) && text(
+      {y: place(y(value)), dy: -4, ...(i === 0 && x(from) < 50 ? {x: place(x(from)), dx: 2} : {x: place(x(to)), 'text-anchor': 'end'})},
+      labelOf(value))));
 }
 
 // heights go from 0 to top, or are null. A column in breaks is not joined to the one before it.
@@ -66,6 +89,9 @@ export function followReader(container, current, onMove) {
   };
   container.addEventListener('pointermove', onPointer);
   container.addEventListener('pointerdown', onPointer);
+  // A finger leaves as soon as it is lifted, and the reader has yet to see the readout.
+  container.addEventListener('pointerleave', ({pointerType}) => pointerType === 'mouse' && onMove(null));
+  container.addEventListener('focusout', ({target}) => target.matches('.plot') && queueMicrotask(() => onMove(null)));
   container.addEventListener('keydown', (event) => {
     const step = {ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity}[event.key];
     if (!step || !event.target.matches('.plot')) return;
@@ -92,7 +118,7 @@ function drawing(points, tone) {
 }
 
 const place = (n) => `${n.toFixed(2)}%`;
-const across = (y) => svg('line', {x1: 0, x2: '100%', y1: place(y), y2: place(y)});
+const across = (y, from = 0, to = 100) => svg('line', {x1: place(from), x2: place(to), y1: place(y), y2: place(y)});
 const upright = (x) => svg('line', {x1: place(x), x2: place(x), y1: 0, y2: '100%'});
 const text = (attributes, content) => svg('text', attributes, content);
 

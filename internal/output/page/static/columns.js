@@ -7,8 +7,8 @@ import {cpuGauge, memoryGauge} from './gauges.js';
 import {toneOfIncident} from './incidents.js';
 import {lastExit, spaceOf} from './model.js';
 import {opener} from './names.js';
-import {toneOf} from './troubles.js';
-import {label, why} from './words.js';
+import {TROUBLES, toneOf} from './troubles.js';
+import {isKill, label, why} from './words.js';
 
 // A column with live has figures only for a workload that runs. One with collector is there only while that is on.
 export const COLUMNS = [
@@ -16,9 +16,9 @@ export const COLUMNS = [
   {key: 'cpu', label: 'CPU', hint: 'Cores in use, against the limit', live: true, value: (row) => row.cpu, cell: cpuGauge},
   {key: 'memory', label: 'Memory', hint: 'Working set, against the limit', live: true, value: (row) => row.memory, cell: memoryGauge},
   {
-    key: 'throttled', label: 'Throttled', hint: 'Share of periods in which its cpu quota, or its group’s, ran out', live: true,
+    key: 'throttled', label: 'Throttled', hint: 'Share of periods in which its cpu quota, or a shared one, ran out', live: true,
     value: (row) => row.throttled,
-    cell: (row) => figure(percent(row.throttled), toneOf(row, 'throttled'), !row.throttled),
+    cell: (row) => figure(percent(row.throttled), toneOf(row, 'throttled'), !row.throttled, row.throttledByGroup && 'shared'),
   },
   {
     key: 'pressure', label: 'Stalled', hint: 'Share of time in which a task waited, for the worst of cpu, memory and io', live: true,
@@ -52,26 +52,37 @@ export function badges(row) {
 // Why a workload that is not running ended, and when. Its incident knows more than its runtime's record does.
 export function ending(row) {
   const {workload, state, ended} = row;
-  if (state === 'created') return 'Never started';
+  if (state === 'created') return ['Never started'];
   const exit = lastExit(row);
-  if (state === 'gone' && !exit) return 'No longer on the node';
+  if (row.unlisted && !exit) return [state === 'gone' ? 'No longer on the node' : 'Not running, and its runtime cannot be asked'];
   const time = ended ?? exit?.time;
   return [capital(why(exit ?? {cause: workload.cause})), time != null && [', ', ago(time)]];
+}
+
+// What a row says of its workload's condition, for the filter.
+export function searchWords(row) {
+  const {workload, incidents, troubles} = row;
+  return [
+    row.state, row.live && workload.health, row.live ? networkNote(row) : ending(row)[0],
+    ...troubles.map((name) => TROUBLES[name]?.label),
+    ...incidents.map((incident) => (isKill(incident) ? 'OOM killed' : label(incident))),
+  ].filter(Boolean);
 }
 
 function nameCell(row) {
   const {kind, orchestrator, namespace, image} = row.workload;
   return [
-    html('div', {class: 'title'}, opener(row), badges(row)),
-    html('div', {class: 'note'}, [namespace, kind, orchestrator, image?.split('/').at(-1)].filter(Boolean).join(' · ')),
+    html('div', {class: 'title'}, opener(row)),
+    html('div', {class: 'note'}, badges(row), [namespace, kind, orchestrator, image?.split('/').at(-1)].filter(Boolean).join(' · ')),
   ];
 }
 
-function networkCell({network, workload}) {
-  if (network == null && workload.network && workload.network !== 'own') {
-    return html('span', {class: 'note'}, workload.network === 'host' ? 'host network' : 'shared');
-  }
-  return pair(['in', workload.rates.network_receive_bytes], ['out', workload.rates.network_transmit_bytes]);
+const networkNote = ({network, workload}) =>
+  network == null && workload.network && workload.network !== 'own' && (workload.network === 'host' ? 'host network' : 'shared');
+
+function networkCell(row) {
+  const {rates} = row.workload;
+  return networkNote(row) ? html('span', {class: 'note'}, networkNote(row)) : pair(['in', rates.network_receive_bytes], ['out', rates.network_transmit_bytes]);
 }
 
 function figure(text, tone, quiet, note) {

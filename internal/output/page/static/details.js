@@ -6,24 +6,29 @@ import {html} from './dom.js';
 import {byteRate, bytes, bytesOf, capital, coreLimit, cores, count, duration, percent, roughCount} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
 import {howOften, toneOfIncident} from './incidents.js';
-import {appKey, lastExit, share} from './model.js';
+import {appKey, fullness, lastExit} from './model.js';
 import {appTitle} from './names.js';
 import {gapNotice} from './notices.js';
+import {pastSection} from './past.js';
+import {lastLookTable, processSection} from './processes.js';
+import {runsOf, runsSection} from './runs.js';
 import {facts, names, section, table} from './sections.js';
 import {spaceSection} from './space.js';
 import {FIRST_READING, ownerOf, why} from './words.js';
 
-// past is the section with its charts.
-export function workloadDetails(row, picture, past) {
+// replies are those of /history, /runs and /processes, as far as they have come.
+export function workloadDetails(row, picture, replies, cursor) {
   const {workload} = row;
   const labels = Object.entries(workload.labels ?? {});
   const started = row.live ? workload.values.workload_start_time_seconds : null;
-  return [
+  const parts = [
     html('div', {class: 'story'},
       !row.live && !lastExit(row) && html('p', {class: 'notice'}, ending(row), '.'),
       row.incidents.map(incidentNotice)),
     row.live && html('div', {class: 'pair'}, cpuSection(row, picture), memorySection(row, picture)),
-    past,
+    pastSection(replies.history, row, runsOf(row, replies.runs), picture.state, cursor),
+    row.live && processSection(replies.processes),
+    runsSection(row, replies.runs),
     row.live && workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
     row.live && [networkSection(row, picture), diskSection(row)],
     spaceSection(row, picture.state),
@@ -36,6 +41,8 @@ export function workloadDetails(row, picture, past) {
       ['Id', workload.id], ['Cgroup', workload.cgroup])),
     labels.length > 0 && section('Labels', names(...labels.map(([key, value]) => [key, value || '""']))),
   ];
+  // Each part has an element even while it is empty, so that one that appears does not push the focus out of another.
+  return parts.map((part) => html('div', {}, part));
 }
 
 function incidentNotice(incident) {
@@ -45,12 +52,13 @@ function incidentNotice(incident) {
     html('p', {}, html('strong', {}, capital(why(incident)))),
     facts(
       ['When', [clockTime(incident.time, true), ', ', ago(incident.time)]],
-      ['In this app', often],
+      ['How often', often],
       ['Ran for', known(incident.ran_seconds, duration)],
       ['Peak memory', known(incident.memory_peak_bytes, bytes)],
       ['CPU time', known(incident.cpu_seconds, duration)],
       ['Exit status', known(incident.exit_code, String)],
-      ['Limit of', incident.cause === 'oom_parent_limit' && incident.memory_limit_cgroup]));
+      ['Limit of', incident.cause === 'oom_parent_limit' && incident.memory_limit_cgroup]),
+    lastLookTable(incident.processes));
 }
 
 function cpuSection(row, {state}) {
@@ -59,9 +67,9 @@ function cpuSection(row, {state}) {
   return section('CPU',
     row.firstReading ? html('p', {class: 'muted'}, `${FIRST_READING}.`) : cpuGauge(row, state.node),
     group && shared(group, `${cores(group.rates.cpu_cores)} of ${coreLimit(group.values.workload_group_cpu_limit_cores)}`,
-      share(group.rates.cpu_cores, group.values.workload_group_cpu_limit_cores)),
+      fullness(group.rates.cpu_cores, group.values.workload_group_cpu_limit_cores)),
     facts(
-      ['Throttled periods', percent(row.throttled)],
+      [row.throttledByGroup ? 'Throttled by the shared limit' : 'Throttled periods', percent(row.throttled)],
       ['Time stalled', percent(row.stalls.cpu)],
       ['Tasks', count(values.workload_pids) + (values.workload_pids_limit ? ` of ${count(values.workload_pids_limit)}` : '')]));
 }
@@ -73,7 +81,7 @@ function memorySection(row, {state}) {
     memoryGauge(row, state.node),
     [...groups].map((group) => {
       const {workload_group_memory_working_set_bytes: used, workload_group_memory_limit_bytes: limit} = group.values;
-      return shared(group, bytesOf(used, limit), share(used, limit));
+      return shared(group, bytesOf(used, limit), fullness(used, limit));
     }),
     facts(
       ['Headroom', row.headroom != null && bytes(row.headroom)],

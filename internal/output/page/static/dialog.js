@@ -1,68 +1,85 @@
-// The dialog, which follows one workload or the node for as long as it is open.
+// The dialog, which follows one workload, one cgroup or the node for as long as it is open.
 
 import {followReader} from './chart.js';
 import {badges} from './columns.js';
 import {workloadDetails} from './details.js';
 import {byId, html, patch} from './dom.js';
 import {toGoneRow} from './model.js';
-import {nodeDetails} from './node.js';
+import {cgroupDetails, nodeDetails} from './node.js';
 import {notice} from './notices.js';
-import {pastSection} from './past.js';
 
 export class Dialog {
   #element = byId('details');
-  #fetchHistory;
-  // The arguments of the last show.
-  #shown;
-  // The open workload: {id, row} as last seen, the picture for which its history was last asked for, and the reply.
+  #ask;
+  // What is open: its kind and key, the picture on show, its row as last seen, and the replies and requests by route.
   #subject;
   // The time that the reader points at in the charts.
   #cursor = null;
 
-  constructor({onClose, fetchHistory}) {
-    this.#fetchHistory = fetchHistory;
+  constructor({onClose, ask}) {
+    this.#ask = ask;
     this.#element.addEventListener('cancel', onClose);
     // A browser may close it without a cancel event.
-    this.#element.addEventListener('close', () => this.#shown && !this.#element.open && onClose());
-    this.#element.addEventListener('click', ({target}) => {
+    this.#element.addEventListener('close', () => this.isOpen && !this.#element.open && onClose());
+    this.#element.addEventListener('click', ({target, detail: clicks}) => {
       // The content fills the dialog, so only a click on the backdrop has the dialog as its target.
-      if (target === this.#element || target.closest('.close')) onClose();
+      if (clicks < 2 && (target === this.#element || target.closest('.close'))) onClose();
     });
-    followReader(this.#element, () => ({times: this.#subject?.reply?.body?.times, cursor: this.#cursor}), (time) => {
+    followReader(this.#element, () => ({times: this.#subject?.replies.history?.body?.times, cursor: this.#cursor}), (time) => {
       this.#cursor = time;
       this.#draw();
     });
   }
 
-  hide() {
-    [this.#shown, this.#subject, this.#cursor] = [null, null, null];
-    this.#element.close();
+  get isOpen() {
+    return Boolean(this.#subject);
   }
 
-  // Without an id it shows the node.
-  show(id, picture, stale) {
-    this.#shown = {id, picture, stale};
-    if (id) this.#follow(id, picture);
+  hide() {
+    [this.#subject, this.#cursor] = [null, null];
+    this.#element.close();
+    patch(this.#element);
+  }
+
+  show({kind, key}, picture, stale) {
+    const isNew = this.#subject?.kind !== kind || this.#subject.key !== key;
+    if (isNew) {
+      this.hide();
+      this.#subject = {kind, key, replies: {}, requests: {}};
+    }
+    const subject = Object.assign(this.#subject, {picture, stale});
+    if (kind === 'open') this.#followWorkload(subject);
+    if (kind === 'cgroup') this.#refresh('processes', {cgroup: key});
     this.#draw();
     if (!this.#element.open) this.#element.showModal();
   }
 
-  async #follow(id, picture) {
-    if (this.#subject?.id !== id) this.#subject = {id};
+  #followWorkload(subject) {
+    const {key: id, picture} = subject;
+    const row = subject.row ? picture.refresh(subject.row) : picture.byId.get(id);
+    subject.row = row;
+    if (picture.lacksHistory(id)) subject.replies.history = subject.replies.history?.body ? subject.replies.history : {missing: true};
+    else if (picture.state.history_seconds) this.#refresh('history', {id});
+    if (picture.state.collectors.includes('lifecycle')) this.#refresh('runs', row?.workload.appname ? {appname: row.workload.appname} : {id});
+    if (row?.live) this.#refresh('processes', {id});
+  }
+
+  // Asks once for each picture, and not while the last request is under way.
+  async #refresh(route, query) {
     const subject = this.#subject;
-    subject.row = subject.row ? picture.refresh(subject.row) : picture.byId.get(id);
-    if (subject.askedFor === picture || !picture.state.history_seconds) return;
-    subject.askedFor = picture;
-    const reply = picture.lacksHistory(id) ? {missing: true} : await this.#fetchHistory(id);
-    if (subject !== this.#subject) return;
-    if (reply.body || !subject.reply?.body) subject.reply = reply;
-    this.#draw();
+    const {picture, replies, requests} = subject;
+    if (requests[route]?.busy || requests[route]?.picture === picture) return;
+    requests[route] = {picture, busy: true};
+    const reply = await this.#ask(route, query);
+    requests[route].busy = false;
+    replies[route] = {body: replies[route]?.body, ...reply};
+    if (subject === this.#subject) this.#draw();
   }
 
   #draw() {
-    if (!this.#shown) return;
-    const {id, picture, stale} = this.#shown;
-    const {title, marks, content} = id ? this.#workload(picture) : {title: picture.state.node.hostname, content: nodeDetails(picture)};
+    if (!this.#subject) return;
+    const {stale} = this.#subject;
+    const {title, marks, content} = this.#describe();
     patch(this.#element, html('article', {},
       html('header', {},
         html('div', {}, html('h2', {id: 'details-title'}, title), marks),
@@ -71,13 +88,23 @@ export class Dialog {
       html('div', {class: stale ? 'outdated' : null}, content)));
   }
 
-  #workload(picture) {
-    const {id, reply} = this.#subject;
-    const remembered = reply?.body && {id, ...reply.body.workload};
-    let row = this.#subject.row ?? (remembered && toGoneRow(remembered));
-    if (!row) return {title: id, content: (reply || !picture.state.history_seconds) && notice('', 'Not found', 'The node has no such workload, and remembers none')};
+  #describe() {
+    const {kind, key, picture, replies} = this.#subject;
+    if (kind === 'node') return {title: picture.state.node.hostname, content: nodeDetails(picture)};
+    if (kind === 'cgroup') return {title: key, content: cgroupDetails(key, picture, replies.processes)};
+
+    const remembered = rememberedNames(key, replies);
+    let row = this.#subject.row ?? (remembered && toGoneRow(remembered, picture.state));
+    if (!row) {
+      const isLoading = Object.values(this.#subject.requests).some(({busy}) => busy) && !replies.runs;
+      return {title: key, content: !isLoading && notice('', 'Not found', 'The node has no such workload, and remembers none')};
+    }
     // An incident has only some of the names.
-    if (row.state === 'gone') row = {...row, workload: {...row.workload, ...remembered}};
-    return {title: row.title, marks: badges(row), content: workloadDetails(row, picture, pastSection(reply, row, picture.state, this.#cursor))};
+    if (row.unlisted) row = {...row, workload: {...row.workload, ...remembered}};
+    return {title: row.title, marks: badges(row), content: workloadDetails(row, picture, replies, this.#cursor)};
   }
+}
+
+function rememberedNames(id, {history, runs}) {
+  return history?.body ? {id, ...history.body.workload} : runs?.body?.runs.find((run) => run.id === id);
 }

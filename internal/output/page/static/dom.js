@@ -30,7 +30,8 @@ function patchNode(old, node) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (!node.hasAttribute(name)) old.removeAttribute(name);
+    // Whether a disclosure is open is the reader's choice.
+    if (!node.hasAttribute(name) && name !== 'open') old.removeAttribute(name);
   }
   for (const {name, value} of node.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);

@@ -14,6 +14,8 @@ const BASE = location.origin + location.pathname.replace(/\/?$/, '/');
 export class Feed {
   #handlers;
   #token = '';
+  // How many tokens were given since one was last accepted.
+  #attempts = 0;
   #collectors = [];
   #timer;
   #busy = false;
@@ -32,6 +34,7 @@ export class Feed {
 
   unlock(token) {
     this.#token = token;
+    this.#attempts++;
     this.#locked = false;
     this.#poll();
   }
@@ -46,8 +49,9 @@ export class Feed {
     });
   }
 
-  history(id) {
-    return this.#get(`history?${new URLSearchParams({id})}`, 'times');
+  // Asks for what only the dialog shows.
+  detail(route, query) {
+    return this.#get(`${route}?${new URLSearchParams(query)}`, route === 'history' ? 'times' : route);
   }
 
   async #poll() {
@@ -67,11 +71,12 @@ export class Feed {
     // After a failure the exporter may be back with other collectors, and it refuses the name of one that is off.
     this.#collectors = COLLECTORS.filter((name) => state?.collectors.includes(name));
     this.#locked = Boolean(refusal);
+    if (state) this.#attempts = 0;
     const wait = fresh ? untilNextStep(state, (performance.now() - started) / 1000) : RETRY_SECONDS;
     this.#timer = setTimeout(() => this.#poll(), wait * 1000);
 
     if (state) this.#handlers.onReplies({state, incidents, sparklines});
-    else if (refusal) this.#handlers.onLocked(refusal);
+    else if (refusal) this.#handlers.onLocked(this.#attempts > 1 ? `Attempt ${this.#attempts}: ${refusal}` : refusal);
     else this.#handlers.onFailure(failure);
   }
 
@@ -89,7 +94,7 @@ export class Feed {
     const fromExporter = body?.code === reply.status && typeof body.message === 'string';
     const failure = `The exporter answers ${reply.status}: ${fromExporter ? body.message : reply.statusText}`;
     if (fromExporter && reply.status === 401 && reply.headers.get('WWW-Authenticate') === 'Bearer') {
-      return {failure, refusal: this.#token ? 'The token was refused. It may have expired.' : 'This exporter needs a token.'};
+      return {failure, refusal: this.#token ? `The token was refused (${body.message}).` : 'This exporter needs a token.'};
     }
     if (fromExporter && reply.status === 403 && this.#token) return {failure, refusal: 'The token lacks the permission read:metrics.'};
     if (reply.status === 401 || reply.type === 'opaqueredirect') {

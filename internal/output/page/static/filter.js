@@ -1,8 +1,10 @@
 // Which rows the filter lets through, and the buttons that write it.
 
+import {searchWords} from './columns.js';
 import {byId, html, patch} from './dom.js';
 import {capital, count} from './format.js';
-import {TROUBLES} from './troubles.js';
+import {volumesOf} from './model.js';
+import {TROUBLES, mayLackDown} from './troubles.js';
 import {isKill} from './words.js';
 
 const STATES = ['running', 'paused', 'restarting', 'failed', 'stopped', 'created', 'gone'];
@@ -21,7 +23,7 @@ const completions = (word) => [...TESTS.keys()].filter((known) => `is:${known}`.
 // The rows that match every word. Those that are gone show only when looked for.
 export function select(rows, filter) {
   const tests = wordsOf(filter).map(testOf);
-  return rows.filter((row) => (tests.length > 0 ? tests.every((test) => test(row)) : row.state !== 'gone'));
+  return rows.filter((row) => (tests.length > 0 ? tests.every((test) => test(row)) : !row.unlisted));
 }
 
 function testOf(word) {
@@ -37,27 +39,30 @@ function testOf(word) {
   };
 }
 
-function searchText({title, workload: {appname, entrypoint, orchestrator, kind, image, namespace, cgroup, labels}}) {
+function searchText(row) {
+  const {appname, entrypoint, orchestrator, kind, image, namespace, cgroup, labels} = row.workload;
   const pairs = Object.entries(labels ?? {}).map((pair) => pair.join('='));
-  return [title, appname, entrypoint, orchestrator, kind, image, namespace, cgroup, ...pairs].join('\n').toLowerCase();
+  const names = [row.title, appname, entrypoint, orchestrator, kind, image, namespace, cgroup];
+  return [...names, ...pairs, ...volumesOf(row), ...searchWords(row)].join('\n').toLowerCase();
 }
 
-export function showFilter(rows, filter) {
+export function showFilter(picture, filter) {
   if (byId('filter').value !== filter) byId('filter').value = filter;
-  const words = wordsOf(filter);
-  const chip = (known, text, next, pressed) => {
-    const matches = rows.filter(TESTS.get(known)).length;
-    return html('button', {'data-filter': next, 'aria-pressed': pressed, class: matches > 0 ? null : 'muted'}, text, ' ', html('span', {}, count(matches)));
+  const words = filter.split(/\s+/).filter(Boolean);
+  // A button leads to a filter, and has the number of rows that its word would let through beside the others.
+  const chip = (word, text, others, pressed) => {
+    const matches = select(picture.rows, [...others, word].join(' ')).length;
+    const unknown = matches === 0 && pressed != null && mayLackDown(picture.state);
+    return html('button', {'data-filter': (pressed ? others : [...others, word]).join(' '), 'aria-pressed': pressed, class: matches > 0 ? null : 'muted'},
+      text, ' ', html('span', {}, count(unknown ? null : matches)));
   };
-  patch(byId('states'), STATES_WITH_BUTTONS.map((state) => {
-    const pressed = words.includes(`is:${state}`);
-    return chip(state, capital(state), pressed ? '' : `is:${state}`, pressed);
-  }));
+  const typed = words.filter((word) => !STATES.some((state) => word.toLowerCase() === `is:${state}`));
+  patch(byId('states'), STATES_WITH_BUTTONS.map((state) => chip(`is:${state}`, capital(state), typed, wordsOf(filter).includes(`is:${state}`))));
 
-  const unfinished = words.find((word) => word.startsWith('is:') && !TESTS.has(word.slice(3)));
+  const unfinished = wordsOf(filter).find((word) => word.startsWith('is:') && !TESTS.has(word.slice(3)));
   byId('words').hidden = !unfinished;
   if (!unfinished) return;
   const offered = completions(unfinished).length > 0 ? completions(unfinished) : completions('is:');
-  patch(byId('words'), offered.map((known) =>
-    chip(known, `is:${known}`, words.map((word) => (word === unfinished ? `is:${known}` : word)).join(' '))));
+  const others = words.filter((word) => word.toLowerCase() !== unfinished);
+  patch(byId('words'), offered.map((known) => chip(`is:${known}`, `is:${known}`, others)));
 }

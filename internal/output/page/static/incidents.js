@@ -1,6 +1,6 @@
 // What has gone wrong: who, when, why and how often.
 
-import {SteadyList} from './aim.js';
+import {SteadyList, heldNote} from './aim.js';
 import {ago, clockTime, now} from './clock.js';
 import {byId, html, patch} from './dom.js';
 import {capital, count} from './format.js';
@@ -25,6 +25,7 @@ export function showIncidents({incidents, incidentsSince, state}, {all, failure}
   patch(byId('incidents'),
     html('h2', {}, 'Incidents',
       shown.length > 0 && html('span', {class: 'since', title: failure}, failure ? 'not up to date' : since),
+      heldNote(list),
       incidents.length > FEW &&
         html('button', {class: 'link', 'data-incidents': all ? 'few' : 'all'}, all ? 'Show fewer' : `+${count(incidents.length - FEW)} more`)),
     shown.length > 0 ? html('ol', {}, shown.map(line)) : nothing(since, failure, state));
@@ -39,13 +40,13 @@ function nothing(since, failure, {collectors}) {
 
 function line(incident) {
   const {row} = incident;
-  const app = appTitle(incident);
+  const name = incident.kind === 'node_down' ? 'The node' : appTitle(incident) || incident.cgroup?.split('/').at(-1);
   const often = howOften(incident);
-  const reason = capital(why(incident)) + (row || app ? '' : `. ${NAMELESS}`);
+  const reason = capital(why(incident)) + (row || name ? '' : `. ${NAMELESS}`);
   return html('li', {class: toneOfIncident(incident)},
     html(row ? 'button' : 'div', {class: 'incident', 'data-open': row?.id},
       html('time', {}, clockTime(incident.time, true)),
-      row ? nameOf(row) : html('span', {class: app ? 'who' : 'who muted'}, html('span', {}, app || 'No name')),
+      row ? nameOf(row) : html('span', {class: name ? 'who' : 'who muted'}, html('span', {}, name || 'No name')),
       html('span', {class: 'why', title: reason}, reason, often && html('span', {class: 'muted'}, ` · ${often}`)),
       html('span', {class: 'ago muted'}, ago(incident.time))));
 }

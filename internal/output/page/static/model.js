@@ -8,6 +8,9 @@ export const total = (figures) => figures.reduce((sum, n) => (n == null ? sum : 
 
 export const share = (part, whole) => (part == null || !whole ? null : part / whole);
 
+// A share of a limit. Use is read a moment apart from the time that has passed, and so can seem to pass it.
+export const fullness = (used, limit) => (share(used, limit) == null ? null : Math.min(used / limit, 1));
+
 export const appKey = (app) => JSON.stringify([app.appname, app.entrypoint, app.orchestrator, app.namespace ?? '']);
 
 // A row is a workload that runs, one that its runtime lists as not running, or one that is gone but had an incident.
@@ -20,10 +23,13 @@ export function toPicture(state, log, sparklines) {
   ].map((row) => [row.id, row]));
 
   const incidents = (log?.incidents ?? []).map((incident) => {
-    if (incident.id && !byId.has(incident.id)) byId.set(incident.id, toGoneRow(incident));
+    if (incident.id && !byId.has(incident.id)) byId.set(incident.id, toGoneRow(namesOf(incident), state));
     return toIncident(incident, byId.get(incident.id));
   });
-  for (const incident of incidents) incident.row?.incidents.push(incident);
+  for (const incident of incidents.filter(({row}) => row)) {
+    incident.row.incidents.push(incident);
+    if (incident.row.unlisted) incident.row.troubles.push(...incident.troubles);
+  }
   const withHistory = new Set(sparklines?.workloads.map(({id}) => id));
   for (const line of sparklines?.workloads ?? []) {
     if (byId.has(line.id)) byId.get(line.id).sparkline = {...line, top: sparklines.height};
@@ -39,21 +45,30 @@ export function toPicture(state, log, sparklines) {
     incidentsSince: parseTime(log?.since),
     lacksHistory: (id) => Boolean(sparklines) && !withHistory.has(id) && !byId.get(id)?.live,
     // The row as it is now, for one of an earlier picture.
-    refresh: (row) => byId.get(row.id) ?? {...toGoneRow(row.workload), title: row.title, cutAt: row.cutAt},
+    refresh: (row) => byId.get(row.id) ?? {...toGoneRow(row.workload, state), title: row.title, cutAt: row.cutAt},
   };
 }
 
 const toRow = (workload, state) =>
   ({id: workload.id, workload, state, title: titleOf(workload), troubles: workload.troubles ?? [], incidents: []});
 
-export const toGoneRow = (workload) => ({...toRow(workload, 'gone'), troubles: []});
+// An incident's kind is its own, and not its workload's.
+const namesOf = ({id, appname, entrypoint, orchestrator, namespace, name, image}) => ({id, appname, entrypoint, orchestrator, namespace, name, image});
+
+export const downSources = ({sources}) => sources.filter(({state}) => state === 'down');
+
+// A workload that /state does not list is gone, unless a runtime that might list it cannot be asked.
+export function toGoneRow(workload, state) {
+  const uncertain = downSources(state).some(({name}) => (name === 'systemd') === (workload.orchestrator === 'systemd'));
+  return {...toRow(workload, uncertain ? 'not known' : 'gone'), troubles: [], unlisted: true};
+}
 
 const toInactiveRow = (workload) => ({...toRow(workload, workload.state), ended: parseTime(workload.ended)});
 
 function toIncident(incident, row) {
   const firstTime = parseTime(incident.first_time);
-  const id = JSON.stringify([appKey(incident), incident.kind, incident.cause, firstTime]);
-  return {...incident, id, row, firstTime, time: parseTime(incident.time)};
+  const id = JSON.stringify([appKey(incident), incident.id, incident.kind, incident.cause, firstTime]);
+  return {troubles: [], ...incident, id, row, firstTime, time: parseTime(incident.time)};
 }
 
 function toRunningRow(workload, groups) {
@@ -78,6 +93,7 @@ function toRunningRow(workload, groups) {
     headroomLimit: binding?.value,
     headroomGroup: groups.get(binding?.cgroup),
     throttled: throttled.length > 0 ? Math.max(...throttled) : null,
+    throttledByGroup: rates.group_throttled_share > (rates.throttled_share ?? 0),
     stalls,
     stall,
     stalledOn,
@@ -88,6 +104,8 @@ function toRunningRow(workload, groups) {
 
 export const spaceOf = ({workload}) => total((workload.values?.workload_disk_bytes ?? []).map(({value}) => value));
 
+export const volumesOf = ({workload}) => (workload.values?.workload_volume_info ?? []).map(({volume}) => volume);
+
 // The incident in which a workload that is not running ended, if it did.
-export const lastExit = ({state, workload, incidents}) =>
-  incidents.find(({kind, cause}) => kind === 'exit' && (state === 'gone' || cause === workload.cause));
+export const lastExit = ({unlisted, workload, incidents}) =>
+  incidents.find(({kind, cause}) => kind === 'exit' && (unlisted || cause === workload.cause));

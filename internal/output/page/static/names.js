@@ -19,7 +19,7 @@ export function titleOf(workload) {
 export function tellApart(rows) {
   qualify(rows, (row) => row.workload.namespace, (row) => `${row.workload.namespace}/${row.title}`);
   // One that is gone is marked as such, and so needs nothing to tell it from the one that took its place.
-  qualify(rows.filter((row) => row.state !== 'gone'), (row) => row.id, (row) => `${row.title} (${row.id.slice(0, 12)})`);
+  qualify(rows.filter((row) => !row.unlisted), (row) => row.id, (row) => `${row.title} (${row.id.slice(0, 12)})`);
   const sorted = rows.toSorted((a, b) => (a.title < b.title ? -1 : Number(a.title > b.title)));
   const titles = [...new Set(sorted.map((row) => row.title))];
   const alike = new Map(titles.map((title, i) => [title, Math.max(commonStart(title, titles[i - 1]), commonStart(title, titles[i + 1]))]));

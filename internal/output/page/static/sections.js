@@ -13,7 +13,10 @@ export const facts = (...entries) => list('facts', entries);
 
 export const names = (...entries) => list('names', entries);
 
+// A button that opens something else in the dialog.
+export const link = (target, text) => html('button', {class: 'link', ...target}, text);
+
 // The first cell of each line names it. Without lines there is no table.
-export const table = (headings, lines) => lines.length > 0 && html('table', {},
+export const table = (headings, lines) => lines.length > 0 && html('div', {class: 'sheet'}, html('table', {},
   html('tr', {}, headings.map((heading) => html('th', {scope: 'col'}, heading))),
-  lines.map(([name, ...cells]) => html('tr', {}, html('th', {scope: 'row'}, name), cells.map((cell) => html('td', {}, cell)))));
+  lines.map(([name, ...cells]) => html('tr', {}, html('th', {scope: 'row'}, name), cells.map((cell) => html('td', {}, cell))))));

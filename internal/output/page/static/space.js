@@ -1,9 +1,11 @@
 // Disk space, which the exporter has only with --collector.disk.
 
 import {ago} from './clock.js';
+import {html} from './dom.js';
 import {bytes, bytesOf, percent} from './format.js';
-import {share, spaceOf} from './model.js';
-import {facts, section, table} from './sections.js';
+import {share, spaceOf, volumesOf} from './model.js';
+import {facts, link, section, table} from './sections.js';
+import {mayLackDown} from './troubles.js';
 
 const LARGEST = 10;
 
@@ -17,14 +19,30 @@ export const fullestStorage = ({storages}) => storages.map(toStorage).sort((a, b
 
 const measured = (timestamp) => timestamp != null && ago(timestamp);
 
-export function storageSections({state, rows}) {
+export function storageSections(picture) {
+  const {state, rows} = picture;
+  if (!state.collectors.includes('disk')) {
+    return section('Disk space', html('p', {class: 'muted'}, 'Start the exporter with ', html('code', {}, '--collector.disk'), ' to see the sizes of containers and volumes.'));
+  }
   const users = [
-    ...rows.map((row) => [row.title, spaceOf(row), row.workload.values?.workload_disk_timestamp_seconds]),
-    ...state.volumes.map(({volume, values}) => [`Volume ${volume}`, values.workload_volume_bytes, values.workload_volume_timestamp_seconds]),
-  ].filter(([, size]) => size != null).sort((a, b) => b[1] - a[1]).slice(0, LARGEST);
-  return (state.storages.length > 0 || users.length > 0) && section('Disk space',
+    ...rows.map((row) => ({name: () => linkTo(row), size: spaceOf(row), time: row.workload.values?.workload_disk_timestamp_seconds})),
+    ...state.volumes.map(({volume, values}) => ({name: () => volumeName(volume, picture), size: values.workload_volume_bytes, time: values.workload_volume_timestamp_seconds})),
+  ].filter(({size}) => size != null).sort((a, b) => b.size - a.size).slice(0, LARGEST);
+  return section('Disk space',
+    state.storages.length + users.length === 0 && html('p', {class: 'muted'}, 'Nothing has been measured yet.'),
     table(['Storage', 'Used', 'Full'], state.storages.map(toStorage).map(({name, used, size, full}) => [name, bytesOf(used, size), percent(full)])),
-    table(['The largest containers and volumes', 'Size', 'Measured'], users.map(([name, size, timestamp]) => [name, bytes(size), measured(timestamp)])));
+    table(['The largest containers and volumes', 'Size', 'Measured'], users.map(({name, size, time}) => [name(), bytes(size), measured(time)])));
+}
+
+const linkTo = (row) => link({'data-open': row.id}, row.title);
+
+function volumeName(volume, {rows, state}) {
+  const mounters = rows.filter((row) => volumesOf(row).includes(volume));
+  // A container's volumes are known once it has been measured.
+  const allKnown = !mayLackDown(state) && rows.every((row) => row.workload.kind !== 'container' || !row.workload.image || row.unlisted || spaceOf(row) != null);
+  return [`Volume ${volume}`, html('div', {class: 'muted'}, mounters.length > 0
+    ? ['mounted by ', mounters.map((row, i) => [i > 0 && ', ', linkTo(row)])]
+    : allKnown ? 'unused' : 'who mounts it is not known')];
 }
 
 export function spaceSection(row, {volumes}) {
@@ -39,5 +57,5 @@ export function spaceSection(row, {volumes}) {
   };
   return section('Disk space',
     facts(['Writable layer', sizeOf('layer')], ['Logs', sizeOf('log')], ['Measured', measured(values.workload_disk_timestamp_seconds)]),
-    table(['Volume', 'Size'], (values.workload_volume_info ?? []).map(({volume}) => [volume, volumeSize(volume)])));
+    table(['Volume', 'Size'], volumesOf(row).map((volume) => [volume, volumeSize(volume)])));
 }

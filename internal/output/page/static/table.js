@@ -3,13 +3,10 @@
 import {SteadyList} from './aim.js';
 import {COLUMNS, ending} from './columns.js';
 import {byId, html, patch} from './dom.js';
+import {layOut, widestName} from './layout.js';
 
 // Rows beyond each edge of the window.
 const MARGIN_ROWS = 5;
-
-// Each column that has to give way on a narrow screen, and the width of the window at which it does.
-const DROPPED_AT = {space: 1240, network: 1080, disk: 1080, throttled: 800, pressure: 800, incident: 800};
-const PHONE_WIDTH = 560;
 
 export class Table {
   #table = byId('workloads');
@@ -18,45 +15,95 @@ export class Table {
   #rows = [];
   #picture;
   #view;
+  #nameWidth = 0;
   #columns = [];
   // The rows that exist, as {element, row, columns} by id.
   #drawn = new Map();
+  // The row that last had the focus. While it does not exist, the table holds the focus for it.
+  #focusedId;
 
   constructor() {
     addEventListener('scroll', () => this.#draw(), {passive: true});
     addEventListener('resize', () => this.#picture && this.#layOut());
-    this.#body.addEventListener('keydown', (event) => this.#onKey(event));
+    this.#table.addEventListener('keydown', (event) => this.#onKey(event));
+    this.#table.addEventListener('pointerdown', () => { this.#focusedId = null; });
+    this.#body.addEventListener('focusin', ({target}) => { this.#focusedId = target.dataset.open; });
   }
 
   show(rows, picture, view) {
+    if (picture !== this.#picture) this.#nameWidth = widestName(picture.rows);
     this.#rows = this.#order.arrange(rows, picture.refresh);
     [this.#picture, this.#view] = [picture, view];
     this.#table.setAttribute('aria-rowcount', this.#rows.length + 1);
+    byId('held').hidden = !this.#order.isHeld;
     this.#layOut();
+  }
+
+  clear() {
+    [this.#rows, this.#picture] = [this.#order.arrange([]), null];
+    byId('held').hidden = true;
+    this.#draw();
+  }
+
+  // Scrolls back to the first row, if that is above the window.
+  rewind() {
+    if (this.#table.getBoundingClientRect().top < 0) byId('listing').scrollIntoView();
+  }
+
+  focusFirst() {
+    if (this.#rows.length > 0) this.focus(this.#rows[0].id);
+  }
+
+  // Brings a row into view, and gives it the focus.
+  focus(id) {
+    const index = this.#rows.findIndex((row) => row.id === id);
+    if (index >= 0 && !this.#drawn.has(id)) {
+      scrollBy(0, this.#top + index * this.#rowHeight - innerHeight / 2);
+      this.#draw();
+    }
+    const button = this.#buttonOf(id);
+    (button ?? this.#table).focus({preventScroll: true});
+    button?.scrollIntoView({block: 'nearest'});
+  }
+
+  #buttonOf(id) {
+    return this.#drawn.get(id)?.element.querySelector('button');
+  }
+
+  get #rowHeight() {
+    return parseFloat(getComputedStyle(this.#table).getPropertyValue('--row-height'));
+  }
+
+  // Where in the window the first row is, or would be.
+  get #top() {
+    return this.#table.querySelector('.spacer tr').getBoundingClientRect().top;
   }
 
   #layOut() {
     const view = this.#view;
     const offered = COLUMNS.filter(({collector}) => !collector || this.#picture.state.collectors.includes(collector));
-    this.#columns = fitting(offered, view.column);
-    patch(this.#table.tHead, html('tr', {'aria-rowindex': 1}, this.#columns.map((column) => heading(column, view))));
+    const {columns, widths, sparklines = false, stacked = false} = layOut(offered, view.column, byId('listing').clientWidth, this.#nameWidth);
+    this.#columns = columns;
+    this.#table.classList.toggle('with-sparklines', sparklines);
+    this.#table.classList.toggle('stacked', stacked);
+    patch(this.#table.tHead, html('tr', {'aria-rowindex': 1}, columns.map((column) => heading(column, widths[column.key], view))));
     patch(byId('sort'), offered.map(({key, label}) => html('option', {value: key}, `By ${label === 'CPU' ? label : label.toLowerCase()}`)));
     byId('sort').value = view.column.key;
-    byId('sort').hidden = this.#columns.length === offered.length;
+    byId('sort').hidden = columns.length === offered.length;
     this.#draw();
   }
 
   #draw() {
-    const rowHeight = parseFloat(getComputedStyle(this.#table).getPropertyValue('--row-height'));
+    const rowHeight = this.#rowHeight;
     const [above, below] = this.#table.querySelectorAll('.spacer tr');
     const size = Math.ceil(innerHeight / rowHeight) + 2 * MARGIN_ROWS;
-    const scrolledPast = Math.floor(-above.getBoundingClientRect().top / rowHeight);
+    const scrolledPast = Math.floor(-this.#top / rowHeight);
     const first = Math.max(0, Math.min(scrolledPast - MARGIN_ROWS, this.#rows.length - size));
     const rows = this.#rows.slice(first, first + size);
     above.style.height = `${first * rowHeight}px`;
     below.style.height = `${(this.#rows.length - first - rows.length) * rowHeight}px`;
 
-    const focused = document.activeElement;
+    const hadFocus = this.#hasFocus;
     const drawn = new Map(rows.map((row) => [row.id, this.#drawRow(row)]));
     for (const [id, {element}] of this.#drawn) {
       if (!drawn.has(id)) element.remove();
@@ -67,8 +114,12 @@ export class Table {
       element.setAttribute('aria-rowindex', first + i + 2);
       if (this.#body.children[i] !== element) this.#body.insertBefore(element, this.#body.children[i] ?? null);
     });
-    // A row that is moved loses the focus.
-    if (focused !== document.activeElement) focused.focus({preventScroll: true});
+    // A row that is moved or removed loses the focus.
+    if (hadFocus) (this.#buttonOf(this.#focusedId) ?? this.#table).focus({preventScroll: true});
+  }
+
+  get #hasFocus() {
+    return document.activeElement === this.#table || this.#body.contains(document.activeElement);
   }
 
   #drawRow(row) {
@@ -81,25 +132,15 @@ export class Table {
   }
 
   #onKey(event) {
-    const at = this.#rows.findIndex((row) => row.id === event.target.dataset.open);
-    const to = {ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: this.#rows.length - 1}[event.key];
-    const row = this.#rows[to];
-    if (!row) return;
+    const last = this.#rows.length - 1;
+    const page = Math.max(1, Math.floor(innerHeight / this.#rowHeight) - 2);
+    const step = {ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity}[event.key];
+    if (!step || !this.#hasFocus || last < 0) return;
     event.preventDefault();
-    if (!this.#drawn.has(row.id)) {
-      this.#table.scrollIntoView({block: to < at ? 'start' : 'end'});
-      this.#draw();
-    }
-    const {element} = this.#drawn.get(row.id);
-    element.querySelector('button').focus({preventScroll: true});
-    element.scrollIntoView({block: 'nearest'});
+    const at = this.#rows.findIndex((row) => row.id === this.#focusedId);
+    if (at === 0 && step === -1) byId('filter').focus();
+    else this.focus(this.#rows[Math.min(Math.max(at + step, 0), last)].id);
   }
-}
-
-// The column that is sorted by always shows. On a phone it takes the place of the cpu's.
-function fitting(columns, sorted) {
-  const crowded = innerWidth <= PHONE_WIDTH && sorted.key in DROPPED_AT;
-  return columns.filter(({key}) => key === sorted.key || (key === 'cpu' ? !crowded : innerWidth > (DROPPED_AT[key] ?? 0)));
 }
 
 // A workload that is not running has the reason where its figures would be.
@@ -111,8 +152,8 @@ function cells(row, columns, node) {
   });
 }
 
-function heading(column, view) {
+function heading(column, width, view) {
   const order = column === view.column ? (view.ascending ? 'ascending' : 'descending') : null;
-  return html('th', {scope: 'col', class: column.key, 'aria-sort': order},
+  return html('th', {scope: 'col', class: column.key, width, 'aria-sort': order},
     html('button', {'data-sort': column.key, title: column.hint}, column.label));
 }

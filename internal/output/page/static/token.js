@@ -12,8 +12,11 @@ export function showPrompt(refusal) {
 export function useToken(feed) {
   byId('sign-in').addEventListener('submit', (event) => {
     event.preventDefault();
-    feed.unlock(byId('token').value.trim());
+    // People copy a token together with the rest of its header.
+    const token = byId('token').value.trim().replace(/^(authorization:\s*)?bearer\s+/i, '');
     byId('token').value = '';
+    if (/^[!-~]+$/.test(token)) feed.unlock(token);
+    else showPrompt('That is no token: a token is one word of ASCII.');
   });
   for (const link of [byId('metrics'), byId('json')]) {
     for (const type of ['click', 'auxclick']) {

@@ -1,8 +1,8 @@
 // Who uses the node: the heaviest workloads, the others, and the rest, which is in no workload.
 
-import {SteadyList} from './aim.js';
+import {SteadyList, heldNote} from './aim.js';
 import {byId, html, patch} from './dom.js';
-import {byteRate, bytes, coreLimit, cores, count, percent, plural} from './format.js';
+import {UNKNOWN, byteRate, bytes, coreLimit, cores, count, percent, plural} from './format.js';
 import {bar} from './gauges.js';
 import {share, total} from './model.js';
 import {opener} from './names.js';
@@ -15,7 +15,6 @@ const lists = new Map(['cpu', 'memory', 'disk', 'network'].map((key) => [key, ne
 
 export function showUsage(picture) {
   const {node, rest} = picture.state;
-  const storage = fullestStorage(picture.state);
   patch(byId('usage'),
     card(picture, {
       key: 'cpu', label: 'CPU', format: cores, capacity: node.cpus, formatCapacity: coreLimit,
@@ -27,7 +26,7 @@ export function showUsage(picture) {
     }),
     card(picture, {
       key: 'disk', subject: 'io', label: 'Disk', format: byteRate, note: 'read and written',
-      last: storage && entry('plain', nodeOpener('Disk space'), `${percent(storage.full)} full`),
+      last: entry('plain', nodeOpener('Disk space'), spaceInShort(picture.state)),
     }),
     card(picture, {key: 'network', label: 'Network', format: byteRate, note: 'in and out'}));
 }
@@ -44,8 +43,8 @@ function card({running, refresh}, {key, subject = key, label, format, capacity, 
   const lacking = running.filter((row) => row[key] == null && row.workload.gaps.some((gap) => gap.subject === subject && gap.cure));
   const segment = (amount, tone) => ({share: share(amount, capacity ?? used), tone});
   const tooEarly = used == null && key !== 'memory' && running.some((row) => row.firstReading);
-  return html('div', {class: `card ${key}`},
-    html('h2', {}, label, lacking.length > 0 && html('button', {class: 'link', 'data-open': lacking[0].id}, `${count(lacking.length)} not measured`)),
+  return html('div', {class: `card ${key}`, tabindex: -1},
+    html('h2', {}, label, heldNote(lists.get(key)), lacking.length > 0 && html('button', {class: 'link', 'data-open': lacking[0].id}, `${count(lacking.length)} not measured`)),
     html('p', {class: 'headline'},
       html('strong', {}, format(used)), ' ',
       html('span', {class: 'muted'}, capacity ? `of ${formatCapacity(capacity)}` : note)),
@@ -58,6 +57,12 @@ function card({running, refresh}, {key, subject = key, label, format, capacity, 
       last));
 }
 
+function spaceInShort(state) {
+  if (!state.collectors.includes('disk')) return 'off';
+  const storage = fullestStorage(state);
+  return storage ? `${percent(storage.full)} full` : UNKNOWN;
+}
+
 const entry = (tone, who, amount) => html('li', {class: tone}, who, html('span', {}, amount));
 
-const nodeOpener = (text) => html('button', {class: 'muted', 'data-node': '', 'aria-haspopup': 'dialog'}, text);
+const nodeOpener = (text) => html('button', {class: 'muted', 'data-node': 1, 'aria-haspopup': 'dialog'}, text);

@@ -3,6 +3,8 @@
 import {COLUMNS} from './columns.js';
 
 const DEFAULT_SORT = 'cpu';
+// What the dialog can show: a workload by its id, the node, or a cgroup in the rest by its path.
+const DIALOGS = ['open', 'node', 'cgroup'];
 const names = new Intl.Collator('en', {numeric: true});
 const columnOf = (key) => COLUMNS.find((column) => column.key === key);
 
@@ -23,17 +25,12 @@ export class View {
     this.column = columnOf(query.get('sort')) ?? columnOf(DEFAULT_SORT);
     this.reversed = query.has('reverse');
     this.filter = query.get('filter') ?? '';
-    // The dialog shows the workload with this id, or the node.
-    this.open = query.get('open');
-    this.node = query.has('node');
+    const kind = DIALOGS.find((name) => query.get(name));
+    this.dialog = kind && {kind, key: query.get(kind)};
   }
 
   get ascending() {
     return Boolean(this.column.ascending) !== this.reversed;
-  }
-
-  get hasDialog() {
-    return Boolean(this.open || this.node);
   }
 
   // What to choose in order to sort by a column. With toggle, the column that is sorted by turns round.
@@ -43,10 +40,10 @@ export class View {
 
   // A dialog is an entry of its own in the browser's history, so that Back closes it.
   choose(choices) {
-    const hadDialog = this.hasDialog;
+    const hadDialog = Boolean(this.dialog);
     Object.assign(this, choices);
-    if (this.hasDialog && !hadDialog) history.pushState({overList: true}, '', this.#address());
-    else if (hadDialog && !this.hasDialog && history.state?.overList) history.back();
+    if (this.dialog && !hadDialog) history.pushState({overList: true}, '', this.#address());
+    else if (hadDialog && !this.dialog && history.state?.overList) history.back();
     else history.replaceState(history.state, '', this.#address());
   }
 
@@ -55,8 +52,7 @@ export class View {
       sort: this.column.key !== DEFAULT_SORT && this.column.key,
       reverse: this.reversed && '1',
       filter: this.filter,
-      open: this.open,
-      node: this.node && '1',
+      ...(this.dialog && {[this.dialog.kind]: this.dialog.key}),
     };
     const query = String(new URLSearchParams(Object.entries(chosen).filter(([, value]) => value)));
     return query ? `?${query}` : location.pathname;

@@ -1,6 +1,6 @@
 // Why a workload ended, in plain words.
 
-import {bytes} from './format.js';
+import {bytes, capital} from './format.js';
 
 const SIGNALS = {1: 'SIGHUP', 2: 'SIGINT', 3: 'SIGQUIT', 4: 'SIGILL', 6: 'SIGABRT', 7: 'SIGBUS', 8: 'SIGFPE', 9: 'SIGKILL', 11: 'SIGSEGV', 13: 'SIGPIPE', 15: 'SIGTERM'};
 
@@ -13,11 +13,16 @@ export const ownerOf = (cgroup) => (/pod[0-9a-f_-]{32,36}(\.slice)?$/.test(cgrou
 export function why(incident) {
   const {kind, cause, exit_code: status, signal} = incident;
   if (kind === 'unhealthy') return 'failed its health check';
+  if (kind === 'node_down') return 'went down without a shutdown';
   if (isKill(incident)) return `${kind === 'oom_kill' ? 'one of its processes was killed' : 'killed'} ${whereKilled(incident)}`;
   switch (cause) {
     case 'error': return status == null ? 'exited with an error' : `exited with status ${status}`;
     case 'signal': return `ended by ${SIGNALS[signal] ?? (signal == null ? 'a signal' : `signal ${signal}`)}`;
     case 'timeout': return 'ran past its time limit or missed its watchdog';
+    case 'start_failed': return 'could not be started';
+    case 'unhealthy': return 'stopped for failing its health check';
+    case 'evicted': return 'evicted from the node';
+    case 'node_down': return 'ended when the node went down';
     case 'completed': return 'finished its work';
     case 'stopped': return 'stopped on request';
     default: return 'ended for a reason that is not known';
@@ -36,7 +41,9 @@ function whereKilled({cause, memory_limit_bytes: limit, memory_limit_cgroup: cgr
 }
 
 // One or two words, for a table's cell.
-export const label = (incident) => (isKill(incident) ? 'OOM kill' : {error: 'Error', signal: 'Signal', timeout: 'Timeout'}[incident.cause] ?? 'Unhealthy');
+export const label = (incident) => (isKill(incident) ? 'OOM kill' : capital((incident.cause ?? incident.kind).replaceAll('_', ' ')));
+
+export const isFailure = ({cause}) => ![null, 'completed', 'stopped', 'unknown'].includes(cause);
 
 export const NAMELESS = 'It ended before the exporter could learn its name';
 export const FIRST_READING = 'A rate needs two readings, so it comes with the next step';
