@@ -22,7 +22,7 @@ func (p *tab) signIn(keyFile string) {
 	p.t.Helper()
 	p.await("#token:focus", "")
 	command := strings.Fields(strings.Replace(p.texts("#token-command")[0], "FILE", keyFile, 1))
-	p.press(harness.Run(p.t, harness.Binary(p.t), command[1:]...) + kb.Enter)
+	p.press("Bearer " + harness.Run(p.t, harness.Binary(p.t), command[1:]...) + kb.Enter)
 	p.await("#sign-in")
 }
 
@@ -32,6 +32,10 @@ func TestPageAsksForATokenAndKeepsItInMemory(t *testing.T) {
 	p.await("#sign-in-reason", "This exporter needs a token.")
 	p.press("wrong" + kb.Enter)
 	p.awaitParts("#sign-in-reason", "refused")
+	p.press("wrong" + kb.Enter)
+	p.awaitParts("#sign-in-reason", "Attempt 2", "refused")
+	p.press("two words" + kb.Enter)
+	p.awaitParts("#sign-in-reason", "a token is one word")
 	p.signIn(keyFile)
 	p.await("#count", "4 workloads")
 
@@ -63,7 +67,8 @@ func TestThePromptCanBeUsedWhileAWorkloadIsOpen(t *testing.T) {
 
 	n.Write("key", strings.Repeat("another-key.", 4))
 	p.awaitParts("#sign-in-reason", "refused")
-	p.await("#details")
+	p.await("#details, #picture")
+	p.awaitTrue(`!/\.service|GiB/.test(document.body.textContent) && document.title === 'workload_exporter'`)
 	p.signIn(keyFile)
 	p.await("#details h2", "db.service")
 }

@@ -2,6 +2,7 @@ package page_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,7 @@ func (p *proxy) plot(mebibytes ...int) {
 			}
 		}
 		past.set("times", times)
+		past.set("memory_limit_bytes", slices.Repeat([]int{1 << 30}, len(times)))
 		past.set("workload_memory_working_set_bytes", values)
 		return nil
 	})
@@ -67,6 +69,8 @@ func TestAChartHasAxesALimitAndAReadout(t *testing.T) {
 	p.do(chromedp.Focus(chromedp.CSS(memoryChart + " .plot")))
 	p.press(kb.Home + kb.ArrowRight)
 	p.await(memoryReadout, "working set 200 MiB")
+	p.do(chromedp.Focus(chromedp.CSS("#details .close")))
+	p.await(memoryReadout, "working set 800 MiB")
 }
 
 func TestNoLineCrossesAGapAndALonePointIsADot(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-func startDemo(t testing.TB) *harness.Exporter {
-	return harness.StartExporter(t, "--demo", "--node.hostname=node-7.example.com")
+func startDemo(t testing.TB, flags ...string) *harness.Exporter {
+	return harness.StartExporter(t, append(flags, "--demo", "--node.hostname=node-7.example.com")...)
 }
 
 func TestPageOfTheDemo(t *testing.T) {

@@ -3,7 +3,6 @@ package page_test
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"testing"
 	"time"
 
@@ -112,7 +111,7 @@ func TestNoIncidentsIsSaidOnlyOfTheTimeThatIsKnown(t *testing.T) {
 	p := open(t, proxy.url, "503")
 	p.awaitParts("#incidents strong", "None since ", log.Since.Local().Format("15:04"))
 
-	proxy.answer("/incidents", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	proxy.answer("/incidents", unavailable)
 	p.await("#incidents strong", "Not known")
 }
 
