@@ -94,7 +94,7 @@ fuzz:
 e2e: e2e-host e2e-guest
 
 e2e-tools:
-	e2e/need prometheus=prometheus chromium=chromium curl=curl jq=jq openssl=openssl
+	e2e/need prometheus=prometheus chromium=chromium haproxy=haproxy curl=curl jq=jq openssl=openssl
 
 e2e-programs: .tools/docker-compose .tools/helm .tools/kubectl
 	cd e2e/programs && CGO_ENABLED=0 $(GO) build -trimpath -ldflags=-s -o $(CURDIR)/.tools/ ./...

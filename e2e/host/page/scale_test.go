@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -112,4 +113,31 @@ func BenchmarkPage(b *testing.B) {
 func (p *tab) busySeconds() float64 {
 	metrics := call(p, performance.GetMetrics, struct{}{}).Metrics
 	return metrics[slices.IndexFunc(metrics, func(m *performance.Metric) bool { return m.Name == "TaskDuration" })].Value
+}
+
+// BenchmarkFirstUse reports, with a real exporter of 1000 workloads, how long the page takes from the start of loading to
+// its first rows, and from a key to the next frame.
+func BenchmarkFirstUse(b *testing.B) {
+	exporter := startDemo(b, "--demo.workloads=1000", "--metrics.step=15s")
+	p := open(b, exporter.URL("/"))
+	p.awaitParts("#count", "1,00")
+	call(p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: `
+		const afterFrame = (then) => requestAnimationFrame(() => setTimeout(then));
+		window.usable = new Promise((resolve) => new MutationObserver((_, observer) => {
+			if (!document.querySelector('#rows tr')) return;
+			observer.disconnect();
+			afterFrame(() => resolve(performance.now()));
+		}).observe(document, {subtree: true, childList: true}));
+		window.answered = new Promise((resolve) =>
+			addEventListener('input', ({timeStamp}) => afterFrame(() => resolve(performance.now() - timeStamp))));`})
+	var usable, answered float64
+	for b.Loop() {
+		p.do(chromedp.Navigate(exporter.URL("/")))
+		usable += evaluate[float64](p, "usable")
+		p.pressSlash()
+		p.press("7")
+		answered += evaluate[float64](p, "answered")
+	}
+	b.ReportMetric(usable/float64(b.N), "ms-to-rows")
+	b.ReportMetric(answered/float64(b.N), "ms/key")
 }
