@@ -23,9 +23,15 @@ func TestPageOfTheDemo(t *testing.T) {
 	p.awaitParts("#usage .disk li:first-child", "backup.service")
 	p.awaitParts(".trouble.throttled", "transcoder")
 	p.awaitParts(".trouble.stalled", "shop-db-1", "io")
-	p.awaitParts("#incidents", "thumbnailer", "Killed at its own 256 MiB limit", "s ago")
+	p.awaitParts("#incidents", "thumbnailer", "Killed for memory (its own 256 MiB limit)", "s ago")
 	p.awaitTrue(`document.querySelector('#rows .sparkline .line').getBBox().width > 0`)
+	p.await("#notices .notice")
 	p.saveScreenshots("demo")
+	p.click(".trouble.oom [data-open]")
+	p.awaitParts("#details", "Its largest processes before the kill", "convert", "gone", "Earlier runs of thumbnailer", "Its cgroup counted")
+	p.awaitParts("#details .charts", "working set")
+	p.saveScreenshots("demo-details")
+	p.click("#details .close")
 
 	for _, width := range []int64{360, 561, 801, 1081, 1241, 1920} {
 		p.do(chromedp.EmulateViewport(width, 900))

@@ -78,7 +78,7 @@ func TestTheFilterKnowsCgroupsAndOffersItsWords(t *testing.T) {
 	}
 	p.awaitParts("#words", "is:killed 0", "is:full 1", "is:running 5")
 	p.press("f")
-	p.await("#words button", "is:full 1", "is:failed 0")
+	p.await("#words button", "is:full 1", "is:forks 0", "is:failed 0")
 	p.click("#words button")
 	p.await(titles, "cache.service")
 	p.await("#words")

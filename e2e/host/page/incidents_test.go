@@ -35,27 +35,19 @@ func ofUnit(name string) string {
 	return fmt.Sprintf(`"id":"%s.service","appname":%[1]q,"orchestrator":"systemd",`, name)
 }
 
-func TestIncidentsAreToldInPlainWords(t *testing.T) {
+func TestIncidentsAreToldInTheExportersWords(t *testing.T) {
 	const pod = "/kubepods.slice/kubepods-pod0c5a1b9e_7d52_4c0f_9a51_3f6f2a8e4d10.slice"
-	cases := [][2]string{
-		{`"cause":"oom_own_limit","memory_limit_bytes":1048576000`, "Killed at its own 1000 MiB limit"},
-		{`"cause":"oom_parent_limit","memory_limit_bytes":536870912,"memory_limit_cgroup":"` + pod + `"`, "Killed at the 512 MiB limit of its pod"},
-		{`"cause":"oom_parent_limit","memory_limit_cgroup":"/batch.slice"`, "Killed at the memory limit of batch.slice"},
-		{`"cause":"oom_node"`, "Killed when the node ran out of memory"},
-		{`"cause":"oom_daemon"`, "Killed by systemd-oomd, for memory pressure"},
-		{`"kind":"oom_kill","cause":null`, "One of its processes was killed for lack of memory"},
-		{`"cause":"error","exit_code":3`, "Exited with status 3"},
-		{`"cause":"signal","signal":11`, "Ended by SIGSEGV"},
-		{`"cause":"timeout"`, "Ran past its time limit or missed its watchdog"},
-		{`"kind":"unhealthy","cause":null`, "Failed its health check"},
-	}
 	var incidents, want []string
-	for i, c := range cases {
-		incidents, want = append(incidents, ofUnit(fmt.Sprint("job", i))+c[0]), append(want, c[1])
+	for i := range 10 {
+		fields, words := `"cause":"error","summary":"exited with status 3"`, "Exited with status 3"
+		if i < 6 {
+			fields, words = `"cause":"oom_parent_limit","memory_limit_cgroup":"`+pod+`","summary":"was killed for memory"`, "Killed for memory"
+		}
+		incidents, want = append(incidents, ofUnit(fmt.Sprint("job", i))+fields), append(want, words)
 	}
 	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.tell(incidents...)
-	p := open(t, proxy.url)
+	p := open(t, proxy.url, "404")
 	p.await(reasons, want[:5]...)
 	p.await("#incidents .link", "+5 more")
 	p.click("#incidents .link")
@@ -66,10 +58,13 @@ func TestIncidentsAreToldInPlainWords(t *testing.T) {
 	p.press("is:killed job")
 	p.await(titles, "job0.service", "job1.service", "job2.service", "job3.service", "job4.service", "job5.service")
 	p.click(`#rows tr[data-open="job1.service"]`)
-	p.awaitParts("#details", "job1.service gone", want[1], pod, "no step in that time saw this workload")
+	p.awaitParts("#details", "job1.service gone", want[1], pod, "None is kept")
 
 	proxy.tell(`"cause":"oom","count":7`)
 	p.awaitParts("#incidents li", "No name", "before the exporter could learn its name", "7 times since")
+	proxy.tell(`"kind":"node_down","cause":"node_down"`, `"kind":"oom_kill","cgroup":"/user.slice/session-7.scope","troubles":["oom_killed"]`)
+	p.await("#incidents .who", "The node", "session-7.scope")
+	p.await(".trouble.oom p", "A process in no workload")
 }
 
 func TestAnIncidentOpensItsOwnPodAmongNamesakes(t *testing.T) {
@@ -77,16 +72,17 @@ func TestAnIncidentOpensItsOwnPodAmongNamesakes(t *testing.T) {
 	proxy.edit("/state", editEach("workloads", func(i int, w document) {
 		w.set("kind", "container")
 		w.set("orchestrator", "kubernetes")
-		w.set("appname", "db-0")
+		w.set("appname", "db")
+		w.set("pod", "db-0")
 		w.set("entrypoint", "postgres")
 		w.set("namespace", []string{"prod", "staging", "test", "dev"}[i])
 	}))
-	proxy.tell(`"id":"cache.service","appname":"db-0","entrypoint":"postgres","orchestrator":"kubernetes","namespace":"staging",` +
-		`"kind":"oom_kill","cause":"oom_own_limit","memory_limit_bytes":104857600`)
+	proxy.tell(`"id":"cache.service","appname":"db","pod":"db-0","entrypoint":"postgres","orchestrator":"kubernetes","namespace":"staging",` +
+		`"kind":"oom_kill","cause":"oom_own_limit","summary":"lost a process"`)
 	p := open(t, proxy.url)
 	p.click("#incidents .incident")
 	p.await("#details h2", "staging/db-0/postgres")
-	p.awaitParts("#details", "at its own 100 MiB limit", "95 MiB of 100 MiB")
+	p.awaitParts("#details", "Lost a process", "95 MiB of 100 MiB")
 	p.await("#rows tr:has(.incident .bad) .who", "staging/db-0/postgres")
 }
 
@@ -96,11 +92,11 @@ func TestTheKillOfTheOnlyWorkloadIsShown(t *testing.T) {
 	proxy := startProxy(t, n.Serve())
 	p := open(t, proxy.url)
 	p.await(titles, "only.service")
-	proxy.tell(ofUnit("only") + `"cause":"oom_own_limit","memory_limit_bytes":67108864`)
+	proxy.tell(ofUnit("only") + `"cause":"oom_own_limit","summary":"was killed"`)
 	n.StopUnit("only")
 	p.await("#no-match", "The node has no workload now.")
 	p.click("#incidents .incident")
-	p.awaitParts("#details", "Killed at its own 64 MiB limit", "History, up to its last reading", "working set 60 MiB")
+	p.awaitParts("#details", "Killed", "History, up to its last reading", "working set 60 MiB")
 }
 
 func TestNoIncidentsIsSaidOnlyOfTheTimeThatIsKnown(t *testing.T) {

@@ -156,7 +156,7 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 	proxy := startProxy(t, n.Serve("--node.hostname=<b>node</b>"))
 	quoted, err := json.Marshal(hostile)
 	harness.Must(t, err)
-	proxy.tell(fmt.Sprintf(`"id":%s,"cause":"oom_parent_limit","memory_limit_cgroup":%[1]s`, quoted))
+	proxy.tell(fmt.Sprintf(`"id":%s,"cause":"oom_parent_limit","memory_limit_cgroup":%[1]s,"summary":%[1]s`, quoted))
 	p := open(t, proxy.url)
 	p.await("#incidents .who", shown)
 	p.await("h1", "<b>node</b>")
@@ -165,7 +165,7 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 	p.do(chromedp.Reload())
 	p.await("#details h2", shown)
 	p.awaitParts("#details", "</dt> "+shown, "__proto__ x")
-	p.awaitTrue(fmt.Sprintf("Boolean(document.querySelector('.mark title')?.textContent.endsWith(%q))", "limit of "+shown))
+	p.awaitTrue(fmt.Sprintf("Boolean(document.querySelector('.mark title')?.textContent.endsWith(%q))", ": "+shown))
 	if got := evaluate[int](p, `document.querySelectorAll('img, b').length`); got != 1 {
 		t.Errorf("the page has %d img and b elements, want only its icon", got)
 	}

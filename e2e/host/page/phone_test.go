@@ -48,7 +48,7 @@ func TestLongNamesShowWhereTheyDiffer(t *testing.T) {
 	n.AddUnit(start+"x2x4z", 98, 100)
 	n.AddUnit(start+"q9r7k", 97, 100)
 	proxy := startProxy(t, n.Serve())
-	proxy.tell(ofUnit(start+"x2x4z") + `"cause":"error"`)
+	proxy.tell(ofUnit(start+"x2x4z") + `"cause":"error","summary":"exited with an error"`)
 	p := openOnAPhone(t, proxy.url)
 	p.await("#incidents .why", "Exited with an error")
 	p.saveScreenshots("long-names")

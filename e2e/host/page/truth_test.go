@@ -126,25 +126,26 @@ const hostileText = "<img src=x onerror=alert(1)>) \n"
 
 func TestEarlierRunsHaveTheirEvidenceAndTheirMarks(t *testing.T) {
 	ago := func(seconds time.Duration) string { return time.Now().Add(-seconds * time.Second).Format(time.RFC3339) }
+	const killed = "Killed for memory"
+	summaries := map[string]string{"oom_own_limit": "was killed for memory", "stopped": "was stopped"}
 	run := func(id, entrypoint, cause string, ended time.Duration) string {
 		return fmt.Sprintf(`{"id":%q,"appname":"api","entrypoint":%q,"orchestrator":"systemd","namespace":"","started":%q,"ended":%q,"cause":%q,
-			"memory_limit_bytes":1073741824,"memory_peak_bytes":1073741824,"evidence":["Its cgroup counted 1 OOM kill.",%q]}`,
-			id, entrypoint, ago(ended+9), ago(ended), cause, hostileText)
+			"summary":%q,"memory_limit_bytes":1073741824,"memory_peak_bytes":1073741824,"evidence":["Its cgroup counted 1 OOM kill.",%q]}`,
+			id, entrypoint, ago(ended+9), ago(ended), cause, summaries[cause], hostileText)
 	}
 	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.serve("/runs", fmt.Sprintf(`{"runs":[%s,%s,%s,%s,%s]}`,
 		run("api.service", "", "oom_own_limit", 10), run("api@2.service", "2", "error", 15), run("api.service", "", "oom_own_limit", 20),
 		run("api.service", "", "stopped", 30), run("api.service", "", "oom_own_limit", 40)))
 	p := open(t, proxy.url+"?open=api.service")
-	const killed = "Killed at its own 1 GiB limit"
-	p.await(".runs strong", killed, killed, "Stopped on request")
+	p.await(".runs strong", killed, killed, "Stopped")
 	p.awaitParts(".runs li:first-child", "ran 9 s · peak 1 GiB of 1 GiB", `Its cgroup counted 1 OOM kill. <img src=x onerror=alert(1)>) \u000a`)
 	p.awaitTrue(`document.querySelectorAll('` + memoryChart + ` .mark').length === 3`)
 
 	// What the reader has unfolded stays so.
 	p.click("#details summary")
 	proxy.awaitPolls(t, 2)
-	p.await(".runs strong", killed, killed, "Stopped on request", killed)
+	p.await(".runs strong", killed, killed, "Stopped", killed)
 }
 
 func TestProcessesOfAWorkloadAndOfTheRest(t *testing.T) {
@@ -163,4 +164,45 @@ func TestProcessesOfAWorkloadAndOfTheRest(t *testing.T) {
 	p.awaitParts("#details", `<img src=x onerror=alert(1)>) \u000a`)
 	proxy.serve("/processes", `{"count":null,"processes":[],"reason":"procfs hides them","cure":"Join the group"}`)
 	p.awaitParts("#details .notice", "Not known: procfs hides them.", "Join the group.")
+}
+
+func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
+	n := fourUnits(t)
+	events := func(kills int) {
+		for _, name := range []string{"memory.events", "memory.events.local"} {
+			n.Write(harness.CgroupDir+"system.slice/cache.service/"+name, fmt.Sprintf("low 0\nhigh 0\nmax 0\noom %d\noom_kill %[1]d\n", kills))
+		}
+	}
+	events(0)
+	n.Write("proc/sys/kernel/random/boot_id", "0c5a1b9e-7d52-4c0f-9a51-3f6f2a8e4d10\n")
+	stateFile := "--state.file=" + n.Path("state")
+	exporter := n.Serve(stateFile)
+	p := open(t, exporter.URL("/?open=cache.service"), "net::ERR_")
+	p.await(memoryReadout, "working set 95 MiB")
+	events(1)
+	p.awaitParts("#details .story", "OOM killer")
+	harness.Must(t, exporter.Stop())
+
+	n.AddUnit("cache", 10, 100)
+	exporter = n.Serve(stateFile)
+	p.do(chromedp.Navigate(exporter.URL("/?open=cache.service")))
+	p.await(memoryReadout, "working set 10 MiB")
+	p.click("#details .story [data-minutes]")
+	p.await(memoryReadout, "working set 95 MiB")
+	p.click("#details section [data-minutes]")
+	p.await(memoryReadout, "working set 10 MiB")
+	harness.Must(t, exporter.Stop())
+
+	n.StopUnit("cache")
+	p.do(chromedp.Navigate(n.Serve(stateFile).URL("/?open=cache.service")))
+	p.await(memoryReadout, "working set 95 MiB")
+}
+
+func TestTheNodeListsItsJobs(t *testing.T) {
+	p := open(t, startDemo(t).URL("/"))
+	p.awaitParts("#census button", "jobs", "failed")
+	p.click("#census button")
+	p.awaitParts("#details", "Job Last result When Took Peak memory Next run", "completed", "skipped")
+	p.await("#details section:nth-child(2) tr:nth-child(2) .bad", "failed")
+	p.saveScreenshots("jobs")
 }

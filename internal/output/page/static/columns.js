@@ -2,7 +2,7 @@
 
 import {ago} from './clock.js';
 import {html} from './dom.js';
-import {UNKNOWN, byteRate, bytes, capital, percent} from './format.js';
+import {UNKNOWN, byteRate, bytes, percent} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
 import {toneOfIncident} from './incidents.js';
 import {lastExit, spaceOf} from './model.js';
@@ -56,7 +56,7 @@ export function ending(row) {
   const exit = lastExit(row);
   if (row.unlisted && !exit) return [state === 'gone' ? 'No longer on the node' : 'Not running, and its runtime cannot be asked'];
   const time = ended ?? exit?.time;
-  return [capital(why(exit ?? {cause: workload.cause})), time != null && [', ', ago(time)]];
+  return [why(exit ?? workload), time != null && [', ', ago(time)]];
 }
 
 // What a row says of its workload's condition, for the filter.

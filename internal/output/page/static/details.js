@@ -3,7 +3,7 @@
 import {age, ago, clockTime} from './clock.js';
 import {ending} from './columns.js';
 import {html} from './dom.js';
-import {byteRate, bytes, bytesOf, capital, coreLimit, cores, count, duration, percent, roughCount} from './format.js';
+import {byteRate, bytes, bytesOf, coreLimit, cores, count, duration, percent, roughCount} from './format.js';
 import {cpuGauge, memoryGauge} from './gauges.js';
 import {howOften, toneOfIncident} from './incidents.js';
 import {appKey, fullness, lastExit} from './model.js';
@@ -12,21 +12,21 @@ import {gapNotice} from './notices.js';
 import {pastSection} from './past.js';
 import {lastLookTable, processSection} from './processes.js';
 import {runsOf, runsSection} from './runs.js';
-import {facts, names, section, table} from './sections.js';
+import {facts, link, names, section, table} from './sections.js';
 import {spaceSection} from './space.js';
 import {FIRST_READING, ownerOf, why} from './words.js';
 
-// replies are those of /history, /runs and /processes, as far as they have come.
-export function workloadDetails(row, picture, replies, cursor) {
+// replies are those of /history, /runs and /processes, as far as they have come. reading is for pastSection.
+export function workloadDetails(row, picture, replies, reading) {
   const {workload} = row;
   const labels = Object.entries(workload.labels ?? {});
   const started = row.live ? workload.values.workload_start_time_seconds : null;
   const parts = [
     html('div', {class: 'story'},
       !row.live && !lastExit(row) && html('p', {class: 'notice'}, ending(row), '.'),
-      row.incidents.map(incidentNotice)),
+      row.incidents.map((incident) => incidentNotice(incident, replies.history))),
     row.live && html('div', {class: 'pair'}, cpuSection(row, picture), memorySection(row, picture)),
-    pastSection(replies.history, row, runsOf(row, replies.runs), picture.state, cursor),
+    pastSection(replies.history, row, runsOf(row, replies.runs), picture.state, reading),
     row.live && processSection(replies.processes),
     runsSection(row, replies.runs),
     row.live && workload.gaps.length > 0 && section('What is missing', workload.gaps.map(gapNotice)),
@@ -37,7 +37,7 @@ export function workloadDetails(row, picture, replies, cursor) {
       ['Kind', workload.kind ? `${workload.kind} (${workload.orchestrator})` : workload.orchestrator],
       ['Running for', started != null && age(started)],
       ['Restarts', workload.values?.workload_restarts_total != null && count(workload.values.workload_restarts_total)],
-      ['Health', row.live && workload.health], ['Image', workload.image], ['Namespace', workload.namespace],
+      ['Health', row.live && workload.health], ['Image', workload.image], ['Namespace', workload.namespace], ['Pod', workload.pod],
       ['Id', workload.id], ['Cgroup', workload.cgroup])),
     labels.length > 0 && section('Labels', names(...labels.map(([key, value]) => [key, value || '""']))),
   ];
@@ -45,13 +45,15 @@ export function workloadDetails(row, picture, replies, cursor) {
   return parts.map((part) => html('div', {}, part));
 }
 
-function incidentNotice(incident) {
+function incidentNotice(incident, history) {
+  const isBeforeCharts = incident.time < history?.body?.times[0];
   const known = (value, format) => value != null && format(value);
   const often = howOften(incident);
   return html('div', {class: `notice ${toneOfIncident(incident) ?? ''}`},
-    html('p', {}, html('strong', {}, capital(why(incident)))),
+    html('p', {}, html('strong', {}, why(incident))),
     facts(
       ['When', [clockTime(incident.time, true), ', ', ago(incident.time)]],
+      ['Charts', isBeforeCharts && link({'data-minutes': incident.stamp}, 'Its last minutes')],
       ['How often', often],
       ['Ran for', known(incident.ran_seconds, duration)],
       ['Peak memory', known(incident.memory_peak_bytes, bytes)],

@@ -24,6 +24,7 @@ export class Dialog {
     this.#element.addEventListener('click', ({target, detail: clicks}) => {
       // The content fills the dialog, so only a click on the backdrop has the dialog as its target.
       if (clicks < 2 && (target === this.#element || target.closest('.close'))) onClose();
+      else if (target.matches('[data-minutes]')) this.#travel(target.dataset.minutes);
     });
     followReader(this.#element, () => ({times: this.#subject?.replies.history?.body?.times, cursor: this.#cursor}), (time) => {
       this.#cursor = time;
@@ -58,10 +59,19 @@ export class Dialog {
     const {key: id, picture} = subject;
     const row = subject.row ? picture.refresh(subject.row) : picture.byId.get(id);
     subject.row = row;
-    if (picture.lacksHistory(id)) subject.replies.history = subject.replies.history?.body ? subject.replies.history : {missing: true};
-    else if (picture.state.history_seconds) this.#refresh('history', {id});
+    const {history} = subject.replies;
+    const isFinal = (subject.incident || !row?.live) && (history?.missing || history?.body?.workload.running === false);
+    if (picture.state.history_seconds && !isFinal) this.#refresh('history', {id, ...(subject.incident && {incident: subject.incident})});
     if (picture.state.collectors.includes('lifecycle')) this.#refresh('runs', row?.workload.appname ? {appname: row.workload.appname} : {id});
     if (row?.live) this.#refresh('processes', {id});
+  }
+
+  // Turns the charts to the minutes before the incident at some time, or without one back to the latest.
+  #travel(incident) {
+    const {replies: {history, ...replies}} = this.#subject;
+    // A new subject, so that a reply that is under way is dropped.
+    this.#subject = {...this.#subject, incident, replies, requests: {}};
+    this.show(this.#subject, this.#subject.picture, this.#subject.stale);
   }
 
   // Asks once for each picture, and not while the last request is under way.
@@ -101,7 +111,7 @@ export class Dialog {
     }
     // An incident has only some of the names.
     if (row.unlisted) row = {...row, workload: {...row.workload, ...remembered}};
-    return {title: row.title, marks: badges(row), content: workloadDetails(row, picture, replies, this.#cursor)};
+    return {title: row.title, marks: badges(row), content: workloadDetails(row, picture, replies, {cursor: this.#cursor, incident: this.#subject.incident})};
   }
 }
 

@@ -2,7 +2,7 @@
 
 // The collectors whose values the page shows. Leaving the others out saves over a quarter of the reply.
 export const USUAL_COLLECTORS = ['info', 'cpu', 'memory', 'pressure', 'pids', 'network', 'io', 'lifecycle', 'state', 'groups', 'rest'];
-const COLLECTORS = [...USUAL_COLLECTORS, 'disk'];
+const COLLECTORS = [...USUAL_COLLECTORS, 'disk', 'timers'];
 
 const TIMEOUT_SECONDS = 10;
 const RETRY_SECONDS = 2;
@@ -80,7 +80,8 @@ export class Feed {
     else this.#handlers.onFailure(failure);
   }
 
-  // Gives {body} for a document that has the field, or else {failure, cure}. If a token would help, it adds {refusal}.
+  // Gives {body} for a document that has the field, or else {failure, cure}. If a token would help, it adds {refusal},
+  // and if the exporter has no such thing, {missing}.
   async #get(route, field) {
     let reply;
     try {
@@ -100,7 +101,7 @@ export class Feed {
     if (reply.status === 401 || reply.type === 'opaqueredirect') {
       return {failure: 'Your sign-in is no longer accepted', cure: 'Sign in again, in another tab or by reloading this one.'};
     }
-    return {failure};
+    return {failure, missing: fromExporter && reply.status === 404};
   }
 }
 

@@ -3,7 +3,7 @@
 import {SteadyList, heldNote} from './aim.js';
 import {ago, clockTime, now} from './clock.js';
 import {byId, html, patch} from './dom.js';
-import {capital, count} from './format.js';
+import {count} from './format.js';
 import {appTitle, nameOf} from './names.js';
 import {NAMELESS, why} from './words.js';
 
@@ -42,7 +42,7 @@ function line(incident) {
   const {row} = incident;
   const name = incident.kind === 'node_down' ? 'The node' : appTitle(incident) || incident.cgroup?.split('/').at(-1);
   const often = howOften(incident);
-  const reason = capital(why(incident)) + (row || name ? '' : `. ${NAMELESS}`);
+  const reason = why(incident) + (row || name ? '' : `. ${NAMELESS}`);
   return html('li', {class: toneOfIncident(incident)},
     html(row ? 'button' : 'div', {class: 'incident', 'data-open': row?.id},
       html('time', {}, clockTime(incident.time, true)),

@@ -2,9 +2,9 @@
 
 import {ago, clockTime, parseTime} from './clock.js';
 import {html} from './dom.js';
-import {UNKNOWN, bytes, capital, count, duration, plural} from './format.js';
+import {UNKNOWN, bytes, count, duration, plural} from './format.js';
 import {link, section, table} from './sections.js';
-import {why} from './words.js';
+import {label} from './words.js';
 
 const hasFailed = ({result}) => result === 'failed';
 
@@ -24,7 +24,7 @@ function line(job) {
   const ran = job.result === 'completed' || hasFailed(job);
   const [when, next] = [parseTime((ran && job.last_end) || job.last_trigger), parseTime(job.next_trigger)];
   return [
-    [job.last_end ? link({'data-open': job.id}, job.id) : job.id, hasFailed(job) && job.cause && html('div', {class: 'muted'}, capital(why(job)))],
+    [job.last_end ? link({'data-open': job.id}, job.id) : job.id, hasFailed(job) && job.cause && html('div', {class: 'muted'}, label(job))],
     html('span', {class: hasFailed(job) ? 'bad' : null}, job.result ?? UNKNOWN),
     when == null ? UNKNOWN : ago(when),
     // A run that was skipped, or goes on, has no figures: those are of an earlier one.

@@ -30,7 +30,6 @@ export function toPicture(state, log, sparklines) {
     incident.row.incidents.push(incident);
     if (incident.row.unlisted) incident.row.troubles.push(...incident.troubles);
   }
-  const withHistory = new Set(sparklines?.workloads.map(({id}) => id));
   for (const line of sparklines?.workloads ?? []) {
     if (byId.has(line.id)) byId.get(line.id).sparkline = {...line, top: sparklines.height};
   }
@@ -43,7 +42,6 @@ export function toPicture(state, log, sparklines) {
     empty: rows.length === 0 && incidents.length === 0,
     running: rows.filter((row) => row.live),
     incidentsSince: parseTime(log?.since),
-    lacksHistory: (id) => Boolean(sparklines) && !withHistory.has(id) && !byId.get(id)?.live,
     // The row as it is now, for one of an earlier picture.
     refresh: (row) => byId.get(row.id) ?? {...toGoneRow(row.workload, state), title: row.title, cutAt: row.cutAt},
   };
@@ -53,7 +51,8 @@ const toRow = (workload, state) =>
   ({id: workload.id, workload, state, title: titleOf(workload), troubles: workload.troubles ?? [], incidents: []});
 
 // An incident's kind is its own, and not its workload's.
-const namesOf = ({id, appname, entrypoint, orchestrator, namespace, name, image}) => ({id, appname, entrypoint, orchestrator, namespace, name, image});
+const namesOf = ({id, appname, entrypoint, orchestrator, namespace, pod, name, image}) =>
+  ({id, appname, entrypoint, orchestrator, namespace, pod, name, image});
 
 export const downSources = ({sources}) => sources.filter(({state}) => state === 'down');
 
@@ -67,8 +66,8 @@ const toInactiveRow = (workload) => ({...toRow(workload, workload.state), ended:
 
 function toIncident(incident, row) {
   const firstTime = parseTime(incident.first_time);
-  const id = JSON.stringify([appKey(incident), incident.id, incident.kind, incident.cause, firstTime]);
-  return {troubles: [], ...incident, id, row, firstTime, time: parseTime(incident.time)};
+  const id = JSON.stringify([appKey(incident), incident.id, incident.cgroup, incident.kind, incident.cause, firstTime]);
+  return {troubles: [], ...incident, id, row, firstTime, stamp: incident.time, time: parseTime(incident.time)};
 }
 
 function toRunningRow(workload, groups) {

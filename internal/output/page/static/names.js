@@ -9,8 +9,9 @@ const CONTEXT = 4;
 
 export const appTitle = (app) => [app.appname, app.entrypoint].filter(Boolean).join('/');
 
-// A unit's id is its name. A name that lacks the app's, such as that of a container in a pod, says too little.
+// A unit's id is its name. A name that lacks the app's says too little.
 export function titleOf(workload) {
+  if (workload.pod) return [workload.pod, workload.entrypoint].filter(Boolean).join('/');
   const name = workload.name || (workload.kind === 'process' || workload.orchestrator === 'systemd' ? workload.id : '');
   return name && name.includes(workload.appname ?? '') ? name : appTitle(workload) || workload.id;
 }

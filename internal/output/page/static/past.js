@@ -3,9 +3,9 @@
 import {UNITS, chart} from './chart.js';
 import {clockTime, parseTime} from './clock.js';
 import {html} from './dom.js';
-import {capital, duration} from './format.js';
+import {duration} from './format.js';
 import {failureNotice} from './notices.js';
-import {section} from './sections.js';
+import {link, section} from './sections.js';
 import {isFailure, why} from './words.js';
 
 // An incident is marked if it came within so many steps of the last point, which may be the step before it.
@@ -23,13 +23,14 @@ const CHARTS = [
 ];
 
 // reply is that of /history: {body}, {failure} with any earlier body, {missing} or, while it is on its way, null.
-export function pastSection(reply, row, runs, state, cursor) {
-  const note = (text) => section('History', html('p', {class: 'muted'}, text));
-  const kept = duration(state.history_seconds);
+// incident is the time of the one whose last minutes were asked for, if any.
+export function pastSection(reply, row, runs, state, {cursor, incident}) {
+  const back = incident && html('p', {}, link({'data-minutes': ''}, 'Back to the latest'));
+  const note = (text) => section('History', back, html('p', {class: 'muted'}, text));
   if (!state.history_seconds) return note('The exporter keeps none, since --web.history is 0.');
   if (!reply) return note('Loading…');
-  if (reply.missing) return note(`There is none. The exporter keeps ${kept} of it in memory, and no step in that time saw this workload run.`);
-  if (!reply.body) return section('History', failureNotice(reply));
+  if (reply.missing) return note(`None is kept. The exporter keeps the last ${duration(state.history_seconds)}, and the minutes before an incident that it saw.`);
+  if (!reply.body) return section('History', back, failureNotice(reply));
 
   const past = reply.body;
   const {times, workload} = past;
@@ -42,8 +43,9 @@ export function pastSection(reply, row, runs, state, cursor) {
       series: Object.entries(series).map(([name, label]) => ({label, values: past[name]})).filter(({values}) => values.some((value) => value != null)),
     }))
     .filter(({series}) => series.length > 0);
-  return section(workload.running ? 'History' : 'History, up to its last reading',
-    failureNotice(reply),
+  const heading = incident ? `History, before ${clockTime(parseTime(incident), true)}` : `History${workload.running ? '' : ', up to its last reading'}`;
+  return section(heading,
+    html('div', {}, back, failureNotice(reply)),
     charts.length > 0
       ? html('div', {class: reply.failure ? 'charts outdated' : 'charts'}, charts.map(chart))
       : html('p', {class: 'muted'}, 'No value was known at any step.'));
@@ -55,6 +57,6 @@ function marksOf(row, runs) {
     ...runs.filter((run) => run.id === row.id && run.ended && isFailure(run)).map((run) => [parseTime(run.ended), run]),
     ...row.incidents.flatMap((incident) => [[incident.firstTime, incident], [incident.time, incident]]),
   ];
-  const distinct = new Map(events.map(([time, event]) => [`${clockTime(time, true)} ${event.cause}`, {time, label: `${clockTime(time, true)}: ${capital(why(event))}`}]));
+  const distinct = new Map(events.map(([time, event]) => [`${clockTime(time, true)} ${event.cause}`, {time, label: `${clockTime(time, true)}: ${why(event)}`}]));
   return [...distinct.values()];
 }

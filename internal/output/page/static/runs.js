@@ -2,7 +2,7 @@
 
 import {clockTime, parseTime} from './clock.js';
 import {html} from './dom.js';
-import {UNKNOWN, bytes, bytesOf, capital, count, duration} from './format.js';
+import {UNKNOWN, bytes, bytesOf, count, duration} from './format.js';
 import {appKey} from './model.js';
 import {appTitle, titleOf} from './names.js';
 import {failureNotice} from './notices.js';
@@ -34,6 +34,6 @@ function line(run) {
   return html('li', {class: isFailure(run) ? 'bad' : null},
     html('time', {}, ended == null ? UNKNOWN : clockTime(ended, true)),
     html('div', {},
-      html('p', {}, html('strong', {}, capital(why(run))), ' ', html('span', {class: 'muted'}, figures.filter(Boolean).join(' · '))),
+      html('p', {}, html('strong', {}, why(run)), ' ', html('span', {class: 'muted'}, figures.filter(Boolean).join(' · '))),
       html('p', {class: 'evidence muted'}, run.evidence?.join(' '))));
 }

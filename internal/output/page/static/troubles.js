@@ -74,7 +74,7 @@ function line(name, picture) {
     html('h3', {}, label),
     worst
       ? html('p', {}, opener(worst), html('span', {}, toneOf(worst, name) ? describe(worst) : 'no longer'))
-      : html('p', {class: 'muted'}, nameless ? 'A process with no name' : verdict(name, picture)),
+      : html('p', {class: 'muted'}, nameless ? 'A process in no workload' : verdict(name, picture)),
     others > 0 && html('button', {class: 'link', 'data-filter': `is:${word}`}, `+${count(others)}`, html('span', {}, ' more')));
 }
 
