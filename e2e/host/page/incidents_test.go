@@ -20,7 +20,7 @@ func (p *proxy) tell(incidents ...string) {
 			list[i] = document{}
 			list[i].set("time", now.Add(-time.Duration(i)*time.Minute))
 			list[i].set("first_time", now.Add(-time.Duration(i+5)*time.Minute))
-			const usual = `"count":1,"kind":"exit","id":"","appname":"","entrypoint":"","orchestrator":"","namespace":"",`
+			const usual = `"count":1,"troubles":[],"kind":"exit","id":"","appname":"","entrypoint":"","orchestrator":"","namespace":"",`
 			if err := json.Unmarshal([]byte("{"+usual+fields+"}"), &list[i]); err != nil {
 				return err
 			}

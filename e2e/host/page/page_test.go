@@ -172,11 +172,12 @@ func TestPageShowsOutsideTextAsText(t *testing.T) {
 }
 
 func TestPageSaysWhyItIsEmpty(t *testing.T) {
+	empty := harness.NewNode(t).Serve()
 	p := open(t, harness.NewV1Node(t).Serve().URL("/"))
 	p.awaitParts("#notices", "No workloads", "cgroup v2", "systemd.unified_cgroup_hierarchy=1")
 	p.await("#picture")
 
-	p.do(chromedp.Navigate(harness.NewNode(t).Serve().URL("/")))
+	p.do(chromedp.Navigate(empty.URL("/")))
 	p.awaitParts("#notices", "No workloads", "mount the host’s /sys/fs/cgroup", "workload_exporter check")
 }
 

@@ -2,10 +2,10 @@
 package trouble
 
 import (
-	"strings"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A Trouble is one thing that is wrong with a workload. /state promises these names for good.
@@ -50,12 +50,20 @@ func NewJudge(snapshot *workload.Snapshot) Judge {
 	judge := Judge{now: snapshot.Time, groups: snapshot.Groups, killed: map[string]bool{}}
 	for i := range snapshot.Incidents {
 		incident := &snapshot.Incidents[i]
-		isKill := incident.Kind == workload.OOMKillIncident || strings.HasPrefix(string(incident.Cause), string(workload.OOMCause))
-		if isKill && snapshot.Time.Sub(incident.Time) < recent {
+		if judge.isRecentKill(incident) {
 			judge.killed[incident.ID] = true
 		}
 	}
 	return judge
+}
+
+func (j Judge) isRecentKill(incident *runs.Incident) bool {
+	return (incident.Kind == runs.OOMKillIncident || incident.Cause.IsOOM()) && j.now.Sub(incident.Time) < recent
+}
+
+// Incident returns the troubles that an incident still stands for, which outlast a workload that is gone. The list is never nil.
+func (j Judge) Incident(incident *runs.Incident) []Trouble {
+	return those(rule{OOMKilled, j.isRecentKill(incident)})
 }
 
 // Running returns the troubles of a workload that runs. The list is never nil.

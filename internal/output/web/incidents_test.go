@@ -28,12 +28,12 @@ func TestIncidents(t *testing.T) {
 		"id": "a\uFFFDff", "appname": "db-0", "entrypoint": "db", "orchestrator": "kubernetes", "namespace": "prod", "name": "<db>", "image": "db:1",
 		"exit_code": 137.0, "signal": 9.0, "ran_seconds": 1.5, "cpu_seconds": 1.0,
 		"memory_peak_bytes": 63.0, "memory_limit_bytes": 64.0, "memory_limit_cgroup": "/pod", "cgroup": nil,
-		"summary": "was killed for memory (the 64 B limit of pod)", "pod": "", "processes": nil, "processes_time": nil,
+		"summary": "was killed for memory (the 64 B limit of pod)", "troubles": []any{"oom_killed"}, "pod": "", "processes": nil, "processes_time": nil,
 	}, {
 		"time": "2027-01-15T08:00:00.000Z", "first_time": "2027-01-15T08:00:00.000Z", "count": 1.0, "kind": "unhealthy", "cause": nil,
 		"id": "b", "appname": "", "entrypoint": "", "orchestrator": "", "namespace": "", "name": nil, "image": nil,
 		"exit_code": nil, "signal": nil, "ran_seconds": nil, "cpu_seconds": nil,
 		"memory_peak_bytes": nil, "memory_limit_bytes": nil, "memory_limit_cgroup": nil, "cgroup": "/user.slice",
-		"summary": "failed its health check", "pod": "", "processes": nil, "processes_time": nil,
+		"summary": "failed its health check", "troubles": []any{}, "pod": "", "processes": nil, "processes_time": nil,
 	}})
 }

@@ -67,7 +67,7 @@ const toInactiveRow = (workload) => ({...toRow(workload, workload.state), ended:
 function toIncident(incident, row) {
   const firstTime = parseTime(incident.first_time);
   const id = JSON.stringify([appKey(incident), incident.id, incident.cgroup, incident.kind, incident.cause, firstTime]);
-  return {troubles: [], ...incident, id, row, firstTime, stamp: incident.time, time: parseTime(incident.time)};
+  return {...incident, id, row, firstTime, stamp: incident.time, time: parseTime(incident.time)};
 }
 
 function toRunningRow(workload, groups) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/output/postmortem"
 	"github.com/workloadexporter/workload_exporter/internal/output/processes"
+	"github.com/workloadexporter/workload_exporter/internal/output/trouble"
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
@@ -25,6 +26,7 @@ type incident struct {
 	Kind      workload.IncidentKind `json:"kind"`
 	Cause     *string               `json:"cause"`
 	Summary   string                `json:"summary"`
+	Troubles  []trouble.Trouble     `json:"troubles"`
 
 	ID string `json:"id"`
 	stateApp
@@ -55,7 +57,7 @@ type largeProcess struct {
 
 // Incidents writes the document of /incidents, one incident at a time.
 func Incidents(w *bufio.Writer, snapshot *workload.Snapshot, postmortems *postmortem.Store) error {
-	d := newDocumentWriter(w)
+	d, judge := newDocumentWriter(w), trouble.NewJudge(snapshot)
 	d.open(incidentsHead{snapshot.Time.UTC().Format(timeLayout), timeOrNull(snapshot.IncidentsSince)})
 	d.text(`"incidents":[` + "\n")
 	for i := 0; i < len(snapshot.Incidents) && d.err == nil; i++ {
@@ -63,19 +65,20 @@ func Incidents(w *bufio.Writer, snapshot *workload.Snapshot, postmortems *postmo
 			d.text(",")
 		}
 		one := &snapshot.Incidents[i]
-		d.value(describeIncident(one, postmortems.Of(one).Processes))
+		d.value(describeIncident(one, postmortems.Of(one).Processes, judge))
 	}
 	d.text("]}\n")
 	return d.err
 }
 
-func describeIncident(i *workload.Incident, look *processes.Look) incident {
+func describeIncident(i *workload.Incident, look *processes.Look, judge trouble.Judge) incident {
 	described := incident{
 		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
 		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
 		Cgroup: textOrNull(i.Cgroup), ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
 		MemoryLimitBytes: orNull(&i.MemoryLimit), MemoryLimitCgroup: textOrNull(i.MemoryLimitCgroup),
 		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime), Summary: text.Valid(i.Summary()), Pod: text.Valid(i.Pod),
+		Troubles: judge.Incident(i),
 	}
 	if look != nil {
 		described.ProcessesTime = timeOrNull(look.Time)
