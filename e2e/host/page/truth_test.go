@@ -175,8 +175,8 @@ func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
 	}
 	events(0)
 	n.Write("proc/sys/kernel/random/boot_id", "0c5a1b9e-7d52-4c0f-9a51-3f6f2a8e4d10\n")
-	stateFile := "--state.file=" + n.Path("state")
-	exporter := n.Serve(stateFile)
+	flags := []string{"--state.file=" + n.Path("state"), "--web.history=2m"}
+	exporter := n.Serve(flags...)
 	p := open(t, exporter.URL("/?open=cache.service"), "net::ERR_")
 	p.await(memoryReadout, "working set 95 MiB")
 	events(1)
@@ -184,7 +184,7 @@ func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
 	harness.Must(t, exporter.Stop())
 
 	n.AddUnit("cache", 10, 100)
-	exporter = n.Serve(stateFile)
+	exporter = n.Serve(flags...)
 	p.do(chromedp.Navigate(exporter.URL("/?open=cache.service")))
 	p.await(memoryReadout, "working set 10 MiB")
 	p.click("#details .story [data-minutes]")
@@ -194,7 +194,7 @@ func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
 	harness.Must(t, exporter.Stop())
 
 	n.StopUnit("cache")
-	p.do(chromedp.Navigate(n.Serve(stateFile).URL("/?open=cache.service")))
+	p.do(chromedp.Navigate(n.Serve(flags...).URL("/?open=cache.service")))
 	p.await(memoryReadout, "working set 95 MiB")
 }
 
