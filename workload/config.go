@@ -45,6 +45,9 @@ const (
 
 // Config is what a Sampler needs.
 type Config struct {
+	// FilesWritten is for a simulated node, whose files stand still: a reading then has this time, and not its own.
+	FilesWritten func() time.Time
+
 	Paths    procfs.Paths
 	Source   Source
 	Hostname string

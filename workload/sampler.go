@@ -82,6 +82,7 @@ func NewSampler(config Config) (*Sampler, error) {
 	}
 	config.HistogramBounds = slices.Compact(slices.Clone(config.HistogramBounds))
 	reader := &read.Reader{FS: procfs.New(config.Paths, heldFileAllowance(config)), Clock: clock.System(), On: on, Interval: config.Step}
+	reader.Clock.Written = config.FilesWritten
 	s := &Sampler{
 		config:    config,
 		scrapes:   make(chan scrape, maxScrapers),

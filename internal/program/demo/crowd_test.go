@@ -1,7 +1,9 @@
 package demo
 
 import (
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/go-kit/log"
@@ -36,4 +38,43 @@ func TestALargeDemoFitsItsNodeAndHasAPod(t *testing.T) {
 		}
 	}
 	t.Errorf("the pod is not among the groups %+v", snapshot.Groups)
+}
+
+// A slowSource lets a varying time pass between writing the files and their being read, as on a busy machine.
+type slowSource struct {
+	*Node
+	delay time.Duration
+}
+
+func (s *slowSource) Discover() workload.Discovery {
+	found := s.Node.Discover()
+	s.delay = (s.delay + 700*time.Millisecond) % time.Second
+	time.Sleep(s.delay)
+	return found
+}
+
+func TestNoQuotaIsPassedWhenReadingsComeLate(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	synctest.Test(t, func(t *testing.T) {
+		node, err := New(0, log.NewNopLogger())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer node.Close()
+		sampler, err := workload.NewSampler(workload.Config{Paths: node.Paths(), Source: &slowSource{Node: node}, FilesWritten: node.Written,
+			Step: time.Second, Signals: []workload.Signal{workload.GroupsSignal}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer sampler.Close()
+		sampler.Step()
+		for range 4 {
+			time.Sleep(time.Second)
+			groups := sampler.Step().Groups
+			queue := groups[slices.IndexFunc(groups, func(g workload.Group) bool { return g.Cgroup == queueSlice })]
+			if cores := queue.Cores.Value; cores < 0.29 || cores > queue.QuotaCores.Value {
+				t.Errorf("the slice uses %g of its %g cores", cores, queue.QuotaCores.Value)
+			}
+		}
+	})
 }

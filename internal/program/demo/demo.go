@@ -74,6 +74,13 @@ func (n *Node) Discover() workload.Discovery {
 	return found
 }
 
+// Written returns the time of which the node's files tell.
+func (n *Node) Written() time.Time {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.machine.began.Add(duration(n.machine.now))
+}
+
 // Close removes the node's files. Stop the sampler first.
 func (n *Node) Close() {
 	n.mu.Lock()

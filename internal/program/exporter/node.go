@@ -43,6 +43,7 @@ func OpenNode(ctx context.Context, c *config.Config, onStep func(*workload.Snaps
 		}
 		// The demo's files move only at a step, so there is nothing to read in between.
 		sampling.Paths, sampling.Source, sampling.WatermarkInterval = simulated.Paths(), simulated.Source(), 0
+		sampling.FilesWritten = simulated.Written
 		node.closeSource, node.processes.Refresh = simulated.Close, simulated.RefreshProcesses
 	} else {
 		finding := c.Source

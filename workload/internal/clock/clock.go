@@ -14,6 +14,8 @@ import (
 type Clock struct {
 	Uptime func() time.Duration
 	Wall   func() time.Time
+	// Written, if set, says when the files of a simulated node were written. They stand still after that.
+	Written func() time.Time
 }
 
 // An Instant is one moment in both times.
@@ -48,6 +50,12 @@ func (c *Clock) Now() Instant {
 // Timed calls read and says when that was. If the process is stopped or starved in the middle, nobody knows
 // when the counters had their values, so it reads again. The time is unknown if that keeps happening.
 func (c *Clock) Timed(interval time.Duration, read func()) procfs.Maybe[time.Duration] {
+	if c.Written != nil {
+		read()
+		written := c.Written()
+		now := c.Now()
+		return procfs.Some(now.Uptime - now.Wall.Sub(written))
+	}
 	const tries, sharesOfInterval = 3, 50
 	for range tries {
 		before := c.Uptime()
