@@ -22,9 +22,11 @@ export function showIncidents({incidents, incidentsSince, state}, {all, failure}
   const current = new Map(incidents.map((incident) => [incident.id, incident]));
   const shown = list.arrange(incidents, (incident) => current.get(incident.id) ?? incident, all ? Infinity : FEW);
   const since = incidentsSince != null && `since ${clockTime(incidentsSince)}`;
+  // Older ones come from the runtimes' own records, which have only some.
+  const scope = incidents.at(-1)?.time < incidentsSince ? `complete ${since}` : since;
   patch(byId('incidents'),
     html('h2', {}, 'Incidents',
-      shown.length > 0 && html('span', {class: 'since', title: failure}, failure ? 'not up to date' : since),
+      shown.length > 0 && html('span', {class: 'since', title: failure}, failure ? 'not up to date' : scope),
       heldNote(list),
       incidents.length > FEW &&
         html('button', {class: 'link', 'data-incidents': all ? 'few' : 'all'}, all ? 'Show fewer' : `+${count(incidents.length - FEW)} more`)),
