@@ -31,7 +31,6 @@ type Discovery struct {
 	Withdrawn []Withdrawal
 	// Inactive are the workloads that the runtimes list as not running, in any order. A runtime that is down lists none.
 	Inactive []*Inactive
-	Events   []Event
 	// Timers are in the order of their names, and nil while nobody can tell.
 	Timers []Timer
 	// Reports and Heard are the runtimes' facts since the last call.

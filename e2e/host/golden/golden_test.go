@@ -76,7 +76,7 @@ func (n node) step(saved []byte) (r run) {
 			"--metrics.transfers=" + statsdAddress, "--otlp.endpoint=" + otlpURL, "--otlp.workloads",
 		})...)
 		for _, source := range r.Scrape(t, "exporter").Select("workload_exporter_source_up") {
-			if source.Value == 0 && source.Labels["source"] != "systemd" { // The node has no bus.
+			if source.Value == 0 && !slices.Contains([]string{"systemd", "kubernetes-api"}, source.Labels["source"]) { // The node has neither.
 				return errors.Join(errors.New("a source is not up: "+source.Labels["source"]), r.Stop())
 			}
 		}

@@ -39,8 +39,6 @@ type Adapter struct {
 	// Clients lists what must run beside the steps. A client is started when it is first listed, and is stopped when it
 	// no longer is, so a runtime can find daemons as they come and go.
 	Clients func() []Client
-	// Events returns those since the last call, oldest first.
-	Events func() []Event
 	// Facts returns what the runtime has to state about runs since the last call.
 	Facts func() Facts
 	// Amend is given the reports of each runtime after it in the list, and may change them and add to them.
@@ -93,13 +91,6 @@ const (
 	YieldsToAny                     // A unit.
 	YieldsToReported                // The operator's own choice, which filtering out the inner ones brings back.
 )
-
-// An Event is a runtime's word on a workload, with what it takes to find that workload among the targets.
-type Event struct {
-	workload.Event
-	// Places are the paths that its cgroup is likely to have, the likeliest first.
-	Places []string
-}
 
 // Facts are a runtime's for one step.
 type Facts struct {
