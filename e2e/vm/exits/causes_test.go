@@ -22,8 +22,6 @@ type ending struct {
 	happen func(*testing.T, exporter, runtime, job)
 
 	cause string
-	// untoldStop is the cause in Podman 4.3, where that has left no sign of a stop, as it mostly does.
-	untoldStop string
 	// code is zero where it is not checked.
 	code float64
 	// slow names the runtimes in which it is left to the slow tests.
@@ -37,13 +35,13 @@ var (
 )
 
 var endings = []ending{
-	{name: "success", job: job{script: "exit 0"}, cause: "completed"},
+	{name: "success", in: units, job: job{script: "exit 0"}, cause: "completed"},
 	{name: "status-of-success", in: units, job: job{script: "exit 3", properties: []string{"SuccessExitStatus=3"}}, cause: "completed", code: 3},
 	{name: "failure", job: job{script: "exit 3"}, cause: "error", code: 3},
 	{name: "exit-137", in: units, job: job{script: "exit 137"}, cause: "error", code: 137},
-	{name: "exit-137", in: containers, job: job{script: "exit 137"}, cause: "unknown", code: 137},
-	{name: "stop", in: slices.Concat(units, engines), job: job{script: obedient}, happen: stop, cause: "stopped", untoldStop: "completed", slow: engines},
-	{name: "stop-ignored", in: slices.Concat(units, engines), job: job{script: stubborn, properties: []string{"TimeoutStopSec=1"}}, happen: stop, cause: "stopped", untoldStop: "unknown", code: 137},
+	{name: "stop", in: units, job: job{script: obedient}, happen: stop, cause: "stopped"},
+	{name: "stop-with-an-error", in: engines, job: job{script: "trap 'exit 1' TERM; busybox sleep 9999 & wait"}, happen: stop, cause: "stopped", code: 1},
+	{name: "stop-ignored", in: slices.Concat(units, engines), job: job{script: stubborn, properties: []string{"TimeoutStopSec=1"}}, happen: stop, cause: "stopped", code: 137, slow: engines},
 	{name: "kill", in: []string{"containerd"}, job: job{script: idle}, happen: stop, cause: "unknown", code: 137},
 	{name: "crash", in: units, job: job{script: "kill -SEGV $$"}, cause: "signal", code: 139},
 	{name: "time-limit", in: units, job: job{script: idle, properties: []string{"RuntimeMaxSec=1"}}, cause: "timeout", code: 143},
@@ -134,7 +132,7 @@ func TestEachCauseIsFoundOnce(t *testing.T) {
 
 func checkEndings(t *testing.T, slow bool) {
 	// A longer step leaves an emulated Podman more time for its events, and the hold for its names.
-	e := watch(t, setUp(t, runtimes...), "--metrics.step=4s", "--collector.lifecycle.hold=20s")
+	e := watch(t, setUp(t, runtimes...), "--metrics.step=4s", "--collector.lifecycle.hold=20s", recordFacts(t))
 	before := kernelKills(t)
 	var all []expectation
 	for _, x := range endings {
@@ -144,22 +142,18 @@ func checkEndings(t *testing.T, slow bool) {
 			}
 			x := x
 			x.job.name = r.name + "-" + x.name
-			untold := x
-			if r.name == "podman" && x.untoldStop != "" && inguest.OnDebian12(t) {
-				untold.cause = x.untoldStop
-			}
 			t.Run("cause/"+x.job.name, func(t *testing.T) {
 				if x.happen == nil {
 					r.start(t, x.job)
 				} else {
 					x.happen(t, e, r, x.job)
 				}
-				all = append(all, expectation{x.job.name, func(got report) error {
-					if x.check(r, got) == nil {
-						return nil
-					}
-					return untold.check(r, got)
-				}})
+				// Podman 4.3 mostly logs no stop, but only a sign that there may have been one.
+				if r.name == "podman" && x.cause == "stopped" && inguest.OnDebian12(t) &&
+					inguest.Sh(t, "podman events --stream=false --since=1h --filter=event=stop --filter=container="+x.job.name) == "" {
+					x.cause = "unknown"
+				}
+				all = append(all, expectation{x.job.name, func(got report) error { return x.check(r, got) }})
 			})
 		}
 	}

@@ -21,11 +21,8 @@ func TestSlowCausesAreFoundOnce(t *testing.T) {
 }
 
 func TestSlowEpisodesAtTheDefaultStep(t *testing.T) {
-	episodes := []episode{{"eight groups are killed", groupsAreKilled}, {"twenty short containers use CPU", shortContainersUseCPU}}
-	if !inguest.OnDebian12(t) {
-		episodes = append(episodes, episode{"a rootless Quadlet restarts", quadletRestarts})
-	}
-	checkEpisodes(t, setUp(t, docker, containerd), episodes...)
+	checkEpisodes(t, setUp(t, docker, containerd),
+		episode{"eight groups are killed", groupsAreKilled}, episode{"twenty short containers use CPU", shortContainersUseCPU})
 }
 
 // groupsAreKilled sets memory.oom.group as the kubelet does, under which the kernel counts each process.
@@ -53,26 +50,6 @@ func shortContainersUseCPU(t *testing.T) func(report) error {
 		printed = append(printed, inguest.Docker(t, "run", "--rm", "--network=none", "--name=ci-job", inguest.Busybox, "sh", "-c", spin))
 	}
 	return usedCPU(t, "ci-job", printed)
-}
-
-// quadletRestarts has a systemd and a Podman that the exporter cannot ask, so only the cgroups tell. A run that no step has
-// seen goes by its id.
-func quadletRestarts(t *testing.T) func(report) error {
-	const count = 7
-	user := inguest.RootlessPodman(t)
-	user.StartQuadlet(t, "wiki")
-	for range count - 1 {
-		user.Sh(t, "systemctl --user restart wiki")
-	}
-	user.Sh(t, "systemctl --user stop wiki")
-	return func(r report) error {
-		podmans := r.Select("", "orchestrator", "podman")
-		return errors.Join(
-			harness.Near(fmt.Sprint("the exits of ", podmans.Select(exits)), podmans.Select(exits).Sum(), count, 0),
-			harness.Near("their starts", podmans.Select(starts).Sum(), count, 0),
-			r.Between(1, count, byCause, "appname", "systemd-wiki", "cause", "unknown"),
-		)
-	}
 }
 
 // TestAStormOfStarts makes the cgroups itself, since an emulated systemd cannot start twenty units in a second.

@@ -88,10 +88,14 @@ func engine(command, image string, setUp func(*testing.T)) runtime {
 		name: command, setUp: setUp,
 		start: func(t *testing.T, j job) {
 			t.Helper()
-			harness.Run(t, command, slices.Concat([]string{"run", "--detach", "--network=none", "--name=" + j.name},
+			grace := "--stop-timeout=200" // However starved, a job that obeys must not be killed.
+			if j.script == stubborn {
+				grace = "--stop-timeout=1"
+			}
+			harness.Run(t, command, slices.Concat([]string{"run", "--detach", "--network=none", grace, "--name=" + j.name},
 				option("--cgroup-parent", j.slice), option("--memory", j.memoryLimit), []string{image, "sh", "-c", j.script})...)
 		},
-		stop: func(t *testing.T, name string) { harness.Run(t, command, "stop", "-t", "2", name) },
+		stop: func(t *testing.T, name string) { harness.Run(t, command, "stop", name) },
 	}
 }
 
