@@ -36,7 +36,7 @@ func TestContainersThatEndedBeforeTheStart(t *testing.T) {
 		{nil, nil, "", "created"},
 		{nil, stopAsked, "", "stopped"},
 		{&task.Process{ID: "c", Status: task.Status_CREATED}, nil, "", "created"},
-		{&task.Process{ID: "c", Status: task.Status_PAUSED}, nil, "c running", ""},
+		{&task.Process{ID: "c", Pid: 42, Status: task.Status_PAUSED}, nil, "c running", ""},
 		{&task.Process{ID: "c", Status: task.Status_UNKNOWN}, nil, "", ""},
 		{exited(0), nil, "c completed 0", "stopped"},
 		{exited(3), nil, "c error 3", "failed"},

@@ -143,7 +143,7 @@ func TestBadDaemonCostsNamesOnly(t *testing.T) {
 			var mended atomic.Bool
 			d := &sourcetest.Engine{}
 			n.Serve(n.Setting(docker.Socket), func(w http.ResponseWriter, r *http.Request) {
-				if strings.HasSuffix(r.URL.Path, test.path) && !mended.Load() {
+				if strings.HasSuffix(r.URL.Path, test.path) && r.FormValue("until") == "" && !mended.Load() {
 					test.answer(w, r)
 				} else {
 					d.ServeHTTP(w, r)
