@@ -84,7 +84,7 @@ func TestALimitOnIOAndAReservationAreReported(t *testing.T) {
 	t.Parallel()
 	unit := inguest.RunService(t, "heldback", "--property=IOReadBandwidthMax=/dev/vda 1M", "--property=MemoryLow=192M", "sh", "-c",
 		"dd if=/dev/vda of=/dev/null bs=4k count=8 iflag=direct && exec sleep 9999")
-	watch(t, "heldback", "--collector.cadvisor").until(t, func(s snapshot) error {
+	watch(t, "heldback", "--collector.cadvisor").ScrapeUntil(t, func(s harness.Samples) error {
 		return errors.Join(
 			s.Equal(1e6, "workload_io_limit_bytes_per_second", id, unit),
 			s.Equal(192*mib, "container_spec_memory_reservation_limit_bytes", "id", "/system.slice/"+unit))
