@@ -90,6 +90,9 @@ func (in *instance) write(files *simnode.Node) {
 	in.written = cgroup
 	files.WriteCgroup(in.target.Cgroup, cgroup)
 	r, t := in.role, in.totals
+	if r.ioMax != "" {
+		files.WriteCgroupFile(in.target.Cgroup, "io.max", r.ioMax)
+	}
 	switch {
 	case r.tap != "":
 		files.WriteHostInterface(nic(r.tap, t.sent, t.received))

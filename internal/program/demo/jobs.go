@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -34,8 +35,9 @@ func reindex() role {
 		target:   unit(systemSlice, "reindex"),
 		schedule: schedule{elapsed: reindexAge.Seconds()},
 		tasks:    8, tasksMax: 8, network: simnode.HostNamespace,
+		devices: []device{disk}, ioMax: fmt.Sprintf("%d:%d rbps=%d wbps=max riops=500 wiops=max\n", disk.major, disk.minor, 20*mib),
 		load: func(now, _ float64) load {
-			return load{cores: 0.1 * wave(now, 23, 0.2), heap: 90 * mib, cache: 30 * mib, forksRefused: 0.5}
+			return load{cores: 0.1 * wave(now, 23, 0.2), heap: 90 * mib, cache: 30 * mib, read: 2 * mib, forksRefused: 0.5}
 		},
 	}
 }

@@ -32,7 +32,9 @@ type role struct {
 	quota                 float64
 	memoryMax, memoryHigh uint64
 	tasks, tasksMax       uint64
-	devices               []device
+	// ioMax is a line of io.max.
+	ioMax   string
+	devices []device
 	// network names the namespace. A sidecar joins that of an earlier role, and a VM has a tap on the host.
 	network string
 	sidecar bool
