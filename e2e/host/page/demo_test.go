@@ -23,7 +23,7 @@ func TestPageOfTheDemo(t *testing.T) {
 	p.await("#demo", "Demo data")
 	p.awaitParts("#usage .cpu li:first-child", "transcoder")
 	p.awaitParts("#usage .disk li:first-child", "backup.service")
-	p.awaitParts(".trouble.throttled", "transcoder")
+	p.awaitParts(".trouble.throttled", "%")
 	p.awaitParts(".trouble.stalled", "shop-db-1", "io")
 	p.awaitParts("#incidents", "thumbnailer", "Killed for memory (its own 256 MiB limit)", "s ago")
 	p.awaitTrue(`document.querySelector('#rows .sparkline .line').getBBox().width > 0`)

@@ -24,7 +24,7 @@ func (p *tab) awaitFocusInSight() {
 func TestTheFocusKeepsItsPlaceAmongManyRows(t *testing.T) {
 	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.edit("/state", multiply(1000))
-	p := open(t, proxy.url+"?sort=name")
+	p := open(t, proxy.url+"?sort=name", "404") // The exporter has no details of the copies.
 	p.await("#count", "1,000 workloads")
 	p.atEachWidth(func(int64) {
 		p.pressSlash()

@@ -15,7 +15,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-// multiply makes so many workloads out of copies of the demo's.
+// multiply makes so many workloads out of copies of the node's.
 func multiply(count int) func(document) error {
 	return func(state document) error {
 		var originals []document
@@ -27,6 +27,7 @@ func multiply(count int) func(document) error {
 			name := json.RawMessage(fmt.Sprintf(`"copy-%d"`, i+1))
 			copies[i] = maps.Clone(originals[i%len(originals)])
 			copies[i]["id"], copies[i]["name"], copies[i]["appname"] = name, name, name
+			copies[i].set("pod", "")
 		}
 		state.set("workloads", copies)
 		state.set("inactive", []document{})
@@ -36,7 +37,7 @@ func multiply(count int) func(document) error {
 
 // What keeps the page smooth is that its size does not grow with the workloads.
 func TestPageDrawsOnlyWhatIsInView(t *testing.T) {
-	proxy := startProxy(t, startDemo(t))
+	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.edit("/state", multiply(2000))
 	p := open(t, proxy.url+"?sort=name")
 	p.await("#count", "2,000 workloads")

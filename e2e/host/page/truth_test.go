@@ -58,7 +58,7 @@ func TestWhatIsDownIsNotKnownWhileARuntimeCannotBeAsked(t *testing.T) {
 	p := open(t, proxy.url+"?filter=shop")
 	p.await(".trouble.down p", "Not known")
 	p.await("#rows .badge", "not known")
-	p.await("#rows .name .note", "not knowncompose")
+	p.await("#rows .origin", "compose")
 	p.awaitParts("#states", "Failed –")
 
 	sourceIs("up")

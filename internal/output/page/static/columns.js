@@ -71,9 +71,10 @@ export function searchWords(row) {
 
 function nameCell(row) {
   const {kind, orchestrator, namespace, image} = row.workload;
+  const origin = [namespace, kind, orchestrator, image?.split('/').at(-1)].filter(Boolean).join(' · ');
   return [
     html('div', {class: 'title'}, opener(row)),
-    html('div', {class: 'note'}, badges(row), [namespace, kind, orchestrator, image?.split('/').at(-1)].filter(Boolean).join(' · ')),
+    html('div', {class: 'note'}, badges(row), html('span', {class: 'origin'}, origin)),
   ];
 }
 

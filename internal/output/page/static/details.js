@@ -24,7 +24,7 @@ export function workloadDetails(row, picture, replies, reading) {
   const parts = [
     html('div', {class: 'story'},
       !row.live && !lastExit(row) && html('p', {class: 'notice'}, ending(row), '.'),
-      row.incidents.map((incident) => incidentNotice(incident, replies.history))),
+      row.incidents.map((incident) => incidentNotice(incident, picture, replies.history))),
     row.live && html('div', {class: 'pair'}, cpuSection(row, picture), memorySection(row, picture)),
     pastSection(replies.history, row, runsOf(row, replies.runs), picture.state, reading),
     row.live && processSection(replies.processes),
@@ -45,8 +45,9 @@ export function workloadDetails(row, picture, replies, reading) {
   return parts.map((part) => html('div', {}, part));
 }
 
-function incidentNotice(incident, history) {
-  const isBeforeCharts = incident.time < history?.body?.times[0];
+function incidentNotice(incident, {incidentsSince}, history) {
+  // The exporter has the minutes before an incident only if it was there.
+  const isBeforeCharts = incident.time >= incidentsSince && incident.time < history?.body?.times[0];
   const known = (value, format) => value != null && format(value);
   const often = howOften(incident);
   return html('div', {class: `notice ${toneOfIncident(incident) ?? ''}`},
