@@ -21,7 +21,7 @@ type ProcessStat struct {
 	Threads uint64
 	// CPU is the user and system time of all threads, and Start the time since boot. Both are in ticks.
 	CPU, Start uint64
-	// RSS is in bytes. It is unknown once the first thread has ended, though others may run on.
+	// RSS is in bytes, and roughly that of ProcessRSS. It is unknown once the first thread has ended, though others may run on.
 	RSS Maybe[uint64]
 	// Ending says that it is a zombie, is exiting, or has been sent SIGKILL.
 	Ending bool
@@ -30,6 +30,20 @@ type ProcessStat struct {
 // ProcessStat reads a process's name and figures. Its pid and Start identify it for good.
 func (f *FS) ProcessStat(pid int) (ProcessStat, error) {
 	return parseFile(f, f.processFile(pid, "stat"), smallFile, parseProcessStat)
+}
+
+// ProcessRSS reads the resident bytes as ps has them. Newer kernels add up their counters of each CPU for statm, and not for stat.
+//
+//	1099 762 690 189 0 108 0
+func (f *FS) ProcessRSS(pid int) (Maybe[uint64], error) {
+	return parseFile(f, f.processFile(pid, "statm"), smallFile, func(text []byte) (Maybe[uint64], error) {
+		var pages [2]uint64
+		if !numbers(text, pages[:]) {
+			return Maybe[uint64]{}, errBadLine
+		}
+		// A process that is exiting has no address space.
+		return Maybe[uint64]{Value: pages[1] * uint64(os.Getpagesize()), OK: pages[0] > 0}, nil
+	})
 }
 
 func parseProcessStat(text []byte) (ProcessStat, error) {

@@ -100,7 +100,8 @@ func TestProcessesThatComeAndGoWhileTheyAreRead(t *testing.T) {
 func TestAnIdleGiantIsListedAmongManyThatAreBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := newNode(t)
-		n.start(web, simnode.Process{PID: 10, Name: "giant", RSS: 900 * mib})
+		n.start(web, simnode.Process{PID: 10, Name: "giant", RSS: 899 * mib})
+		n.Write("proc/10/statm", fmt.Sprintln(1<<30, 900*mib/os.Getpagesize(), 0))
 		for pid := 100; pid < 200; pid++ {
 			n.start(web, simnode.Process{PID: pid})
 		}

@@ -1,4 +1,4 @@
-// Package processes says which processes a workload has. It reads their stat files alone, and never a command line, an
+// Package processes says which processes a workload has. It reads their stat and statm files alone, and never a command line, an
 // environment or a user, since those hold secrets.
 //
 // A Lister (lister.go) answers requests with readings (reading.go), beside the step and within a share of a core (pace.go).

@@ -63,6 +63,12 @@ func newReading(files *procfs.FS, cgroup string, processes []Process, before map
 	listed := heaviest(processes)
 	// One that was there in both censuses is the cgroup's. A new one may be a stranger that has inherited a listed pid.
 	members := slices.DeleteFunc(listed, func(p Process) bool { return !p.Cores.OK && !isIn(files, p.PID, cgroup) })
+	for i := range members {
+		if exact, _ := files.ProcessRSS(members[i].PID); exact.OK {
+			members[i].RSS = exact
+		}
+	}
+	slices.SortFunc(members, byCPU)
 	return &Reading{Time: time.Now(), Count: len(processes) - len(listed) + len(members), Processes: members}
 }
 
@@ -70,7 +76,7 @@ func newReading(files *procfs.FS, cgroup string, processes []Process, before map
 func heaviest(processes []Process) []Process {
 	slices.SortFunc(processes, byMemory)
 	slices.SortFunc(processes[min(len(processes), MaxListed/2):], byCPU)
-	return slices.SortedFunc(slices.Values(processes[:min(len(processes), MaxListed)]), byCPU)
+	return slices.Clone(processes[:min(len(processes), MaxListed)])
 }
 
 func isIn(files *procfs.FS, pid int, cgroup string) bool {
