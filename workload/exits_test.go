@@ -131,7 +131,7 @@ func TestEachExitHasOneCause(t *testing.T) {
 		"one pod name in two namespaces, and containerd's namespaces": {func(r *rig) {
 			for _, namespace := range []string{"prod", "staging"} {
 				for _, orchestrator := range []string{"kubernetes", "containerd"} {
-					app := App{Appname: "db", Orchestrator: orchestrator}
+					app := App{Appname: "db", Entrypoint: "main", Orchestrator: orchestrator}
 					r.exit(namespace+orchestrator, 0, stopAsked, func(r *runs.Report) { r.App, r.Namespace = app, namespace })
 				}
 			}

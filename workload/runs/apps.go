@@ -330,7 +330,7 @@ func (one *app) counters(now time.Time, killsCounted bool) Counters {
 			c.Causes[i].Count = 0
 		}
 	}
-	hasRuns := one.Name.Orchestrator != Kubernetes || one.Name.Entrypoint != SandboxEntrypoint
+	hasRuns := one.Name.Orchestrator != Kubernetes || one.Starts+exits > 0 || one.Name.Entrypoint != SandboxEntrypoint && one.Name.Entrypoint != ""
 	c.Starts, c.Exits = served(one.Starts, hasRuns), served(exits, hasRuns)
 	addTime(&c.CPUTime, one.livingCPU)
 	if held {

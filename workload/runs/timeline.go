@@ -175,7 +175,7 @@ func (r *joined) beganAfter(merged *record, t time.Time) bool {
 // isPodsOwn is for a sandbox, and for a cgroup in a pod that no container is known to have had. Neither has a start or an
 // exit: the kubelet's count of restarts stands for the second.
 func (w *Who) isPodsOwn() bool {
-	return w.Sandbox || w.Pod != "" && w.Entrypoint == ""
+	return w.Sandbox || w.Orchestrator == Kubernetes && w.Entrypoint == ""
 }
 
 // lastSign is the end of a run, or else the last time at which it is known to have run or been tried.

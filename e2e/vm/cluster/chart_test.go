@@ -128,13 +128,14 @@ func secrets(t *testing.T) {
 func alerts(t *testing.T, prometheus *harness.Prometheus) {
 	const raised = `count by (alertname, namespace, appname) (max_over_time(ALERTS{namespace!=""}[1h]))`
 	want := []string{"WorkloadContainerFailed faults/filler", "WorkloadJobFailed faults/backup", "WorkloadOOMKilled faults/db", "WorkloadRestartLoop faults/loop"}
-	await(t, clusterPatience, func() error {
+	awaitPod(t, "faults", "loop", func(p pod) bool { return p.status("crash").RestartCount >= 4 })
+	await(t, 2*exporterPatience, func() error {
 		var got []string
 		for _, alert := range prometheus.Query(t, raised) {
 			got = append(got, alert.Labels["alertname"]+" "+alert.Labels["namespace"]+"/"+alert.Labels["appname"])
 		}
 		slices.Sort(got)
-		if slices.ContainsFunc(got, func(alert string) bool { return !slices.Contains(want, alert) }) || t.Failed() {
+		if slices.ContainsFunc(got, func(alert string) bool { return !slices.Contains(want, alert) }) {
 			t.Fatalf("the alerts are %q, want %q", got, want)
 		}
 		if !slices.Equal(got, want) {

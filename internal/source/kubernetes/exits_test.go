@@ -118,6 +118,14 @@ func TestSixRunsAreSixExitsWithTheLinksAlone(t *testing.T) {
 	sourcetest.Equal(t, "causes", w.wantCounts("api/app 6/6").Counts(), "api unknown 6")
 }
 
+func TestAFirstContainerIsCountedOnlyUnderItsName(t *testing.T) {
+	w := watchByLinks(t)
+	w.fill(first)
+	w.wantCounts("")
+	w.link("app", first, 0)
+	w.wantCounts("api/app 1/0")
+}
+
 func TestAKataContainerEndsWhenTheNextBeginsOrItsLinkGoes(t *testing.T) {
 	n := podNode{sourcetest.NewNode(t), "api", strings.Replace(scope, "cri-containerd-%s.scope", "kata_%s", 1)}
 	n.WriteFile(linkDir+"/stray.log", "")
