@@ -74,6 +74,7 @@ func TestThePromptCanBeUsedWhileAWorkloadIsOpen(t *testing.T) {
 }
 
 func TestAProxysOwnRefusalAsksToSignInAgainAndIsRetried(t *testing.T) {
+	t.Parallel()
 	proxy := startProxy(t, fourUnits(t).Serve())
 	p := open(t, proxy.url, "401")
 	p.await("#count", "4 workloads")

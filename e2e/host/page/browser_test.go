@@ -19,7 +19,8 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-// browser is the one Chromium that all tests open their tabs in.
+// browser is the one Chromium that all tests open their tabs in. Only one window has the keyboard, so a test that
+// uses keys or the focus is not parallel.
 var browser context.Context
 
 func TestMain(m *testing.M) {

@@ -74,6 +74,7 @@ func TestAChartHasAxesALimitAndAReadout(t *testing.T) {
 }
 
 func TestNoLineCrossesAGapAndALonePointIsADot(t *testing.T) {
+	t.Parallel()
 	proxy := startProxy(t, fourUnits(t).Serve())
 	proxy.plot(100)
 	p := open(t, proxy.url+"?open=api.service")
@@ -83,6 +84,7 @@ func TestNoLineCrossesAGapAndALonePointIsADot(t *testing.T) {
 }
 
 func TestARestartPartsTheChartAndTheSparkline(t *testing.T) {
+	t.Parallel()
 	const sparkline = `tr[data-open="api.service"] .memory .sparkline`
 	n := fourUnits(t)
 	proxy := startProxy(t, n.Serve("--web.history=2m"))

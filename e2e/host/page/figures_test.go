@@ -9,6 +9,7 @@ import (
 )
 
 func TestASharedLimitFlagsAllWhoShareIt(t *testing.T) {
+	t.Parallel()
 	n := harness.NewNode(t)
 	n.AddCgroup("batch.slice", 990, 1000)
 	for name, used := range map[string]int{"a": 490, "b": 500} {
@@ -25,6 +26,7 @@ func TestASharedLimitFlagsAllWhoShareIt(t *testing.T) {
 }
 
 func TestLimitsReadAsTheyAre(t *testing.T) {
+	t.Parallel()
 	n := harness.NewNode(t)
 	n.AddUnit("a", 1000, 1024)
 	n.AddUnit("b", 4090, 4096)

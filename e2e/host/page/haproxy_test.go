@@ -27,6 +27,7 @@ listen nodes
 `
 
 func TestThePageWorksBehindARealProxyWithAPrefix(t *testing.T) {
+	t.Parallel()
 	address, config := harness.FreeAddress(t), filepath.Join(t.TempDir(), "haproxy.cfg")
 	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, haproxyConfig, address, startDemo(t).Address), 0o644))
 	harness.Start(t, exec.Command("/usr/sbin/haproxy", "-db", "-f", config)).AwaitListening(t, address)

@@ -87,6 +87,7 @@ func TestAnIncidentOpensItsOwnPodAmongNamesakes(t *testing.T) {
 }
 
 func TestTheKillOfTheOnlyWorkloadIsShown(t *testing.T) {
+	t.Parallel()
 	n := harness.NewNode(t)
 	n.AddUnit("only", 60, 64)
 	proxy := startProxy(t, n.Serve())
@@ -100,6 +101,7 @@ func TestTheKillOfTheOnlyWorkloadIsShown(t *testing.T) {
 }
 
 func TestNoIncidentsIsSaidOnlyOfTheTimeThatIsKnown(t *testing.T) {
+	t.Parallel()
 	exporter := fourUnits(t).Serve()
 	var log struct{ Since time.Time }
 	harness.Must(t, json.Unmarshal(exporter.Get(t, "/incidents"), &log))
@@ -112,6 +114,7 @@ func TestNoIncidentsIsSaidOnlyOfTheTimeThatIsKnown(t *testing.T) {
 }
 
 func TestWorkloadsThatAreNotRunningHaveReasonsAndFilters(t *testing.T) {
+	t.Parallel()
 	p := open(t, startDemo(t).URL("/"))
 	p.awaitParts(".trouble.down", "failed")
 	for _, state := range []string{"failed", "stopped"} {

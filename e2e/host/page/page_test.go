@@ -182,6 +182,7 @@ func TestPageSaysWhyItIsEmpty(t *testing.T) {
 }
 
 func TestPageWorksWithCollectorsOff(t *testing.T) {
+	t.Parallel()
 	proxy := startProxy(t, fourUnits(t).Serve("--no-collector.memory", "--no-collector.lifecycle", "--no-collector.node"))
 	p := open(t, proxy.url+"?open=db.service")
 	p.awaitParts("#notices", "Collectors off: memory, lifecycle")

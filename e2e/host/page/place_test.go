@@ -130,6 +130,7 @@ func TestStaleIsSaidInViewAndInTheTitle(t *testing.T) {
 }
 
 func TestAStatesButtonKeepsTheTypedWords(t *testing.T) {
+	t.Parallel()
 	p := open(t, startDemo(t).URL("/?filter=Shop"))
 	p.awaitParts("#states", "Stopped 1")
 	p.click(`#states [data-filter$="is:stopped"]`)

@@ -23,6 +23,7 @@ func (p *proxy) serve(route, body string) {
 }
 
 func TestTheThrottledChartHasWhatTheHeaderSays(t *testing.T) {
+	t.Parallel()
 	p := open(t, startDemo(t).URL("/?open=orders.service"))
 	p.awaitParts("#details .pair", "Throttled by the shared limit")
 	p.awaitTrue(`{
@@ -34,6 +35,7 @@ func TestTheThrottledChartHasWhatTheHeaderSays(t *testing.T) {
 }
 
 func TestAChartHasTheLimitOfEachTime(t *testing.T) {
+	t.Parallel()
 	n := fourUnits(t)
 	p := open(t, n.Serve("--web.history=2m").URL("/?open=db.service"))
 	p.awaitLimits("limit 4 GiB")
@@ -46,6 +48,7 @@ func TestAChartHasTheLimitOfEachTime(t *testing.T) {
 }
 
 func TestWhatIsDownIsNotKnownWhileARuntimeCannotBeAsked(t *testing.T) {
+	t.Parallel()
 	proxy := startProxy(t, fourUnits(t).Serve())
 	sourceIs := func(condition string) {
 		proxy.edit("/state", func(state document) error {
@@ -67,6 +70,7 @@ func TestWhatIsDownIsNotKnownWhileARuntimeCannotBeAsked(t *testing.T) {
 }
 
 func TestARouteThatFailsIsANoticeWhereItsDataWouldBe(t *testing.T) {
+	t.Parallel()
 	proxy := startProxy(t, startDemo(t))
 	p := open(t, proxy.url+"?open=nginx.service", "503")
 	p.awaitParts("#details", "working set", "1 process")
@@ -80,6 +84,7 @@ func TestARouteThatFailsIsANoticeWhereItsDataWouldBe(t *testing.T) {
 }
 
 func TestACollectorIsCalledOffOnlyIfItsFiguresAreMissing(t *testing.T) {
+	t.Parallel()
 	p := open(t, startDemo(t, "--no-collector.network", "--no-collector.io", "--no-collector.pids").URL("/"))
 	p.awaitParts("#usage .network", "transcoder")
 	p.awaitParts("#notices", "Collectors off: pids.")
@@ -102,6 +107,7 @@ func TestAKillHasALineAndCanBeSearched(t *testing.T) {
 }
 
 func TestVolumesSayWhoMountsThem(t *testing.T) {
+	t.Parallel()
 	exporter := startDemo(t, "--collector.disk")
 	p := open(t, exporter.URL("/?filter=db-data"))
 	p.await(titles, "shop-db-1")
@@ -125,6 +131,7 @@ func TestAnEmptyNodeHasItsRestAndSaysHowToGetSizes(t *testing.T) {
 const hostileText = "<img src=x onerror=alert(1)>) \n"
 
 func TestEarlierRunsHaveTheirEvidenceAndTheirMarks(t *testing.T) {
+	t.Parallel()
 	ago := func(seconds time.Duration) string { return time.Now().Add(-seconds * time.Second).Format(time.RFC3339) }
 	const killed = "Killed for memory"
 	summaries := map[string]string{"oom_own_limit": "was killed for memory", "stopped": "was stopped"}
@@ -167,6 +174,7 @@ func TestProcessesOfAWorkloadAndOfTheRest(t *testing.T) {
 }
 
 func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
+	t.Parallel()
 	n := fourUnits(t)
 	events := func(kills int) {
 		for _, name := range []string{"memory.events", "memory.events.local"} {
@@ -199,6 +207,7 @@ func TestAVictimHasItsLastMinutesAfterTheExportersRestart(t *testing.T) {
 }
 
 func TestTheNodeListsItsJobs(t *testing.T) {
+	t.Parallel()
 	p := open(t, startDemo(t).URL("/"))
 	p.awaitParts("#census button", "jobs", "failed")
 	p.click("#census button")

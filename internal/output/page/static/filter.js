@@ -49,20 +49,25 @@ function searchText(row) {
 export function showFilter(picture, filter) {
   if (byId('filter').value !== filter) byId('filter').value = filter;
   const words = filter.split(/\s+/).filter(Boolean);
-  // A button leads to a filter, and has the number of rows that its word would let through beside the others.
-  const chip = (word, text, others, pressed) => {
-    const matches = select(picture.rows, [...others, word].join(' ')).length;
-    const unknown = matches === 0 && pressed != null && mayLackDown(picture.state);
-    return html('button', {'data-filter': (pressed ? others : [...others, word]).join(' '), 'aria-pressed': pressed, class: matches > 0 ? null : 'muted'},
-      text, ' ', html('span', {}, count(unknown ? null : matches)));
-  };
   const typed = words.filter((word) => !STATES.some((state) => word.toLowerCase() === `is:${state}`));
-  patch(byId('states'), STATES_WITH_BUTTONS.map((state) => chip(`is:${state}`, capital(state), typed, wordsOf(filter).includes(`is:${state}`))));
+  patch(byId('states'), countEach(picture.rows, typed, STATES_WITH_BUTTONS).map(({word, matches}) => {
+    const pressed = wordsOf(filter).includes(`is:${word}`);
+    return chip(capital(word), matches === 0 && mayLackDown(picture.state) ? null : matches, pressed ? typed : [...typed, `is:${word}`], pressed);
+  }));
 
   const unfinished = wordsOf(filter).find((word) => word.startsWith('is:') && !TESTS.has(word.slice(3)));
   byId('words').hidden = !unfinished;
   if (!unfinished) return;
   const offered = completions(unfinished).length > 0 ? completions(unfinished) : completions('is:');
   const others = words.filter((word) => word.toLowerCase() !== unfinished);
-  patch(byId('words'), offered.map((known) => chip(`is:${known}`, `is:${known}`, others)));
+  patch(byId('words'), countEach(picture.rows, others, offered).map(({word, matches}) => chip(`is:${word}`, matches, [...others, `is:${word}`])));
 }
+
+// How many rows each of the words for "is:" would let through, beside the other words.
+function countEach(rows, others, words) {
+  const candidates = others.length > 0 ? select(rows, others.join(' ')) : rows;
+  return words.map((word) => ({word, matches: candidates.filter(TESTS.get(word)).length}));
+}
+
+const chip = (text, matches, nextWords, pressed) =>
+  html('button', {'data-filter': nextWords.join(' '), 'aria-pressed': pressed, class: matches > 0 ? null : 'muted'}, text, ' ', html('span', {}, count(matches)));
