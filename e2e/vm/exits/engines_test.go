@@ -127,7 +127,7 @@ func TestSwarmReplacesAnUnhealthyTask(t *testing.T) {
 
 //guest:full
 func TestPodmansMarksOfOtherRuns(t *testing.T) {
-	checkEngine(t, setUp(t, podman), episode{"a kill after an OOM kill", killAfterOOMKill}, episode{"a stop after a crash", stopAfterCrash})
+	checkEngine(t, setUp(t, podman), episode{"a kill after an OOM kill", killAfterOOMKill})
 }
 
 func killAfterOOMKill(t *testing.T) func(report) error {
@@ -135,17 +135,6 @@ func killAfterOOMKill(t *testing.T) func(report) error {
 	inguest.Sh(t, "podman wait reformed; podman start reformed; podman kill reformed")
 	return func(r report) error {
 		return errors.Join(r.counted("reformed", "oom_own_limit=1 stopped=1"), r.isIn("reformed", "stopped"), r.Equal(1, oomKills, "appname", "reformed"))
-	}
-}
-
-func stopAfterCrash(t *testing.T) func(report) error {
-	podman.start(t, job{name: "too-late", script: "exit 3"})
-	inguest.Sh(t, "podman wait too-late; podman stop too-late")
-	return func(r report) error {
-		if r.counted("too-late", "unknown=1") == nil && inguest.OnDebian12(t) {
-			return nil // Podman 4.3 logs the same as for a stop in time.
-		}
-		return r.ended("too-late", 1, "error")
 	}
 }
 

@@ -150,7 +150,6 @@ func TestCauses(t *testing.T) {
 		"podman exit 137":           {podman.Socket, "die 137, cleanup", details{}, "unknown 137", "stopped"},
 		"podman stop":               {podman.Socket, "stop, die 137", byUser, "stopped 137", "stopped"},
 		"podman stop with no event": {podman.Socket, "die 1", byUser, "stopped 1", "stopped"},
-		"podman stop after a crash": {podman.Socket, "die 1", details{StoppedByUser: true, Error: "container is stopped"}, "error 1", "failed"},
 		"podman restart":            {podman.Socket, "restart, die 0", byUser, "stopped 0", "stopped"},
 		"podman restart policy":     {podman.Socket, "die 3, restart", details{}, "error 3", "failed"},
 		"podman kill":               {podman.Socket, "kill, die 137", byUser, "stopped 137", "stopped"},
@@ -178,6 +177,18 @@ func TestCauses(t *testing.T) {
 			sourcetest.Equal(t, "counts", n.StartExporter().Await("job "+test.ending, test.left).Counts(), "")
 		})
 	}
+}
+
+func TestPodmanStopAfterACrashLeavesTheCrash(t *testing.T) {
+	_, d, e := watch(t, podman.Socket)
+	c := job(idA, "exited", details{})
+	happen(d, c, "create, start, +60, die 3", d.EmitAt)
+	run := e.Await("job error 3", "failed").Runs[0]
+	c.Details = details{StartedAt: run.Started, FinishedAt: run.Ended, ExitCode: 3, StoppedByUser: true, RestartCount: 1}
+	d.Set(c)
+	seen := e.Until("the next inspection", func(s sourcetest.Seen) bool { return len(s.Inactive) == 1 && s.Inactive[0].Restarts.Value == 1 })
+	sourcetest.Equal(t, "runs", seen.Endings(), "job error 3")
+	e.Await("job error 3", "failed")
 }
 
 func TestPodman4sSecondCleanupMayBeAStop(t *testing.T) {
@@ -213,7 +224,7 @@ func TestRecordsFromBeforeTheStart(t *testing.T) {
 		"Podman after a power cut":   {podman.Socket, job(idA, "exited", details{StartedAt: hourAgo}), "job unknown", "stopped"},
 		"Podman 4 after a power cut": {podman.Socket, job(idA, "configured", details{StartedAt: hourAgo}), "job unknown", "stopped"},
 		"Podman's error":             {podman.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1})), "job error 1", "failed"},
-		"Podman's stop":              {podman.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1, StoppedByUser: true})), "job stopped 1", "stopped"},
+		"Podman's stop, maybe late":  {podman.Socket, job(idA, "exited", ranAnHour(details{ExitCode: 1, StoppedByUser: true})), "job unknown 1", "stopped"},
 		"Podman's failed start":      {podman.Socket, job(idA, "created", details{Error: "bind: address already in use"}), "job start_failed", "failed"},
 		"Podman's stop of a new one": {podman.Socket, job(idA, "created", details{Error: "can only stop created or running containers"}), "", "created"},
 	} {

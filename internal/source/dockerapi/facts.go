@@ -18,8 +18,8 @@ const cleanupsWithin = 10 * time.Second
 type history struct {
 	// started is zero unless it is known to be running. ended and cleaned are the times of its exit's event and
 	// of its first cleanup.
-	started, ended, cleaned time.Time
-	signalled, unhealthy    bool
+	started, ended, cleaned            time.Time
+	signalled, unhealthy, endInspected bool
 	// neverStarted says that its creation has been heard of, and no start.
 	neverStarted bool
 	// unmarked is a time at which Podman had not set OOMKilled, which it never clears.
@@ -104,7 +104,7 @@ func (s *session) reportRecord(r *record, found *inspection, asked time.Time) {
 			fact.Ended = state.FinishedAt
 		}
 	case r.state != created && !isMadeUp(found, s.Libpod):
-		fact.Ended, fact.ExitCode, fact.Stop = state.FinishedAt, knownCode(state.ExitCode), s.stopOnRecord(r, found)
+		fact.Ended, fact.ExitCode, fact.Stop = state.FinishedAt, knownCode(state.ExitCode), s.stopOnRecord(r, found, asked)
 		fact.OOMKilled = state.OOMKilled && (!s.Libpod || r.history.isUnmarkedAt(state.StartedAt))
 	}
 	if !state.StartedAt.IsZero() {
@@ -122,7 +122,10 @@ func isMadeUp(found *inspection, libpod bool) bool {
 	return found.State.ExitCode == dockersUnknown
 }
 
-func (s *session) stopOnRecord(r *record, found *inspection) runs.Stop {
+func (s *session) stopOnRecord(r *record, found *inspection, asked time.Time) runs.Stop {
+	h := &r.history
+	isFresh := !h.endInspected && asked.Sub(h.ended) < cleanupsWithin
+	h.endInspected = true
 	switch state := &found.State; {
 	case r.state == restarting: // No policy restarts what somebody has stopped.
 		return runs.StopRuledOut
@@ -130,11 +133,12 @@ func (s *session) stopOnRecord(r *record, found *inspection) runs.Stop {
 		return runs.StopRuledOut
 	case !state.StoppedByUser:
 		return runs.StopUnstated
-	case r.history.signalled || state.Error != "":
-		// Podman also sets the mark for any signal, and for a stop that fails since the container has ended.
+	case h.signalled: // Podman also sets the mark for any signal, which the container may have survived.
 		return runs.StopUnstated
-	default:
+	case isFresh && r.unit == "":
 		return runs.StopAsked
+	default: // It also does for a stop of what has already ended, which a unit's ExecStop is after each crash.
+		return runs.StopPossible
 	}
 }
 
