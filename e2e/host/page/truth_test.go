@@ -132,10 +132,11 @@ const hostileText = "<img src=x onerror=alert(1)>) \n"
 
 func TestEarlierRunsHaveTheirEvidenceAndTheirMarks(t *testing.T) {
 	t.Parallel()
-	ago := func(seconds time.Duration) string { return time.Now().Add(-seconds * time.Second).Format(time.RFC3339) }
+	now := time.Now().Unix()
+	ago := func(seconds int64) string { return time.Unix(now-seconds, 0).Format(time.RFC3339) }
 	const killed = "Killed for memory"
 	summaries := map[string]string{"oom_own_limit": "was killed for memory", "stopped": "was stopped"}
-	run := func(id, entrypoint, cause string, ended time.Duration) string {
+	run := func(id, entrypoint, cause string, ended int64) string {
 		return fmt.Sprintf(`{"id":%q,"appname":"api","entrypoint":%q,"orchestrator":"systemd","namespace":"","started":%q,"ended":%q,"cause":%q,
 			"summary":%q,"memory_limit_bytes":1073741824,"memory_peak_bytes":1073741824,"evidence":["Its cgroup counted 1 OOM kill.",%q]}`,
 			id, entrypoint, ago(ended+9), ago(ended), cause, summaries[cause], hostileText)
