@@ -123,8 +123,8 @@ func (r *record) stop(config *settings, stopCommands []command) runs.Stop {
 		if r.result == "timeout" && !r.main.gaveWayTo(unix.SIGKILL) || r.result != "timeout" && r.main.exited != 0 && !r.main.gaveWayTo(unix.SIGTERM) {
 			return runs.StopRuledOut
 		}
-		if r.main.started == 0 && r.result == "exit-code" {
-			return runs.StopRuledOut
+		if r.result == "exit-code" && r.main.code != childExited {
+			return runs.StopRuledOut // Another command has failed, and systemd has ended the rest.
 		}
 		return runs.StopPossible
 	case r.main.exited == 0:

@@ -166,6 +166,7 @@ func TestCausesAndStates(t *testing.T) {
 		"ExecCondition":              {steps: []step{{"activating/condition", preparing.changes}, result(dead, "exec-condition")}},
 		"a failed ExecStartPre":      {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 4))}, runs: "error=4", state: "failed"},
 		"a failed ExecStartPost":     {steps: []step{oneshot, exits("activating/start-post", "success", 0), result(failed, "exit-code").with(ran("ExecStartPost", 8))}, runs: "error=8", state: "failed"},
+		"a daemon's ExecStartPost":   {steps: []step{{"activating/start-post", start.changes}, result(terminating, "exit-code").with(ran("ExecStartPost", 8)), dies(failed, "exit-code", 15)}, runs: "error=8", state: "failed"},
 		"a failed ExecStopPost":      {steps: []step{start, exits("deactivating/stop-post", "success", 0), result(failed, "exit-code")}, runs: "error", state: "failed"},
 		"a missing program":          {steps: []step{start, exits(failed, "exit-code", 203)}, runs: "start_failed=203", state: "failed"},
 		"a missing user":             {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 217))}, runs: "start_failed=217", state: "failed"},
