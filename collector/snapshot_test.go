@@ -35,7 +35,7 @@ func fullWorkload(id string) workload.Workload {
 			ID:  id, Kind: workload.Container, Cgroup: "/docker/" + id, Name: "shop-web-1", Image: "nginx:1", Health: "healthy", Created: time.Unix(800, 0), Restarts: n(99),
 			Labels: []workload.Label{{Key: "a-b", Value: "first"}, {Key: "a.b", Value: "second"}},
 		},
-		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), State: workload.RunningState, StartTime: f(900.5), Network: workload.OwnNetwork,
+		ReadTime: time.Unix(1000, 0), NICReadTime: time.Unix(1001, 0), State: runs.RunningState, StartTime: f(900.5), Network: workload.OwnNetwork,
 		CPU: workload.CPU{
 			CPUStat: procfs.CPUStat{
 				Usage: n(3e6), User: n(2e6), System: n(1e6), Periods: n(4), ThrottledPeriods: n(5), ThrottledTime: n(6e6), Bursts: n(201), BurstTime: n(202e6),
@@ -93,7 +93,7 @@ func fullSnapshot() *workload.Snapshot {
 	}
 	unit := workload.Workload{
 		Target:   &workload.Target{App: workload.App{Appname: "cron", Orchestrator: "systemd"}, ID: "cron.service", Name: "cron.service", Kind: workload.Process, Cgroup: "/system.slice/cron.service"},
-		ReadTime: time.Unix(1000, 0), Network: workload.HostNetwork, State: workload.PausedState,
+		ReadTime: time.Unix(1000, 0), Network: workload.HostNetwork, State: runs.PausedState,
 		CPU:    workload.CPU{Max: procfs.Some(procfs.CPUMax{Quota: procfs.Unlimited, Period: 100_000})},
 		Memory: workload.Memory{Current: n(500), Max: n(procfs.Unlimited), Limit: n(procfs.Unlimited)},
 		PIDs:   workload.PIDs{Limit: n(procfs.Unlimited)},
@@ -104,7 +104,7 @@ func fullSnapshot() *workload.Snapshot {
 			Namespace: "prod", Pod: "api-0", OwnerKind: "StatefulSet", CPURequest: procfs.Some(0.25), MemoryRequest: procfs.Some[uint64](64 << 20),
 			Restarts: procfs.Some[uint64](4), RestartsID: "0f3c.app",
 		},
-		ReadTime: time.Unix(1000, 0), State: workload.RunningState,
+		ReadTime: time.Unix(1000, 0), State: runs.RunningState,
 	}
 	full := fullWorkload("4f6c")
 	full.CPU.LimitGroup, full.Memory.LimitGroup, full.Memory.HeadroomGroup = "/a", "/b", "/c"
@@ -154,7 +154,7 @@ func fullSnapshot() *workload.Snapshot {
 			{Timer: workload.Timer{Target: full.Target, Timer: "a.timer", LastTrigger: time.Unix(305, 0), NextTrigger: time.Unix(306, 0)}, Result: workload.JobFailed},
 			{Timer: workload.Timer{Target: full.Target, Timer: "new.timer"}},
 		},
-		Inactive: []workload.Inactive{{State: workload.FailedState, Footprint: &workload.Footprint{Layer: n(310), Time: time.Unix(311, 0)}, Target: &workload.Target{
+		Inactive: []workload.Inactive{{State: runs.FailedState, Footprint: &workload.Footprint{Layer: n(310), Time: time.Unix(311, 0)}, Target: &workload.Target{
 			App: workload.App{Appname: "backup", Orchestrator: "systemd"}, ID: "backup.service", Restarts: n(98),
 		}}},
 		Space: workload.Space{

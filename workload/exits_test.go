@@ -76,7 +76,7 @@ func TestEachExitHasOneCause(t *testing.T) {
 			r.remove("old")
 			r.exit("old", 137, stopAsked)
 			r.sliceKills(1)
-			r.steps(3)
+			r.steps(5)
 			r.hasCounts("=0/0/1 old=0/1/0")
 		}, "old:stopped=1", ":oom_kill:oom*1"},
 		"a group kill of three processes, with no runtime": {func(r *rig) {
@@ -223,7 +223,7 @@ func TestAnAppsCPUTimeOutlivesItsWorkloadsAndTheExporter(t *testing.T) {
 
 func TestWhatIsNotRunningIsListed(t *testing.T) {
 	r := newKillRig(t, func(c *Config) { c.InactiveLimit = 2 })
-	list := func(name string, state State, ago time.Duration) {
+	list := func(name string, state runs.State, ago time.Duration) {
 		r.inactive = append(r.inactive, &Inactive{Target: &Target{ID: name}, State: state})
 		if ago > 0 {
 			r.exit(name, 143, func(report *runs.Report) { report.Ended = r.now.Wall.Add(-ago) })
@@ -237,15 +237,15 @@ func TestWhatIsNotRunningIsListed(t *testing.T) {
 		}
 		equal(t, "inactive", strings.Join(got, " "), want)
 	}
-	list("z", RestartingState, time.Minute)
-	list("forgotten", StoppedState, time.Hour)
-	list("b", StoppedState, 2*time.Minute)
-	list("old", StoppedState, 0)
-	list("a user's", StoppedState, time.Second)
+	list("z", runs.RestartingState, time.Minute)
+	list("forgotten", runs.StoppedState, time.Hour)
+	list("b", runs.StoppedState, 2*time.Minute)
+	list("old", runs.StoppedState, 0)
+	list("a user's", runs.StoppedState, time.Second)
 	r.inactive[len(r.inactive)-1].Cgroup = "/user.slice/user-7.slice/user@7.service/a.scope"
 	r.set("old", simnode.Cgroup{OOMKills: 3, Frozen: true})
 	hasStates("b:stopped:unknown z:restarting:unknown")
-	equal(t, "state", r.get("old").State, PausedState)
+	equal(t, "state", r.get("old").State, runs.PausedState)
 
 	r.killAtOwnLimit(1, simnode.Cgroup{Empty: true})
 	r.exit("old", 137)
@@ -265,7 +265,7 @@ func BenchmarkAftermath(b *testing.B) {
 			r.step()
 			for i := range count {
 				name := fmt.Sprint("ended", i)
-				r.inactive = append(r.inactive, &Inactive{Target: &Target{ID: name, App: appOf(name)}, State: FailedState})
+				r.inactive = append(r.inactive, &Inactive{Target: &Target{ID: name, App: appOf(name)}, State: runs.FailedState})
 				r.exit(name, 1)
 			}
 			r.steps(7)

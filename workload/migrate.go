@@ -165,7 +165,8 @@ func (old *oldState) totals() (totals []runs.Totals, incidents []runs.Incident) 
 		one := w.totals(w.App)
 		one.Active, exits[one.Name] = old.Time, exits[one.Name]+w.Exits
 		for _, outcome := range w.Outcomes {
-			if outcome.oldWho = w.oldWho; outcome.Kind == runs.ExitIncident {
+			outcome.oldWho = w.oldWho
+			if outcome.Kind == runs.ExitIncident {
 				one.Causes = append(one.Causes, runs.CauseCount{Cause: outcome.Cause, Count: outcome.Count})
 			}
 			if outcome.Cause != runs.CompletedCause && outcome.Cause != runs.StoppedCause && outcome.Cause != runs.UnknownCause {

@@ -52,7 +52,8 @@ func (m *model) write(w *modelled) {
 }
 
 func (m *model) writeSlice() {
-	if m.sliceKills(m.kills); m.sliceBlind {
+	m.sliceKills(m.kills)
+	if m.sliceBlind {
 		m.WriteCgroupFile("/s.slice", "memory.events", "")
 	}
 }
@@ -115,7 +116,8 @@ func (m *model) check(t *rapid.T, after time.Duration) {
 	snapshot, alive := m.stepAfter(after), 0
 	for _, w := range m.workloads {
 		last := w.last
-		if w.last = nil; !w.alive {
+		w.last = nil
+		if !w.alive {
 			continue
 		}
 		alive++
@@ -187,7 +189,8 @@ func (m *model) actions() map[string]func(*rapid.T) {
 				m.begin(t, w)
 				return
 			}
-			if act(t, w); w.alive {
+			act(t, w)
+			if w.alive {
 				m.write(w)
 			}
 		}

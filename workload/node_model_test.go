@@ -118,7 +118,8 @@ func (m *nodeModel) check(t *rapid.T) {
 	var cpuTime time.Duration
 	whole, workingSet := true, uint64(0)
 	for _, c := range m.cgroups {
-		if whole = whole && c.garbled == ""; c.workload && c.exists {
+		whole = whole && c.garbled == ""
+		if c.workload && c.exists {
 			m.checkHeadroom(t, c)
 			workingSet += m.get(path.Base(c.path)).Memory.WorkingSet.Value
 		}

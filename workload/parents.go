@@ -28,7 +28,8 @@ func (s *Sampler) parents(workloads []Workload) []Workload {
 			continue // It could not be opened.
 		}
 		parent := parentOf(a)
-		if parent.StartTime = starts[a.Path]; a.Path == "/" {
+		parent.StartTime = starts[a.Path]
+		if a.Path == "/" {
 			s.completeRoot(&parent)
 		}
 		parents = append(parents, parent)

@@ -155,7 +155,8 @@ func TestRemovalInTheMiddleOfAReadLeavesNoHalfSample(t *testing.T) {
 	// The clock is asked before and after cpu.stat is read.
 	calls := 0
 	r.sampler.reader.Clock.Uptime = func() time.Duration {
-		if calls++; calls == 5 {
+		calls++
+		if calls == 5 {
 			r.Remove("sys/fs/cgroup" + cgroupOf("a"))
 		}
 		return r.now.Uptime
@@ -177,7 +178,8 @@ func TestAStopInTheMiddleOfAStepGivesNoFalseRate(t *testing.T) {
 		calls := 0
 		r.sampler.reader.Clock.Uptime = func() time.Duration {
 			now := r.now.Uptime
-			if calls++; calls == stopAt {
+			calls++
+			if calls == stopAt {
 				r.pass(time.Minute)
 				burn()
 			}
@@ -324,7 +326,8 @@ func TestTheTicker(t *testing.T) {
 		var began []time.Duration
 		config := r.config
 		config.Source = sourceFunc(func() Discovery {
-			if began = append(began, time.Since(start)); len(began) == 3 {
+			began = append(began, time.Since(start))
+			if len(began) == 3 {
 				time.Sleep(39 * time.Second)
 			}
 			return Discovery{}

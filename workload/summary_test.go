@@ -41,7 +41,8 @@ func TestSubStepsCatchABurst(t *testing.T) {
 		c.User = usage
 		r.set("a", c)
 		r.pass(interval)
-		if r.sampler.subStep(); i%10 == 9 {
+		r.sampler.subStep()
+		if i%10 == 9 {
 			r.sampler.Step()
 		}
 	}

@@ -67,7 +67,8 @@ func (p *Prometheus) AwaitQuery(tb testing.TB, query string) Samples {
 	var samples Samples
 	p.Await(tb, func() error {
 		tb.Helper()
-		if samples = p.Query(tb, query); len(samples) == 0 {
+		samples = p.Query(tb, query)
+		if len(samples) == 0 {
 			return fmt.Errorf("%s gives nothing", query)
 		}
 		return nil

@@ -15,7 +15,8 @@ func (f *Finder) Identify(names []string) (targets map[string]*workload.Target, 
 	targets, c := map[string]*workload.Target{}, &cgroup{}
 	for _, name := range names {
 		c = &cgroup{Cgroup: cgrouptree.Cgroup{Parent: &c.Cgroup, Name: name, Path: c.Path + "/" + name}}
-		if f.identifier.identify(c); c.Notes.target != nil {
+		f.identifier.identify(c)
+		if c.Notes.target != nil {
 			targets[c.Path] = c.Notes.target
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/adapter"
 	"github.com/workloadexporter/workload_exporter/internal/source/sourcetest"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // A scriptedNode has one more runtime, which says what the test has put in its fields.
@@ -36,7 +37,7 @@ func newScriptedNode(tb testing.TB, adjust ...func(*adapter.Config)) *scriptedNo
 
 func (n *scriptedNode) list(orchestrator string, kind workload.Kind, id, cgroup string) {
 	target := &workload.Target{App: workload.App{Orchestrator: orchestrator}, ID: id, Kind: kind, Cgroup: cgroup}
-	n.inactive = append(n.inactive, &workload.Inactive{Target: target, State: workload.FailedState})
+	n.inactive = append(n.inactive, &workload.Inactive{Target: target, State: runs.FailedState})
 }
 
 func (n *scriptedNode) inactiveIDs() (ids []string) {

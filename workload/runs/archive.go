@@ -52,7 +52,8 @@ func (a *archive) insert(one *archived) {
 
 func (a *archive) dropOldest(name AppName) {
 	one, b := a.byApp[name][0], a.book
-	if a.byApp[name] = slices.Delete(a.byApp[name], 0, 1); len(a.byApp[name]) == 0 {
+	a.byApp[name] = slices.Delete(a.byApp[name], 0, 1)
+	if len(a.byApp[name]) == 0 {
 		delete(a.byApp, name)
 	}
 	if a.latest[one.slot()] == one {

@@ -213,7 +213,8 @@ func (b *Book) wallAt(then time.Time) time.Time {
 // believe makes times comparable with stored ones, and replaces those that lie in the future.
 func (b *Book) believe(times []*time.Time, future time.Time) {
 	for _, at := range times {
-		if *at = at.Round(0).UTC(); at.Sub(b.wall) > clockSlack {
+		*at = at.Round(0).UTC()
+		if at.Sub(b.wall) > clockSlack {
 			*at = future
 		}
 	}
@@ -372,7 +373,8 @@ func (b *Book) timeline(who *Who) *timeline {
 			}
 		})
 	}
-	if b.timelines[who.ID] = t; who.ID != t.Slot {
+	b.timelines[who.ID] = t
+	if who.ID != t.Slot {
 		who.Slot = t.Slot
 	}
 	return t

@@ -49,7 +49,8 @@ func statusWith(ctx context.Context, url, password string) int {
 	if err != nil {
 		return 0
 	}
-	if request.Close = true; password != "" {
+	request.Close = true
+	if password != "" {
 		request.SetBasicAuth("prometheus", password)
 	}
 	reply, err := http.DefaultClient.Do(request)

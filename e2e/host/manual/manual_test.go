@@ -140,7 +140,8 @@ func (b block) commands() []string {
 	var commands []string
 	for line := range strings.Lines(strings.ReplaceAll(b.code, "\\\n", "")) {
 		command, _, _ := strings.Cut(" "+line, " # ")
-		if command = strings.TrimSpace(command); command != "" {
+		command = strings.TrimSpace(command)
+		if command != "" {
 			commands = append(commands, command)
 		}
 	}

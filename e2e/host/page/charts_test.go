@@ -32,7 +32,8 @@ func (p *proxy) plot(mebibytes ...int) {
 			}
 		}
 		for i, n := range mebibytes {
-			if times[i] = now - int64(5*(len(mebibytes)-i)); n > 0 {
+			times[i] = now - int64(5*(len(mebibytes)-i))
+			if n > 0 {
 				values[i] = new(n << 20)
 			}
 		}

@@ -64,7 +64,8 @@ func (e exporter) after(t *testing.T, when time.Time) snapshot {
 		if !e.scrape(t, "exporter").began.After(when) {
 			return fmt.Errorf("no step has begun since %v", when)
 		}
-		if s = e.scrape(t); s.stale() {
+		s = e.scrape(t)
+		if s.stale() {
 			return errors.New("the snapshot is stale")
 		}
 		return nil

@@ -131,7 +131,8 @@ func (r report) ended(app string, times float64, cause string) error {
 	own := r.of(app)
 	var incidents, wantIncidents float64
 	for _, i := range own.incidents {
-		if incidents += i.Count; i.Kind != "exit" || i.Cause != cause {
+		incidents += i.Count
+		if i.Kind != "exit" || i.Cause != cause {
 			return fmt.Errorf("%s has an incident that is no exit by %s: %v", app, cause, own)
 		}
 	}

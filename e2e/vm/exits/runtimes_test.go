@@ -56,7 +56,8 @@ var runtimes = []runtime{systemd, docker, podman, containerd}
 // setUp starts some runtimes, and returns their names.
 func setUp(t *testing.T, some ...runtime) (names []string) {
 	for _, r := range some {
-		if names = append(names, r.name); r.setUp != nil {
+		names = append(names, r.name)
+		if r.setUp != nil {
 			r.setUp(t)
 		}
 	}

@@ -74,7 +74,8 @@ func (p *Past) isGap(i int) bool {
 func packed(values []procfs.Maybe[float32]) []float32 {
 	numbers := make([]float32, len(values))
 	for i, v := range values {
-		if numbers[i] = v.Value; !v.OK {
+		numbers[i] = v.Value
+		if !v.OK {
 			numbers[i] = unknown
 		}
 	}

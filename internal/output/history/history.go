@@ -12,6 +12,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const (
@@ -91,14 +92,15 @@ func (s *Store) advance(snapshot *workload.Snapshot) {
 		// The monotonic clock misses a suspend, and the wall clock may be set back.
 		elapsed := max(snapshot.Time.Sub(s.latest), snapshot.Time.Round(0).Sub(s.latest.Round(0)), tickLength)
 		s.age += elapsed
-		if s.step++; elapsed > lateSteps*snapshot.Step {
+		s.step++
+		if elapsed > lateSteps*snapshot.Step {
 			s.step++
 		}
 	}
 	s.latest = snapshot.Time
 }
 
-func (s *Store) noteIncidents(newestFirst []workload.Incident) {
+func (s *Store) noteIncidents(newestFirst []runs.Incident) {
 	for i := range newestFirst {
 		incident := &newestFirst[i]
 		if s.latest.Sub(incident.Time) > s.window {

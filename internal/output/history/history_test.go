@@ -21,7 +21,7 @@ const step = 15 * time.Second
 type rig struct {
 	*Store
 	now       time.Time
-	incidents []workload.Incident
+	incidents []runs.Incident
 }
 
 func newRig(window time.Duration) *rig {
@@ -140,7 +140,8 @@ func TestAnEndedWorkloadKeepsAllItsPointsForTheWindow(t *testing.T) {
 	if past, _ := r.Of("a"); past.Running || len(past.Times) != MaxPoints || !past.Times[MaxPoints-1].Equal(ended) {
 		t.Errorf("running: %v, at the times %v; want %d up to %v", past.Running, past.Times, MaxPoints, ended)
 	}
-	if r.step(); r.keeps("a") {
+	r.step()
+	if r.keeps("a") {
 		t.Error("it is kept past the window")
 	}
 }
@@ -151,8 +152,9 @@ func TestTheEndedThatStayAreThoseWithAnIncidentAndThenTheLatest(t *testing.T) {
 	r.step(using("victim", 1))
 	for i := range jobs {
 		// It is told a step late, and then folded into another's.
-		if r.incidents = nil; i == 1 {
-			r.incidents = []workload.Incident{{Who: runs.Who{ID: "victim"}, Time: r.now}}
+		r.incidents = nil
+		if i == 1 {
+			r.incidents = []runs.Incident{{Who: runs.Who{ID: "victim"}, Time: r.now}}
 		}
 		r.step(using(fmt.Sprint("job-", i), 1))
 	}
@@ -166,7 +168,8 @@ func TestTheEndedThatStayAreThoseWithAnIncidentAndThenTheLatest(t *testing.T) {
 
 func TestAWindowOfZeroKeepsNothing(t *testing.T) {
 	r := newRig(0)
-	if r.step(using("a", 1)); r.keeps("a") {
+	r.step(using("a", 1))
+	if r.keeps("a") {
 		t.Error("it keeps a workload")
 	}
 }

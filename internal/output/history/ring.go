@@ -38,7 +38,8 @@ func (c *column[T]) set(slot uint64, value T) {
 }
 
 func (r *ring) add(p *point) {
-	if r.added++; r.times == nil {
+	r.added++
+	if r.times == nil {
 		r.times = new([MaxPoints]tick)
 	}
 	r.replaceNewest(p)

@@ -60,7 +60,8 @@ func TestReferencesAreRelativeAndMatchTheFiles(t *testing.T) {
 	}
 	slices.Sort(reached)
 	want := slices.Sorted(slices.Values(append(Paths(), "/metrics", "/state")))
-	if reached = slices.Compact(reached); !slices.Equal(reached, want) {
+	reached = slices.Compact(reached)
+	if !slices.Equal(reached, want) {
 		t.Errorf("the page refers to\n%v, want\n%v", reached, want)
 	}
 }

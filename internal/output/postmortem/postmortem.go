@@ -82,7 +82,7 @@ func (s *Store) Restore(records workload.Records) {
 }
 
 // Of returns an incident's postmortem, whose parts are nil if there is none.
-func (s *Store) Of(incident *workload.Incident) Postmortem {
+func (s *Store) Of(incident *runs.Incident) Postmortem {
 	var found Postmortem
 	kept, k := s.kept.Load(), keyOf(incident.ID, incident.Time)
 	if p := cmp.Or(kept.latest[k], kept.previous[k]); p != nil {
@@ -108,7 +108,8 @@ func (s *Store) Record(snapshot *workload.Snapshot) workload.Records {
 		k := keyOf(incident.ID, incident.Time)
 		p, known := before[k]
 		if !known {
-			if p = s.gather(incident, before); p != nil {
+			p = s.gather(incident, before)
+			if p != nil {
 				changes.Put(k.String(), p)
 			}
 		}
@@ -124,7 +125,7 @@ func (s *Store) Record(snapshot *workload.Snapshot) workload.Records {
 }
 
 // gather returns nil if nothing is known from before the incident.
-func (s *Store) gather(incident *workload.Incident, kept map[key]*Postmortem) *Postmortem {
+func (s *Store) gather(incident *runs.Incident, kept map[key]*Postmortem) *Postmortem {
 	p := &Postmortem{ID: incident.ID, Time: incident.Time}
 	p.History = s.history.Excerpt(text.Valid(incident.ID), incident.Time, historyLength)
 	// In a crash loop, the last look may be at an earlier run.

@@ -33,7 +33,7 @@ func (r *rig) restart() {
 }
 
 // step returns how many bytes it has saved.
-func (r *rig) step(running bool, incidents ...workload.Incident) (saved int) {
+func (r *rig) step(running bool, incidents ...runs.Incident) (saved int) {
 	r.now = r.now.Add(step)
 	snapshot := &workload.Snapshot{Time: r.now, Step: step}
 	snapshot.Incidents, snapshot.IncidentsSince = incidents, time.Unix(1, 0)
@@ -51,14 +51,14 @@ func (r *rig) step(running bool, incidents ...workload.Incident) (saved int) {
 }
 
 // crash ends ten minutes of steps.
-func (r *rig) crash() workload.Incident {
+func (r *rig) crash() runs.Incident {
 	for range 40 {
 		r.step(true)
 	}
-	return workload.Incident{Who: runs.Who{ID: "a\xff"}, Time: r.now.Add(10 * time.Second), Kind: runs.ExitIncident, Cause: runs.ErrorCause}
+	return runs.Incident{Who: runs.Who{ID: "a\xff"}, Time: r.now.Add(10 * time.Second), Kind: runs.ExitIncident, Cause: runs.ErrorCause}
 }
 
-func (r *rig) expectPoints(t *testing.T, when string, incident workload.Incident, want int) {
+func (r *rig) expectPoints(t *testing.T, when string, incident runs.Incident, want int) {
 	t.Helper()
 	var got int
 	if excerpt := r.Of(&incident).History; excerpt != nil {
@@ -81,7 +81,8 @@ func TestAPostmortemIsWrittenOnceAndLastsAsLongAsItsIncident(t *testing.T) {
 	r.step(false, incident)
 	r.expectPoints(t, "after a restart", incident, 20)
 	r.step(false)
-	if delete(r.file, keyPrefix+"damaged"); len(r.file) > 0 {
+	delete(r.file, keyPrefix+"damaged")
+	if len(r.file) > 0 {
 		t.Error("the record has outlived its incident")
 	}
 }

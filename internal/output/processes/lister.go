@@ -98,7 +98,8 @@ func (l *Lister) join(cgroup string) *round {
 				go l.run()
 			}
 		}
-		if r = l.next; len(r.cgroups) >= maxCgroups && !r.cgroups[cgroup] {
+		r = l.next
+		if len(r.cgroups) >= maxCgroups && !r.cgroups[cgroup] {
 			return nil
 		}
 		r.cgroups[cgroup] = true

@@ -55,7 +55,8 @@ func (n *node) list(cgroup string, pid int) {
 func (n *node) lister(meanwhile func()) *Lister {
 	censuses := 0
 	return NewLister(Config{Paths: n.Paths(), Latest: func() *workload.Snapshot { return n.snapshot }, Refresh: func() {
-		if censuses++; censuses == 2 {
+		censuses++
+		if censuses == 2 {
 			meanwhile()
 		}
 	}}, 100)

@@ -70,7 +70,8 @@ func TestUsageIsMeasuredOncePerSnapshot(t *testing.T) {
 		t.Errorf("first %v, again %v, after five more files %v", first, again, next)
 	}
 	kept := weak.Make(snapshot)
-	if runtime.GC(); kept.Value() != nil {
+	runtime.GC()
+	if kept.Value() != nil {
 		t.Error("the meter keeps a snapshot in memory")
 	}
 	if again := meter.Usage(&workload.Snapshot{Time: time.Unix(1, 0)}); again != next {

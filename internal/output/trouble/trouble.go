@@ -90,7 +90,7 @@ func (j Judge) isThrottled(w *workload.Workload) bool {
 // Inactive returns the troubles of a workload that does not run. The list is never nil.
 func (j Judge) Inactive(w *workload.Inactive) []Trouble {
 	return those(
-		rule{Down, w.State == workload.FailedState || w.State == workload.RestartingState},
+		rule{Down, w.State == runs.FailedState || w.State == runs.RestartingState},
 		rule{OOMKilled, j.killed[w.ID]},
 	)
 }

@@ -18,11 +18,11 @@ func testJudge() Judge {
 			{Cgroup: "/busy.slice", Throttled: procfs.Some(0.5)},
 			{Cgroup: "/busy.slice/calm.slice", Throttled: procfs.Some(0.0)},
 		},
-		Views: runs.Views{Incidents: []workload.Incident{
-			{Who: runs.Who{ID: "crashed"}, Time: now, Kind: workload.ExitIncident, Cause: workload.SignalCause},
-			{Who: runs.Who{ID: "survivor"}, Time: now, Kind: workload.OOMKillIncident},
-			{Who: runs.Who{ID: "victim"}, Time: now.Add(-14 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMParentLimitCause},
-			{Who: runs.Who{ID: "old victim"}, Time: now.Add(-15 * time.Minute), Kind: workload.ExitIncident, Cause: workload.OOMOwnLimitCause},
+		Views: runs.Views{Incidents: []runs.Incident{
+			{Who: runs.Who{ID: "crashed"}, Time: now, Kind: runs.ExitIncident, Cause: runs.SignalCause},
+			{Who: runs.Who{ID: "survivor"}, Time: now, Kind: runs.OOMKillIncident},
+			{Who: runs.Who{ID: "victim"}, Time: now.Add(-14 * time.Minute), Kind: runs.ExitIncident, Cause: runs.OOMParentLimitCause},
+			{Who: runs.Who{ID: "old victim"}, Time: now.Add(-15 * time.Minute), Kind: runs.ExitIncident, Cause: runs.OOMOwnLimitCause},
 		}},
 	})
 }
@@ -75,9 +75,9 @@ func TestTroublesOfARunningWorkload(t *testing.T) {
 }
 
 func TestTroublesOfAnInactiveWorkload(t *testing.T) {
-	for state, want := range map[workload.State][]Trouble{
-		workload.FailedState: {Down, OOMKilled}, workload.RestartingState: {Down, OOMKilled},
-		workload.StoppedState: {OOMKilled}, workload.CreatedState: {OOMKilled},
+	for state, want := range map[runs.State][]Trouble{
+		runs.FailedState: {Down, OOMKilled}, runs.RestartingState: {Down, OOMKilled},
+		runs.StoppedState: {OOMKilled}, runs.CreatedState: {OOMKilled},
 	} {
 		if got := testJudge().Inactive(&workload.Inactive{Target: &workload.Target{ID: "victim"}, State: state}); !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", state, got, want)

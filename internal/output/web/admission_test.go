@@ -127,7 +127,8 @@ func liveBytes() uint64 {
 }
 
 func (w *weighingWriter) Write(p []byte) (int, error) {
-	if w.writes++; w.writes&(w.writes-1) == 0 {
+	w.writes++
+	if w.writes&(w.writes-1) == 0 {
 		w.most = max(w.most, liveBytes())
 	}
 	return len(p), nil

@@ -42,7 +42,8 @@ func TestHistoryHasTheNamesAndValuesOfState(t *testing.T) {
 			want, isRate := w["rates"].(object)[name]
 			if !isRate {
 				var isValue bool
-				if want, isValue = w["values"].(object)[name]; !isValue {
+				want, isValue = w["values"].(object)[name]
+				if !isValue {
 					t.Errorf("/state has no %s", name)
 				}
 			}
@@ -117,7 +118,8 @@ func TestSparklinesOf1000WorkloadsFitIn100kB(t *testing.T) {
 	}
 	expect(t, "lines", len(objects(readState(t, server, sparklinesPath)["workloads"])), 1000)
 	size := get(server, sparklinesPath, "Accept-Encoding", "gzip").Body.Len()
-	if t.Logf("%d bytes", size); size > 100_000 {
+	t.Logf("%d bytes", size)
+	if size > 100_000 {
 		t.Error("that is over 100 kB")
 	}
 }

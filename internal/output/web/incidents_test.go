@@ -13,12 +13,12 @@ import (
 func TestIncidents(t *testing.T) {
 	snapshot, at := sampleNode(t, 1), time.Unix(1_800_000_000, 0)
 	snapshot.IncidentsSince = at.Add(-time.Hour)
-	snapshot.Incidents = []workload.Incident{{
-		Time: at, FirstTime: at.Add(-time.Minute), Count: 2, Kind: workload.ExitIncident, Cause: workload.OOMParentLimitCause,
+	snapshot.Incidents = []runs.Incident{{
+		Time: at, FirstTime: at.Add(-time.Minute), Count: 2, Kind: runs.ExitIncident, Cause: runs.OOMParentLimitCause,
 		Who:      runs.Who{ID: "a\xff", App: workload.App{Appname: "db-0", Entrypoint: "db", Orchestrator: "kubernetes"}, Namespace: "prod", Name: "<db>", Image: "db:1"},
 		ExitCode: procfs.Some(137), Signal: procfs.Some(9), Ran: procfs.Some(1500 * time.Millisecond), CPUTime: procfs.Some(time.Second),
 		MemoryPeak: procfs.Some[uint64](63), MemoryLimit: procfs.Some[uint64](64), MemoryLimitCgroup: "/pod",
-	}, {Time: at, FirstTime: at, Count: 1, Kind: workload.UnhealthyIncident, Who: runs.Who{ID: "b"}, Cgroup: "/user.slice"}}
+	}, {Time: at, FirstTime: at, Count: 1, Kind: runs.UnhealthyIncident, Who: runs.Who{ID: "b"}, Cgroup: "/user.slice"}}
 
 	document := readState(t, newTestServer(t, Config{}, snapshot), incidentsPath)
 	golden.Promised(t, "testdata/promised-incident-fields.txt", fieldsOf("", document))

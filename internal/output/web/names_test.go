@@ -56,7 +56,8 @@ func TestNoStringOfASnapshotSpoilsAReply(t *testing.T) {
 		spoilt := 0
 		for _, sample := range readPrometheus(t, server, "/metrics", contentType) {
 			for name, value := range sample.Metric {
-				if spoilt += strings.Count(string(value), marker); !isText(string(value)) {
+				spoilt += strings.Count(string(value), marker)
+				if !isText(string(value)) {
 					t.Errorf("%s: %s has %s=%q, which lacks text.Valid", contentType, sample.Metric["__name__"], name, value)
 				}
 			}

@@ -260,7 +260,8 @@ func TestItWaitsForABusyDaemonButNotForEver(t *testing.T) {
 			steps := 0
 			_, err := observe(t.Context(), func() *workload.Snapshot {
 				status := adapter.Up
-				if steps++; steps < answersAt {
+				steps++
+				if steps < answersAt {
 					status = adapter.Down(adapter.ErrNoAnswer, "")
 				}
 				return &workload.Snapshot{Sources: []workload.SourceStatus{adapter.Up, status}}

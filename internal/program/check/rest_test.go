@@ -19,7 +19,8 @@ func TestTheRestIsNamedWithAFlagThatReportsIt(t *testing.T) {
 		n.check().expect(true, 0, "workloads    1\n", cgroup+": 0.00 cores, 900.0 MiB\n", "add --workload.cgroup='"+glob+"'\n")
 
 		reported := n.check("--workload.cgroup=" + glob)
-		if reported.expect(true, 0, "workloads    2\n"); strings.Contains(reported.report, "the rest") {
+		reported.expect(true, 0, "workloads    2\n")
+		if strings.Contains(reported.report, "the rest") {
 			t.Errorf("it is still in the rest:\n%s", reported.report)
 		}
 	}

@@ -119,7 +119,8 @@ func columnsOf(text string) (columns int) {
 // head returns as much of text as fits, and at least one character.
 func head(text string, columns int) string {
 	for i, r := range text {
-		if columns -= runeColumns(r); columns < 0 && i > 0 {
+		columns -= runeColumns(r)
+		if columns < 0 && i > 0 {
 			return text[:i]
 		}
 	}

@@ -28,25 +28,25 @@ func (r *report) story(ctx context.Context, found []*who) error {
 			trouble = &r.Incidents[i]
 		}
 	}
-	trouble, told := headline(trouble, ended)
+	trouble, featured := headline(trouble, ended)
 	switch {
 	case trouble != nil:
-		r.tellIncident(trouble, told)
+		r.tellIncident(trouble, featured)
 		if err := r.tellDetails(ctx, trouble); err != nil {
 			return err
 		}
-	case told != nil:
-		r.tellRun(told)
+	case featured != nil:
+		r.tellRun(featured)
 	default:
 		r.out.say(strong, fmt.Sprintf("No exit or incident of %s is on record.", cmp.Or(found[0].path(), found[0].label())))
 	}
-	if len(ended) > 0 && ended[0] != told && (trouble == nil || ended[0].Ended.After(trouble.Time)) {
+	if len(ended) > 0 && ended[0] != featured && (trouble == nil || ended[0].Ended.After(trouble.Time)) {
 		r.out.say(normal, fmt.Sprintf("After that, %s %s%s.", ended[0].label(), ended[0].Summary, r.when("at", ended[0].Ended)))
 	}
 	if found[0].ID != "" {
 		r.tellPresent(isFound)
 		r.tellSchedule(isFound)
-		r.listRuns(found[0].app, told)
+		r.listRuns(found[0].app, featured)
 	}
 	return nil
 }
@@ -148,7 +148,8 @@ func (r *report) tellDetails(ctx context.Context, trouble *incident) error {
 	}
 	largest := make([]string, len(trouble.Processes))
 	for i, p := range trouble.Processes {
-		if largest[i] = p.Name + tie + size(p.RSS); p.Gone {
+		largest[i] = p.Name + tie + size(p.RSS)
+		if p.Gone {
 			largest[i] += tie + "(gone)"
 		}
 	}
@@ -218,11 +219,11 @@ func (r *report) tellSchedule(isFound map[*who]bool) {
 }
 
 // listRuns lists an app's runs that have ended, less the one that has been told of.
-func (r *report) listRuns(of app, told *run) {
+func (r *report) listRuns(of app, featured *run) {
 	var rows [][]cell
 	for i := range r.Runs {
 		one := &r.Runs[i]
-		if one.app != of || one.Cause == "" || one == told || len(rows) == maxRows {
+		if one.app != of || one.Cause == "" || one == featured || len(rows) == maxRows {
 			continue
 		}
 		row := cells(r.out.clock(one.Ended, r.now()), one.label(), one.verdict(), "", "")

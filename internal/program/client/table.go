@@ -56,7 +56,8 @@ func (s *screen) table(indent string, columns []column, rows [][]cell) {
 			if columns[i].right {
 				before, after = after, 0
 			}
-			if pad += before; text != "" {
+			pad += before
+			if text != "" {
 				line, pad = line+strings.Repeat(" ", pad)+s.paint(c.tone, text), 0
 			}
 			pad += after + gap

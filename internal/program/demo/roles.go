@@ -6,6 +6,7 @@ import (
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 const (
@@ -138,7 +139,7 @@ func thumbnailer() role {
 	return role{
 		target:   container("thumbnailer", "thumbnailer", "", "registry.example.com/media/thumbnailer:0.9.4", mediaLabels...),
 		schedule: schedule{elapsed: life - 12, length: life, pause: 4},
-		endings:  []ending{{workload.OOMOwnLimitCause, killed, workload.RestartingState}},
+		endings:  []ending{{runs.OOMOwnLimitCause, killed, runs.RestartingState}},
 		quota:    1, memoryMax: limit, tasks: 11, tasksMax: 64, network: "thumbnailer", devices: []device{disk},
 		load: func(now, age float64) load {
 			squeeze := between(age, life-9, life)

@@ -62,7 +62,8 @@ func readDatabase(path string, size int64) (records workload.Records, err error)
 			}
 			return tx.Bucket(bucket).ForEach(func(key, value []byte) error {
 				record := bytes.Clone(value[:max(0, len(value)-crc32.Size)])
-				if records[string(key)] = record; !bytes.Equal(sealed(key, record), value) {
+				records[string(key)] = record
+				if !bytes.Equal(sealed(key, record), value) {
 					return errors.New("a record does not match its checksum")
 				}
 				return nil

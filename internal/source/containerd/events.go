@@ -73,7 +73,8 @@ func (s session) handle(ctx context.Context, envelope *types.Envelope) error {
 	if e.topic == createTopic || e.topic == updateTopic || e.topic == startTopic && (r == nil || r.described.Guessed) {
 		err = s.fetch(ctx, namespace, e.id)
 	}
-	if r = s.records[key]; r == nil && e.topic == createTopic {
+	r = s.records[key]
+	if r == nil && e.topic == createTopic {
 		s.deleted.Put(key, nil) // An earlier one of the same id is not this one.
 	} else if r == nil {
 		r, _ = s.deleted.Get(key)

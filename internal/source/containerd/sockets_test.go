@@ -66,7 +66,8 @@ func TestDaemonWithTwoPathsIsFollowedOnce(t *testing.T) {
 func TestChosenSocketIsTheOnlyOne(t *testing.T) {
 	for _, chosen := range []string{"", "/run/chosen.sock"} {
 		n := sourcetest.NewNode(t, func(c *adapter.Config) {
-			if *c.Settings[containerd.Socket] = chosen; chosen != "" {
+			*c.Settings[containerd.Socket] = chosen
+			if chosen != "" {
 				*c.Settings[containerd.Socket] = c.RootFS + chosen
 			}
 		})

@@ -44,7 +44,8 @@ func NewGroup(e *adapter.Env, source string, socket *adapter.Setting, open func(
 
 func (g *Group) add(socket string) {
 	member := g.open(socket)
-	if g.members = append(g.members, member); member.Daemon != nil {
+	g.members = append(g.members, member)
+	if member.Daemon != nil {
 		g.clients = append(g.clients, member.Daemon)
 	}
 }
@@ -67,7 +68,8 @@ func (g *Group) Adapter() adapter.Adapter {
 }
 
 func (g *Group) listClients() []adapter.Client {
-	if g.started = true; g.searchDue {
+	g.started = true
+	if g.searchDue {
 		g.Search()
 	}
 	return g.clients

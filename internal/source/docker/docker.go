@@ -78,14 +78,16 @@ func refusePodman(ping http.Header) error {
 
 func (d *docker) match(c *cgrouptree.Cgroup) *adapter.Claim {
 	if c.Name == serviceUnit || c.Name == socketUnit {
-		if d.engines.Search(); c.ManagerUID() == "" {
+		d.engines.Search()
+		if c.ManagerUID() == "" {
 			d.units.cgroups.Store(c.Name, c.Path)
 		}
 		return nil
 	}
 	id, ok := cgrouptree.ContainerID(c.Name, "docker-")
 	if !ok {
-		if id = c.Name; !text.IsContainerID(id) || c.Parent.Name != "docker" {
+		id = c.Name
+		if !text.IsContainerID(id) || c.Parent.Name != "docker" {
 			return nil
 		}
 	}

@@ -22,7 +22,8 @@ type sockets struct {
 // configured returns the first socket in daemon.json, unless that has the default too. More would be the same daemon.
 func (s *sockets) configured() (first []string) {
 	parser := filecache.Parser[[]string]{Env: s.env, Source: orchestrator, MaxBytes: limits.MaxFileBytes, Parse: parseHosts}
-	if s.hosts = parser.Reload(s.env.HostPath("/etc/docker/daemon.json"), s.hosts); s.hosts == nil {
+	s.hosts = parser.Reload(s.env.HostPath("/etc/docker/daemon.json"), s.hosts)
+	if s.hosts == nil {
 		return nil
 	}
 	for _, host := range s.hosts.Value {

@@ -68,7 +68,8 @@ func (s *session) startInspections() {
 	line := &s.inspections
 	for len(line.waiting) > 0 && line.running < maxInspections {
 		r := line.waiting[0]
-		if line.waiting = line.waiting[1:]; s.records[r.ID] != r {
+		line.waiting = line.waiting[1:]
+		if s.records[r.ID] != r {
 			r.inspecting = false
 			continue
 		}
@@ -120,7 +121,8 @@ func (r *record) takeInspection(found *inspection, libpod bool) {
 	r.hasRun = !state.StartedAt.IsZero() // Podman 4 calls a container new again that was running at a reboot.
 	r.startedImage, r.cgroupParent = cmp.Or(found.Config.Image, r.startedImage), found.HostConfig.CgroupParent
 	r.Image, r.CPUShares = cmp.Or(r.startedImage, r.Image), found.HostConfig.CPUShares
-	if r.Restarts = (procfs.Maybe[uint64]{}); found.RestartCount != nil {
+	r.Restarts = (procfs.Maybe[uint64]{})
+	if found.RestartCount != nil {
 		r.Restarts = procfs.Some(*found.RestartCount)
 	}
 	if libpod {

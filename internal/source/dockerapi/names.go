@@ -14,7 +14,8 @@ func (cl *client) name(id string, names []string, labels map[string]string) work
 	t.Namespace = cl.namespace
 	for _, name := range names {
 		// A name with a slash inside is another container's link to this one.
-		if name = strings.TrimPrefix(name, "/"); name != "" && !strings.Contains(name, "/") {
+		name = strings.TrimPrefix(name, "/")
+		if name != "" && !strings.Contains(name, "/") {
 			t.Name, t.Appname = name, name
 			break
 		}

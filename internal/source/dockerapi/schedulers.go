@@ -95,7 +95,8 @@ func nameDokku(t *workload.Target, labels map[string]string) bool {
 	if purpose == "deploy" {
 		purpose = ""
 	}
-	if purpose = cmp.Or(purpose, labels["com.dokku.process-type"]); app == "" || purpose == "" {
+	purpose = cmp.Or(purpose, labels["com.dokku.process-type"])
+	if app == "" || purpose == "" {
 		return false
 	}
 	t.Appname, t.Entrypoint = app, purpose

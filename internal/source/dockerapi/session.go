@@ -62,7 +62,8 @@ func (cl *client) follow(ctx context.Context) (err error) {
 			cl.known.HeardUntil(time.Now())
 		}
 		heard := cl.known.EndHearing()
-		if cl.hungUp = (time.Time{}); hungUp {
+		cl.hungUp = (time.Time{})
+		if hungUp {
 			cl.hungUp = heard.Until
 		}
 	}()

@@ -89,11 +89,13 @@ func decodeVolumes(reply io.Reader, each func(listedVolume)) error {
 		}
 		switch token {
 		case json.Delim('{'), json.Delim('['):
-			if keys = append(keys, word); len(keys) > limits.MaxDepth {
+			keys = append(keys, word)
+			if len(keys) > limits.MaxDepth {
 				return limits.ErrTooLarge
 			}
 		case json.Delim('}'), json.Delim(']'):
-			if keys = keys[:len(keys)-1]; len(keys) == 0 {
+			keys = keys[:len(keys)-1]
+			if len(keys) == 0 {
 				return nil
 			}
 		}

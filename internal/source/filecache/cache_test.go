@@ -22,7 +22,8 @@ func TestHungReadDelaysOneStepBriefly(t *testing.T) {
 		release, reads := make(chan struct{}), 0
 		slow := adapter.Runtime{Name: "slow", Orchestrators: []string{"slow"}, New: func(e *adapter.Env) adapter.Adapter {
 			names := filecache.New(e, "slow", "/mnt/nfs", func() (map[string]string, error) {
-				if reads++; reads > 1 {
+				reads++
+				if reads > 1 {
 					<-release
 				}
 				return map[string]string{"/job": "report"}, nil

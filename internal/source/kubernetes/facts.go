@@ -93,8 +93,8 @@ func (k *kubernetes) fromAPI() (reports []adapter.Report) {
 			r.open = !f.Over
 		}
 	}
-	for uid, told := range p.heard.Pods {
-		for _, c := range told.Containers {
+	for uid, listed := range p.heard.Pods {
+		for _, c := range listed.Containers {
 			for _, r := range c.Runs {
 				reports = append(reports, k.skipped(p.byUID[uid], c.Name, r.Restarts)...)
 			}

@@ -113,7 +113,7 @@ func supersedes(a, b *kubeapi.Pod) bool {
 
 // appendDown goes by the API server.
 func (p *pods) appendDown(down []downContainer, one *pod) []downContainer {
-	if one.superseded || one.api.Deleted && (!one.api.JobFailed || p.now.Sub(one.toldAt) >= failedJobKeptFor) {
+	if one.superseded || one.api.Deleted && (!one.api.JobFailed || p.now.Sub(one.listedAt) >= failedJobKeptFor) {
 		return down
 	}
 	for i := range one.api.Containers {

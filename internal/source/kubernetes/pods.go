@@ -40,9 +40,9 @@ type run struct {
 type pod struct {
 	uid, name, namespace string
 	runs                 []*run
-	// api is nil unless the API server has told of it, which it last did at toldAt.
-	api    *kubeapi.Pod
-	toldAt time.Time
+	// api is nil unless the API server has told of it, which it last did at listedAt.
+	api      *kubeapi.Pod
+	listedAt time.Time
 	// isNew says that it began while the exporter was looking.
 	isNew bool
 	// accounted has, by container, how many of its runs need no more looking for.
@@ -114,9 +114,9 @@ func (p *pods) refresh() {
 	if latest == p.taken && len(p.heard.Pods) == 0 {
 		return
 	}
-	for uid, told := range p.heard.Pods {
-		one := p.pod(uid, !told.FromStart)
-		one.api, one.toldAt, one.name, one.namespace = told, p.now, told.Name, told.Namespace
+	for uid, listed := range p.heard.Pods {
+		one := p.pod(uid, !listed.FromStart)
+		one.api, one.listedAt, one.name, one.namespace = listed, p.now, listed.Name, listed.Namespace
 	}
 	p.setRuns(latest)
 	p.taken = latest

@@ -146,7 +146,8 @@ func (s *apiServer) watch(w http.ResponseWriter, r *http.Request) {
 		lines, changed := s.changes[sent:], s.changed
 		s.mu.Unlock()
 		for _, line := range lines {
-			if sent++; line == "" && !opening {
+			sent++
+			if line == "" && !opening {
 				return
 			}
 			fmt.Fprintln(w, line)

@@ -76,7 +76,8 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 			return
 		}
 		if known == nil && lookup.OwnIsUp() {
-			if lookup.Ask(t); t.Pending {
+			lookup.Ask(t)
+			if t.Pending {
 				return
 			}
 		}
@@ -84,7 +85,8 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		s.health.want(id)
 		files := s.Latest()
 		// What the socket said before it went off is richer, and holds until a rename.
-		if last = cmp.Or(files.targets[id], last); last != nil && last.Name != t.Name {
+		last = cmp.Or(files.targets[id], last)
+		if last != nil && last.Name != t.Name {
 			source := t.Source
 			*t = *last
 			t.Source = source

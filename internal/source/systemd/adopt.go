@@ -48,11 +48,13 @@ func (s *session) adopt(svc *service, unit listedUnit) {
 		// A start may have been refused since.
 		run.latest = cmp.Or(run.ended, r.since).time()
 	case r.activeState == "deactivating":
-		if run.stopping = true; unit.JobType == "stop" || unit.JobType == "restart" {
+		run.stopping = true
+		if unit.JobType == "stop" || unit.JobType == "restart" {
 			run.stop = runs.StopAsked
 		}
 	}
-	if svc.run = run; r.subState != "condition" {
+	svc.run = run
+	if r.subState != "condition" {
 		svc.queueReport()
 	}
 	s.checkStartLimit(svc)

@@ -95,7 +95,8 @@ func (l *ledger) update(b *bus, services map[*service]bool, timers []workload.Ti
 func (l *ledger) takeReports(svc *service) {
 	place := svc.cgroup()
 	for _, report := range svc.takeReports() {
-		if report.Who, report.Source = svc.target.Who(), orchestrator; svc.settings.slice != "" {
+		report.Who, report.Source = svc.target.Who(), orchestrator
+		if svc.settings.slice != "" {
 			report.Cgroup = place
 		}
 		if len(l.reports) < limits.MaxContainers {

@@ -71,7 +71,8 @@ func (s *service) enter(now *record, inode func() uint64) {
 			r.stop = runs.StopRuledOut // A stop that finds a process takes a state of its own.
 		}
 		// Nor is the stop of such a script any news, if it finds nothing left to stop.
-		if r.final, r.ended = now, now.since; r.stopping || was.subState != "exited" {
+		r.final, r.ended = now, now.since
+		if r.stopping || was.subState != "exited" {
 			s.queueReport()
 		}
 	case now.activeState == "deactivating":
@@ -86,7 +87,8 @@ func (s *service) enter(now *record, inode func() uint64) {
 func (s *service) begin(inode uint64) {
 	now, r := &s.record, newRun(s.record.invocation)
 	r.startJob, r.inode, r.inherited = now.job.ID, inode, s.run != nil && inode != 0 && inode == s.run.inode
-	if r.started = now.started(); now.isStarting() || now.subState == "running" && now.restarts > 0 {
+	r.started = now.started()
+	if now.isStarting() || now.subState == "running" && now.restarts > 0 {
 		r.started = now.since
 	}
 	s.run, s.refused = r, false

@@ -81,13 +81,15 @@ func (b *bus) noticeOf(signal *dbus.Signal) *notice {
 	case managerInterface + ".UnitFilesChanged":
 		n.kind = unitFilesChanged
 	case managerInterface + ".Reloading":
-		if n.kind = reloadEnded; argument[bool](signal, 0) {
+		n.kind = reloadEnded
+		if argument[bool](signal, 0) {
 			n.kind = reloadBegan
 		}
 	case managerInterface + ".UnitRemoved":
 		n.kind, n.unit = unitRemoved, argument[string](signal, 0)
 	case managerInterface + ".JobNew":
-		if n.kind = shutdownQueued; argument[string](signal, 2) != shutdownTarget {
+		n.kind = shutdownQueued
+		if argument[string](signal, 2) != shutdownTarget {
 			return nil
 		}
 	case managerInterface + ".JobRemoved":

@@ -79,7 +79,8 @@ func (s *session) timerNamed(name string) *timer {
 func (s *session) lastTriggerOf(svc *service) (last usec, hasTimer bool) {
 	for _, t := range s.timers {
 		if t.unit == svc.target.ID {
-			if hasTimer = true; t.lastMonotonic != 0 {
+			hasTimer = true
+			if t.lastMonotonic != 0 {
 				last = max(last, t.last)
 			}
 		}

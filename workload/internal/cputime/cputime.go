@@ -122,7 +122,8 @@ func (t *Totals) NamedTotal() time.Duration {
 func (t *Totals) sum(topLevel string) *sum {
 	s := t.named[topLevel]
 	if s == nil {
-		if s = (&sum{}); t.named == nil {
+		s = (&sum{})
+		if t.named == nil {
 			t.named = map[string]*sum{}
 		}
 		t.named[topLevel] = s

@@ -121,7 +121,8 @@ func (w *Watcher) handle(descriptor int, mask uint32, name string) bool {
 
 // countWakeup reports whether it has muted the Watch. That on cgroup.events stays, for a last look at the end.
 func (w *Watcher) countWakeup(one *Watch) bool {
-	if one.wakeups++; one.wakeups != maxWakeups {
+	one.wakeups++
+	if one.wakeups != maxWakeups {
 		return false
 	}
 	w.unwatchFile(&one.onMemory)
@@ -131,7 +132,8 @@ func (w *Watcher) countWakeup(one *Watch) bool {
 
 func (w *Watcher) unmute(one *Watch) {
 	muted := one.wakeups >= maxWakeups
-	if one.wakeups = 0; muted {
+	one.wakeups = 0
+	if muted {
 		w.watchFiles(one)
 	}
 }
@@ -145,7 +147,8 @@ func (w *Watcher) watchFiles(one *Watch) {
 		if *descriptor != 0 {
 			return
 		}
-		if *descriptor = w.add(path.Join(one.life.Cgroup, file), unix.IN_MODIFY); *descriptor != 0 {
+		*descriptor = w.add(path.Join(one.life.Cgroup, file), unix.IN_MODIFY)
+		if *descriptor != 0 {
 			w.byFile[*descriptor] = one
 		}
 	}

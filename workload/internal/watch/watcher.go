@@ -89,7 +89,8 @@ func (w *Watcher) Follow(one *Watch, cgroup string, inode uint64, r *Reading, li
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if one == nil {
-		if one = w.young[cgroupID{cgroup, inode}]; one == nil {
+		one = w.young[cgroupID{cgroup, inode}]
+		if one == nil {
 			one = &Watch{life: Life{Cgroup: cgroup, Inode: inode}}
 		} else if !one.gone && !one.followed {
 			w.unfollowed--
@@ -100,7 +101,8 @@ func (w *Watcher) Follow(one *Watch, cgroup string, inode uint64, r *Reading, li
 		w.begin(one)
 		// Where one workload is, the next may come.
 		for dir := cgroup; dir != "/"; {
-			if dir = path.Dir(dir); w.directories[dir] == 0 {
+			dir = path.Dir(dir)
+			if w.directories[dir] == 0 {
 				w.watchDirectory(dir)
 			}
 		}

@@ -83,7 +83,7 @@ type stateInactive struct {
 	Image     string            `json:"image"`
 	Namespace string            `json:"namespace"`
 	Pod       string            `json:"pod"`
-	State     workload.State    `json:"state"`
+	State     runs.State        `json:"state"`
 	Cause     *string           `json:"cause"`
 	Summary   *string           `json:"summary"`
 	Ended     *string           `json:"ended"`
@@ -94,7 +94,7 @@ type stateWorkload struct {
 	ID string `json:"id"`
 	stateApp
 	Kind          workload.Kind     `json:"kind"`
-	State         workload.State    `json:"state"`
+	State         runs.State        `json:"state"`
 	Name          string            `json:"name"`
 	Image         string            `json:"image"`
 	Namespace     string            `json:"namespace"`

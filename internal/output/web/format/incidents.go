@@ -10,6 +10,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/procfs"
 	"github.com/workloadexporter/workload_exporter/workload"
+	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
 // The objects of /incidents. Their fields are promised for good.
@@ -20,13 +21,13 @@ type incidentsHead struct {
 }
 
 type incident struct {
-	Time      *string               `json:"time"`
-	FirstTime *string               `json:"first_time"`
-	Count     uint64                `json:"count"`
-	Kind      workload.IncidentKind `json:"kind"`
-	Cause     *string               `json:"cause"`
-	Summary   string                `json:"summary"`
-	Troubles  []trouble.Trouble     `json:"troubles"`
+	Time      *string           `json:"time"`
+	FirstTime *string           `json:"first_time"`
+	Count     uint64            `json:"count"`
+	Kind      runs.IncidentKind `json:"kind"`
+	Cause     *string           `json:"cause"`
+	Summary   string            `json:"summary"`
+	Troubles  []trouble.Trouble `json:"troubles"`
 
 	ID string `json:"id"`
 	stateApp
@@ -71,7 +72,7 @@ func Incidents(w *bufio.Writer, snapshot *workload.Snapshot, postmortems *postmo
 	return d.err
 }
 
-func describeIncident(i *workload.Incident, look *processes.Look, judge trouble.Judge) incident {
+func describeIncident(i *runs.Incident, look *processes.Look, judge trouble.Judge) incident {
 	described := incident{
 		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
 		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
