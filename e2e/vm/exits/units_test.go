@@ -37,6 +37,7 @@ func nobodysStateFile(t *testing.T) string {
 	return "--state.file=" + dir + "/state"
 }
 
+//guest:full
 func TestUnitsEndAlikeWhetherWatchedOrNot(t *testing.T) {
 	const sleeps = "ExecStart=sleep 9999"
 	endings := []struct {
