@@ -30,5 +30,5 @@ func ImportPodImage(tb testing.TB, name, layer string, config ImageConfig) {
 		`{"architecture": "amd64", "os": "linux", "config": %s, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]}}`,
 		settings, sha256.Sum256(content)))
 	WriteFile(tb, dir+"/manifest.json", fmt.Sprintf(`[{"Config": "config.json", "RepoTags": [%q], "Layers": ["layer.tar"]}]`, name))
-	Sh(tb, "tar -cC "+dir+" manifest.json config.json layer.tar | ctr --namespace=k8s.io images import -")
+	Sh(tb, "tar -cC "+dir+" manifest.json config.json layer.tar | ctr --connect-timeout=10m --namespace=k8s.io images import -")
 }

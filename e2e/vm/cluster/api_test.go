@@ -166,7 +166,7 @@ func (p pod) runs(container string) bool {
 // sandbox asks containerd, since the API does not tell.
 func (p pod) sandbox(t *testing.T) string {
 	t.Helper()
-	id := harness.Run(t, "ctr", "--namespace=k8s.io", "containers", "list", "--quiet",
+	id := harness.Run(t, "ctr", ctrPatience, "--namespace=k8s.io", "containers", "list", "--quiet",
 		`labels."io.cri-containerd.kind"==sandbox,labels."io.kubernetes.pod.uid"==`+p.Metadata.UID)
 	if len(id) != 64 {
 		t.Fatalf("the sandboxes of %s are %q, want one", p.Metadata.Name, id)

@@ -20,14 +20,14 @@ const mib = 1 << 20
 func TestTheChartAgreesWithTheAPI(t *testing.T) {
 	startCluster(t)
 	prometheus := harness.StartPrometheus(t, fmt.Sprintf(`
-global: {scrape_interval: 10s, scrape_timeout: 10s, evaluation_interval: 10s}
+global: {scrape_interval: 15s, scrape_timeout: 15s, evaluation_interval: 15s}
 rule_files: [/job/chart/files/alerts.yml]
 scrape_configs:
-  - {job_name: workload_exporter, params: {"collect[]": [lifecycle, state, exporter]}, static_configs: [{targets: [%q]}]}`, chart.Address))
+  - {job_name: workload_exporter, params: {"collect[]": [lifecycle, state]}, static_configs: [{targets: [%q]}]}`, chart.Address))
 
 	var parts sync.WaitGroup
 	for name, part := range map[string]func(*testing.T){
-		"NamesAndLimits": namesAndLimits, "Traffic": traffic, "Resize": resize, "Check": check,
+		"NamesAndLimits": namesAndLimits, "Traffic": traffic, "Resize": resize,
 		"CrashLoop": crashLoop, "FailedProbe": failedProbe, "OOMKill": oomKill, "Eviction": eviction,
 		"Rollouts": rollouts, "JobWithASidecar": jobWithASidecar, "FailedJob": failedJob,
 	} {
@@ -41,6 +41,7 @@ scrape_configs:
 		}
 	}
 	t.Run("Secrets", secrets)
+	t.Run("Check", check)
 	t.Run("Alerts", func(t *testing.T) { alerts(t, prometheus) })
 	harness.Must(t, prometheus.Stop())
 	t.Run("Upgrade", upgrade)
@@ -61,8 +62,7 @@ func namesAndLimits(t *testing.T) {
 			s.Equal(0.2, "workload_cpu_request_cores", app{"kube-system", "proxy-node", "proxy"}.labels("containerID", static.id("proxy"))...),
 			s.Equal(1, "workload_info", app{exporterNamespace, release, release}.labels("owner_kind", "DaemonSet")...),
 			group.Between(mib/2, 64*mib, "workload_group_memory_working_set_bytes"),
-			s.Equal(1, "workload_info", "containerID", "kubelet.service"),
-			s.Absent("mem_usage"))
+			s.Equal(1, "workload_info", "containerID", "kubelet.service"))
 	})
 	for e, image := range map[*exporter]string{withLinks: "", withSocket: busybox} {
 		e.await(t, func(s harness.Samples) error {
@@ -104,7 +104,7 @@ func resize(t *testing.T) {
 func check(t *testing.T) {
 	self := awaitRunning(t, exporterNamespace, release, release)
 	report := inguest.ExpectCheck(t, []string{
-		"ctr", "--namespace=k8s.io", "task", "exec", "--exec-id=check", self.id(release),
+		"ctr", ctrPatience, "--namespace=k8s.io", "task", "exec", "--exec-id=check", self.id(release),
 		"/workload_exporter", "check", "--kubernetes.node=" + nodeName, "--kubernetes.api=" + apiURL,
 	}, 0, "processes    visible", "up: kubernetes, kubernetes-api")
 	if strings.Contains(report, "down:") {
@@ -148,9 +148,10 @@ func alerts(t *testing.T, prometheus *harness.Prometheus) {
 func upgrade(t *testing.T) {
 	old, counted, incidents := awaitRunning(t, exporterNamespace, release, release), chart.Scrape(t), chart.records(t, "/incidents")
 	helm(t, "upgrade", "--set=containerd.enabled=true,disk.enabled=true,cadvisor.enabled=true",
-		`--set-json=extraArgs=["--kubernetes.api=`+apiURL+`", "--metrics.step=5s", "--collector.disk.budget=100%"]`)
+		`--set-json=extraArgs=["--kubernetes.api=`+apiURL+`", "--metrics.step=10s", "--workload.include=kubepods", "--collector.disk.budget=100%"]`)
 	chart.follow(t, awaitPod(t, exporterNamespace, release, func(p pod) bool { return p.runs(release) && p.Metadata.UID != old.Metadata.UID }))
 	progress("the new exporter is up")
+	chart.collectors = append(chart.collectors, "cadvisor")
 
 	first := chart.Scrape(t)
 	for _, name := range []string{"workload_starts_total", "workload_exits_by_cause_total", "workload_oom_kills_total"} {

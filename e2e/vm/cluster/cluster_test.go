@@ -40,6 +40,7 @@ const (
 	// clusterPatience is for what the cluster does, and exporterPatience for what an exporter makes of that.
 	clusterPatience  = 10 * time.Minute
 	exporterPatience = 3 * time.Minute
+	ctrPatience      = "--connect-timeout=10m"
 )
 
 //go:embed node static workloads

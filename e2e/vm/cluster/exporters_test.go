@@ -26,6 +26,8 @@ const (
 type exporter struct {
 	name string
 	harness.Endpoint
+	// collectors are those that the tests look at. A whole scrape is slow to parse in the emulator.
+	collectors []string
 
 	mu        sync.Mutex
 	scrapedAt time.Time
@@ -35,7 +37,7 @@ type exporter struct {
 
 var (
 	// The chart's has the API and no socket.
-	chart = &exporter{name: "chart"}
+	chart = &exporter{name: "chart", collectors: []string{"info", "cpu", "memory", "network", "groups", "lifecycle", "state", "exporter"}}
 	// These two run beside the cluster, and know only the kubelet's links, or only those and containerd's socket.
 	withLinks  = &exporter{name: "links-exporter", Endpoint: harness.Endpoint{Address: "127.0.0.1:9754"}}
 	withSocket = &exporter{name: "socket-exporter", Endpoint: harness.Endpoint{Address: "127.0.0.1:9755"}}
@@ -52,8 +54,9 @@ func startExporters(t *testing.T) {
 	t.Helper()
 	helm(t, "install")
 	for e, socket := range map[*exporter]string{withLinks: "", withSocket: "/run/containerd/containerd.sock"} {
+		e.collectors = []string{"info", "lifecycle", "state", "exporter"}
 		startUnit(t, e.name, harness.Binary(t), "--web.listen-address="+e.Address, "--containerd.socket="+socket,
-			"--workload.sources=kubernetes", "--no-collector.eru", "--metrics.step=5s", "--collector.lifecycle.hold=5s")
+			"--workload.sources=kubernetes", "--no-collector.eru", "--no-collector.rest", "--no-collector.network", "--metrics.step=10s", "--collector.lifecycle.hold=5s")
 	}
 	chart.follow(t, awaitRunning(t, exporterNamespace, release, release))
 	for e, source := range map[*exporter]string{chart: "kubernetes-api", withLinks: "kubernetes", withSocket: "containerd"} {
@@ -77,8 +80,8 @@ func (e *exporter) follow(t *testing.T, p pod) {
 func (e *exporter) scrape() (harness.Samples, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if time.Since(e.scrapedAt) > 4*time.Second {
-		e.samples, e.err = e.TryScrape()
+	if time.Since(e.scrapedAt) > 9*time.Second {
+		e.samples, e.err = e.TryScrape(e.collectors...)
 		e.scrapedAt = time.Now()
 	}
 	return e.samples, e.err
