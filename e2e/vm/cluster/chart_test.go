@@ -17,6 +17,8 @@ import (
 const mib = 1 << 20
 
 // The workloads all start at once, so the parts of this test wait for them side by side.
+//
+//guest:full
 func TestTheChartAgreesWithTheAPI(t *testing.T) {
 	startCluster(t)
 	prometheus := harness.StartPrometheus(t, fmt.Sprintf(`
