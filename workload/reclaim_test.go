@@ -36,7 +36,8 @@ func TestZFSGivesBackItsCacheDownToItsFloor(t *testing.T) {
 	}
 }
 
-func cached(anon, cache, limit uint64) simnode.Cgroup {
+func cached(anon, limit uint64) simnode.Cgroup {
+	const cache = 500
 	return simnode.Cgroup{Anon: anon * mebibyte, File: cache * mebibyte, MemoryMax: limit * mebibyte}
 }
 
@@ -46,8 +47,8 @@ func (r *rig) protect(cgroup string, memoryMin uint64) {
 
 func TestANeighboursProtectedCacheIsNoHeadroom(t *testing.T) {
 	r := newRig(t, only(MemorySignal))
-	r.WriteCgroup("/s.slice", cached(480, 500, 1000))
-	r.add("db", cached(100, 500, 0))
+	r.WriteCgroup("/s.slice", cached(480, 1000))
+	r.add("db", cached(100, 0))
 	r.add("web", using(380, 0))
 	for memoryMin, want := range map[uint64]int{0: 520, 50: 520, 300: 320, 600: 20, 900: 20} {
 		r.protect(cgroupOf("db"), memoryMin)
@@ -67,9 +68,9 @@ func TestProtectionReachesOnlyAsFarAsItIsHandedDown(t *testing.T) {
 	const inner = "/s.slice/inner.slice"
 	r := newRig(t, only(MemorySignal))
 	r.WriteMemory(simnode.Memory{Total: 4 * gibibyte, Available: 2000 * mebibyte})
-	r.WriteCgroup("/s.slice", cached(480, 500, 1000))
-	r.WriteCgroup(inner, cached(480, 500, 0))
-	r.addAt(inner+"/db", cached(100, 500, 0))
+	r.WriteCgroup("/s.slice", cached(480, 1000))
+	r.WriteCgroup(inner, cached(480, 0))
+	r.addAt(inner+"/db", cached(100, 0))
 	r.addAt(inner+"/web", using(380, 0))
 	r.addAt("/other.slice/batch", using(1, 3000))
 	r.protect(inner+"/db", 600)

@@ -129,11 +129,12 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who, seri
 			b.apps.countStart(run.Who)
 		}
 	}
-	if run.EndedBy.IsZero() {
+	switch {
+	case run.EndedBy.IsZero():
 		run.State = RunningState
-	} else if run.isPodsOwn() {
+	case run.isPodsOwn():
 		run.State = StoppedState
-	} else if done.Exit || !b.awaits(r, merged, &run.Who, cmp.Or(endNoticed, t.changedAt), true) {
+	case done.Exit || !b.awaits(r, merged, &run.Who, cmp.Or(endNoticed, t.changedAt), true):
 		run.Verdict = judge(merged)
 		isNew := len(r.lives) > 0 || r.lastSign(run).After(b.meta.Since)
 		if isRun {
