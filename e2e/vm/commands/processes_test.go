@@ -131,7 +131,6 @@ func TestTheSpinnerComesFirst(t *testing.T) {
 	}
 }
 
-//guest:full
 func TestHiddenProcessesAreExplained(t *testing.T) {
 	unit := inguest.RunService(t, "hidden", "sleep", "1000")
 	e := start(t, []string{"unshare", "--mount", "sh", "-ec", `mount -t proc -o hidepid=invisible proc /proc; exec "$@"`, "sh"}, "--metrics.step=2s")

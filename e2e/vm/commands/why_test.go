@@ -28,9 +28,7 @@ func runUnit(t *testing.T, name string, args ...string) {
 	_, _ = harness.Output("systemd-run", append([]string{"--quiet", "--unit=" + name}, args...)...) // One fails to start on purpose.
 }
 
-// The step is the default, at which the worker is never seen in the last tenth of its limit.
-//
-//guest:full
+// The step is the default, at which the worker may never be seen in the last tenth of its limit.
 func TestWhyTellsTheTrueStory(t *testing.T) {
 	dir, err := os.MkdirTemp("", "state")
 	harness.Must(t, err)

@@ -31,10 +31,8 @@ type state struct {
 	StepSeconds float64   `json:"step_seconds"`
 	Stale       bool      `json:"stale"`
 	Sources     []struct {
-		Name   string `json:"name"`
-		State  string `json:"state"`
-		Reason string `json:"reason"`
-		Cure   string `json:"cure"`
+		Name  string `json:"name"`
+		State string `json:"state"`
 	} `json:"sources"`
 	Node      node       `json:"node"`
 	Rest      []rest     `json:"rest"`

@@ -4,16 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // overview is why without a name.
 func (r *report) overview() {
 	r.out.say(strong, fmt.Sprintf("Right now on %s, at %s", r.Node.Hostname, r.out.clock(r.Time, r.Time)))
 	r.listTroubles()
+	var down []string
 	for _, source := range r.Sources {
 		if source.State == "down" {
-			r.out.hang(warning, "  ", joined(". ", joined(": ", "The source "+source.Name+" is down", source.Reason), source.Cure)+".")
+			down = append(down, source.Name)
 		}
+	}
+	if len(down) > 0 {
+		r.out.hang(warning, "  ", "The exporter cannot ask "+strings.Join(down, ", ")+", so names and causes may be missing: see `workload_exporter check`.")
 	}
 	r.out.blank()
 	r.listIncidents()
