@@ -474,13 +474,13 @@ func (b *Book) Latest(id string) *Run {
 	return nil
 }
 
-// Forget drops the facts of a workload that is no longer reported. That is no exit.
+// Forget drops the run of a life whose end will not be seen, as when it is no longer reported. That is no exit.
 func (b *Book) Forget(l *Life) {
 	if t := b.living[l.Inode]; t != nil {
 		delete(b.living, l.Inode)
-		b.drop(t)
-		maps.DeleteFunc(b.timelines, func(_ string, other *timeline) bool { return other == t })
-		b.urgent = true
+		t.Lives = slices.DeleteFunc(t.Lives, func(e *entry[Life]) bool { return e.Fact.Inode == l.Inode && e.Fact.Before.IsZero() })
+		t.Reports, t.known = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return !e.Exit }), nil
+		b.changed(t)
 	}
 }
 
