@@ -149,10 +149,12 @@ func (t *timeline) continues(last, next *account, h hearing) bool {
 	between := span{last.tenure.To, next.tenure.From}
 	starts := next.has(func(r *Report) bool { return !r.Started.IsZero() || r.Result == NotStarted })
 	switch {
-	case last.key != "" && next.key != "", last.announced && next.announced:
+	case last.key != "" && next.key != "":
 		return false
 	case !between.To.After(between.From):
 		return true
+	case last.announced && next.announced:
+		return false
 	case h.covers(next.source, between):
 		return !starts || !last.over // Or its end or its start would have been heard.
 	default:

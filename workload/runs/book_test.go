@@ -112,6 +112,17 @@ func TestAnEndThatIsReportedAfterARestartIsTheSameExit(t *testing.T) {
 	r.hasCounts("a=1/0,error*1")
 }
 
+func TestAnEventThatIsReplayedWithOtherDetailsIsTheSame(t *testing.T) {
+	r := newRig(t)
+	r.step(Facts{Reports: []Report{startEvent("a", 1)}})
+	r.open()
+	elsewhere := with(startEvent("a", 1), func(e *Report) { e.Cgroup = "/another.slice/a" })
+	r.step(Facts{Reports: []Report{elsewhere, dieEvent("a", 20, 3), inspection("a", 0.9, 19, 25, 3)}})
+	r.wait()
+	r.hasRuns("a:error:3:failed")
+	r.hasCounts("a=1/0,error*1")
+}
+
 func TestALateRecordCorrectsAllButTheCount(t *testing.T) {
 	r := newRig(t)
 	life := r.life("a", 1, 0)

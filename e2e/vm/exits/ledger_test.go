@@ -1,4 +1,4 @@
-//go:build guest
+//go:build guest && full
 
 package exits
 
@@ -204,9 +204,9 @@ func TestNoExitIsWrongOrDoubledWhateverHappensToTheExporter(t *testing.T) {
 
 	stateFile := "--state.file=" + filepath.Join(t.TempDir(), "state")
 	idler := &watcher{exporter: watch(t, sources, "--debug.record-facts=/job/out/crowd.jsonl"), name: "idle"}
-	short := &watcher{exporter: watch(t, sources, "--debug.record-facts=/job/out/p25.jsonl"), name: "paused for 25 s", missedReadings: true}
+	short := &watcher{exporter: watch(t, sources), name: "paused for 25 s", missedReadings: true}
 	long := &watcher{exporter: watch(t, sources, "--debug.record-facts=/job/out/crowd-paused.jsonl"), name: "paused for 70 s", missedReadings: true}
-	killed := &watcher{exporter: watch(t, sources, stateFile, "--debug.record-facts=/job/out/killed.jsonl"), name: "killed twice", missedReadings: true, missedEvents: true}
+	killed := &watcher{exporter: watch(t, sources, stateFile, "--debug.record-facts=/job/out/crowd-killed.jsonl"), name: "killed twice", missedReadings: true, missedEvents: true}
 	watchers := []*watcher{idler, short, long, killed}
 	for _, w := range watchers {
 		w.await(t, func(r report) (err error) {
@@ -228,9 +228,9 @@ func TestNoExitIsWrongOrDoubledWhateverHappensToTheExporter(t *testing.T) {
 	}
 	kill()
 	c.release(t, loops, func() {
-		killed.exporter = watch(t, sources, stateFile, "--debug.record-facts=/job/out/killed.jsonl")
+		killed.exporter = watch(t, sources, stateFile, "--debug.record-facts=/job/out/crowd-killed.jsonl")
 		kill()
-		killed.exporter = watch(t, sources, stateFile, "--debug.record-facts=/job/out/killed.jsonl")
+		killed.exporter = watch(t, sources, stateFile, "--debug.record-facts=/job/out/crowd-killed.jsonl")
 	})
 	kills := kernelKills(t) - killsBefore
 	inguest.WriteFile(t, "/job/out/crowd.txt", c.truth.String())

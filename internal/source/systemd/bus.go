@@ -73,22 +73,29 @@ func connect(ctx context.Context, e *adapter.Env, conn net.Conn) (*bus, error) {
 	return b, b.subscribe()
 }
 
-const timeoutSlices = 10
+// The bus may be silent for so many slices, each a tenth of the usual timeout. pid 1 is busiest when many services end,
+// and a new connection would miss just those.
+const timeoutSlices = 30
 
-// withTimeout ends the connection unless talk returns in time, which also frees a write to a bus that does not read.
-// It counts the time in slices, so that a pause of the exporter itself takes only one of them.
+// withTimeout ends the connection if the bus stays silent while talk waits, which also frees a write to a bus that does
+// not read. It counts the time in slices, so that a pause of the exporter itself takes only one of them.
 func (b *bus) withTimeout(what string, talk func() error) error {
 	done := make(chan struct{})
 	defer close(done)
 	go func() {
-		for range timeoutSlices {
+		slice := b.env.RequestTimeout / 10
+		for silent := 0; silent < timeoutSlices; silent++ {
+			lastRead := b.socket.lastRead.Load()
 			select {
 			case <-done:
 				return
-			case <-b.after(b.env.RequestTimeout / timeoutSlices):
+			case <-b.after(slice):
+			}
+			if b.socket.lastRead.Load() != lastRead {
+				silent = -1
 			}
 		}
-		b.fail(fmt.Errorf("%s has not answered in %s", what, b.env.RequestTimeout))
+		b.fail(fmt.Errorf("%s has not answered in %s", what, timeoutSlices*slice))
 	}()
 	err := talk()
 	if b.ctx.Err() != nil {

@@ -128,6 +128,10 @@ func (r *record) resultWith(decisive process, config *settings) (result runs.Res
 		if step := decisive.failedSetUp(); step != "" && (decisive == r.main || r.main.started == 0) {
 			return runs.NotStarted, "systemd could not " + step + "."
 		}
+		// That holds whichever command it was, which systemd tells only when asked in time.
+		if r.main.started == 0 && !r.wasActive() {
+			return runs.NotStarted, "A command failed before it had a main process."
+		}
 		return runs.Failed, reason
 	}
 	return "", ""

@@ -164,7 +164,7 @@ func TestCausesAndStates(t *testing.T) {
 		"RemainAfterExit":            {steps: []step{oneshot, exits("active/exited", "success", 0), {"deactivating/stop", stopJob}, {dead, nil}}, runs: "completed=0"},
 		"a script that has exited":   {steps: []step{oneshot, exits("active/exited", "success", 0)}, runs: "completed=0", onRecord: "completed"},
 		"ExecCondition":              {steps: []step{{"activating/condition", preparing.changes}, result(dead, "exec-condition")}},
-		"a failed ExecStartPre":      {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 4))}, runs: "error=4", state: "failed"},
+		"a failed ExecStartPre":      {steps: []step{preparing, result(failed, "exit-code").with(ran("ExecStartPre", 4))}, runs: "start_failed=4", state: "failed"},
 		"a failed ExecStartPost":     {steps: []step{oneshot, exits("activating/start-post", "success", 0), result(failed, "exit-code").with(ran("ExecStartPost", 8))}, runs: "error=8", state: "failed"},
 		"a daemon's ExecStartPost":   {steps: []step{{"activating/start-post", start.changes}, result(terminating, "exit-code").with(ran("ExecStartPost", 8)), dies(failed, "exit-code", 15)}, runs: "error=8", state: "failed"},
 		"a failed ExecStopPost":      {steps: []step{start, exits("deactivating/stop-post", "success", 0), result(failed, "exit-code")}, runs: "error", state: "failed"},
