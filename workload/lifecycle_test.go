@@ -147,7 +147,7 @@ func TestEachStartExitAndKillCountsOnce(t *testing.T) {
 			r.sliceKills(1)
 			r.steps(3)
 			r.restart(func() { r.set("old", simnode.Cgroup{OOMKills: 4}) })
-			r.steps(3)
+			r.steps(5)
 			r.hasCounts("=0/0/1")
 			r.sliceKills(2)
 		}, "=0/0/2"},

@@ -41,6 +41,7 @@ func TestARestartLosesNothing(t *testing.T) {
 	equal(t, "watermarks", w.CPU.Watermarks, procfs.Some(Watermarks{High: 2}))
 	equal(t, "histogram", w.CPU.Histogram.Counts, []uint64{3, 0, 1})
 	equal(t, "the node's histogram", r.step().Node.Summary.CPU.Histogram.Sum, 2.5)
+	r.steps(3) // A kill without a name waits for a runtime to claim it.
 	r.hasCounts("=0/0/1 j\xffob 1%=1/1/1")
 }
 

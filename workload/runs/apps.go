@@ -174,13 +174,14 @@ func (a *apps) spend(who Who, cpuTime procfs.Maybe[time.Duration]) {
 	}
 }
 
-// takeExit takes the verdict on a run, again whenever it may have changed. Only the first time counts.
-func (a *apps) takeExit(run *Run, count bool) {
+// takeExit takes the verdict on a run, again whenever it may have changed. Only the first time counts, and only
+// for a run that is new since counting began.
+func (a *apps) takeExit(run *Run, first, isNew bool) {
 	one := a.byName[appNameOf(&run.Who)]
-	if count {
+	if first && isNew {
 		one = a.change(run.Who)
 		one.addCause(CauseCount{Cause: run.Cause, Count: 1, HeldUntil: a.book.now.Add(a.hold)})
-	} else if one == nil && a.book.wall.Sub(run.EndedBy) < a.retention-a.hold {
+	} else if first && one == nil && a.book.wall.Sub(run.EndedBy) < a.retention-a.hold {
 		one = a.get(appNameOf(&run.Who))
 	}
 	if one != nil && one.take(run) {

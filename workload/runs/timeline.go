@@ -138,7 +138,7 @@ func (b *Book) settle(t *timeline, r *joined, merged *record, workload Who, seri
 		run.Verdict = judge(merged)
 		isNew := len(r.lives) > 0 || r.lastSign(run).After(b.meta.Since)
 		if isRun {
-			b.apps.takeExit(run, isNew && !done.Exit)
+			b.apps.takeExit(run, !done.Exit, isNew)
 		} else {
 			b.apps.takeSkip(run)
 		}
