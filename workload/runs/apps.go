@@ -258,7 +258,7 @@ func (a *apps) expire(nameless *app) {
 			a.countKills(Who{}, kept[i].Kills) // Nobody has seen them yet.
 		}
 		a.drop(kept[i])
-		a.book.excess++
+		a.book.refuse()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/go-kit/log"
+	"github.com/go-kit/log/level"
 
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
@@ -16,8 +17,8 @@ const (
 	correctableFor = 15 * time.Minute
 	// With more than maxCorrectable of those, they keep them only until their verdicts are counted.
 	maxCorrectable = 1000
-	// maxTimelines bounds the workloads that have facts. Users' workloads can take half.
-	maxTimelines = 20_000
+	// maxEnded bounds the workloads that have facts, though they neither run nor are listed. Users' workloads can take half.
+	maxEnded = 6000
 	// clockSlack is how far the time of a fact may lie ahead of the step, and the clock fall back unnoticed.
 	clockSlack = 2 * time.Second
 	sweepEvery = time.Minute
@@ -247,27 +248,42 @@ func (b *Book) addReport(r Report) {
 	if r.At.IsZero() && r.Started.IsZero() && r.Ended.IsZero() {
 		r.At = b.wall
 	}
-	t := b.timeline(&r.Who)
+	t := b.timeline(&r.Who, false)
 	if t == nil {
 		return
 	}
 	if when := cmp.Or(r.Ended, r.At); !when.After(t.Floor) && !when.IsZero() || r.Over && r.Ended.IsZero() && !r.Started.IsZero() && !r.Started.After(t.Floor) {
 		return // It is about a run that has been archived.
 	}
-	if t.known == nil {
+	b.waiting[t] = true
+	if e := t.repeated(r); e != nil {
+		e.Fact.At = later(e.Fact.At, r.At)
+		return
+	}
+	e := &entry[Report]{Fact: r, noticed: b.now}
+	t.Reports = append(t.Reports, e)
+	if t.known != nil {
+		t.known[repeatOf(r)] = e
+	}
+	b.changed(t)
+}
+
+// repeated returns the entry that a report repeats, or nil. Only a workload in a tight loop is worth an index.
+func (t *timeline) repeated(r Report) *entry[Report] {
+	if t.known == nil && len(t.Reports) > maxFactsOfAKind {
 		t.known = map[Report]*entry[Report]{}
 		for _, e := range t.Reports {
 			t.known[repeatOf(e.Fact)] = e
 		}
 	}
-	b.waiting[t] = true
-	if e := t.known[repeatOf(r)]; e != nil {
-		e.Fact.At = later(e.Fact.At, r.At)
-		return
+	r = repeatOf(r)
+	if t.known != nil {
+		return t.known[r]
 	}
-	e := &entry[Report]{Fact: r, noticed: b.now}
-	t.Reports, t.known[repeatOf(r)] = append(t.Reports, e), e
-	b.changed(t)
+	if i := slices.IndexFunc(t.Reports, func(e *entry[Report]) bool { return repeatOf(e.Fact) == r }); i >= 0 {
+		return t.Reports[i]
+	}
+	return nil
 }
 
 // repeatOf is the same for a record whenever it was asked for.
@@ -282,7 +298,7 @@ func repeatOf(r Report) Report {
 func (b *Book) addLife(l Life) {
 	b.believe([]*time.Time{&l.Last, &l.Began, &l.Ended}, time.Time{})
 	b.believe(l.times(), b.wall)
-	t := b.timeline(&l.Who)
+	t := b.timeline(&l.Who, l.Before.IsZero())
 	if t == nil {
 		return
 	}
@@ -320,7 +336,7 @@ func (b *Book) addKill(k Kill) {
 	b.believe(k.times(), b.wall)
 	var t *timeline
 	if k.ID != "" {
-		t = b.timeline(&k.Who)
+		t = b.timeline(&k.Who, false)
 	}
 	if t == nil {
 		k.ID, b.urgent = "", true
@@ -334,19 +350,19 @@ func (b *Book) addKill(k Kill) {
 func (b *Book) addSpent(s Spent) {
 	if !s.Unnamed {
 		b.apps.spend(s.Who, procfs.Some(s.CPUTime))
-	} else if t := b.timeline(&s.Who); t != nil {
+	} else if t := b.timeline(&s.Who, false); t != nil {
 		addTime(&t.CPUTime, procfs.Some(s.CPUTime))
 		b.changed(t)
 	}
 }
 
-// timeline returns a workload's, or nil if there are too many.
-func (b *Book) timeline(who *Who) *timeline {
+// timeline returns a workload's, or nil if there are too many. There is always room for one that lives.
+func (b *Book) timeline(who *Who, lives bool) *timeline {
 	slot := who.slot()
 	t := b.timelines[slot]
 	if t == nil {
-		if len(b.timelines) >= maxTimelines || appNameOf(who).isUsers() && len(b.timelines) >= maxTimelines/2 {
-			b.excess++
+		if ended := len(b.timelines) - len(b.living) - len(b.listed); !lives && (ended >= maxEnded || appNameOf(who).isUsers() && ended >= maxEnded/2) {
+			b.refuse()
 			return nil
 		}
 		t = &timeline{Slot: slot, changedAt: b.now}
@@ -482,6 +498,13 @@ func (b *Book) Forget(l *Life) {
 		t.Reports, t.known = slices.DeleteFunc(t.Reports, func(e *entry[Report]) bool { return !e.Exit }), nil
 		b.changed(t)
 	}
+}
+
+func (b *Book) refuse() {
+	if b.excess == 0 {
+		level.Warn(b.incidents.logger).Log("msg", "Too many workloads have ended, so some exits or apps are dropped", "limit", "kept_apps")
+	}
+	b.excess++
 }
 
 // Refused counts the gaps in what the runtimes were heard to say, and the apps and workloads that were too many.

@@ -32,7 +32,7 @@ type timeline struct {
 	runs      []*Run
 	incidents []Incident
 	changedAt time.Time
-	// known has the reports by repeatOf, from when one is added until the review.
+	// known is nil, or has the reports by repeatOf until the next review.
 	known map[Report]*entry[Report]
 }
 

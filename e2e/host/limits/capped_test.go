@@ -129,8 +129,8 @@ func check(t *testing.T, errs ...error) {
 func TestTheCapEndsAnExporterThatPassesIt(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	// A state file is read whole, up to its limit.
-	n.Write("state.json", "")
+	// A state file of an earlier version is read whole, up to its limit.
+	n.Write("state.json", "{")
 	harness.Must(t, os.Truncate(n.Path("state.json"), 250<<20))
 	err := runCapped(t, n, "--state.file="+n.Path("state.json"))
 	if err == nil || !strings.Contains(err.Error(), "out of memory") {

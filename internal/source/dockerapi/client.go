@@ -93,6 +93,9 @@ func (cl *client) find(id string) *record {
 // unlist is for a container that the daemon no longer has.
 func (cl *client) unlist(id string) {
 	cl.known.Release(id)
+	if r := cl.find(id); r != nil && r.nextLook != nil {
+		r.nextLook.Stop()
+	}
 	if r := cl.records[id]; r != nil {
 		delete(cl.records, id)
 		cl.unlisted.Put(id, r)
