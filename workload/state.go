@@ -84,7 +84,8 @@ func (s *Sampler) Restore(records Records, save func(Records)) error {
 	}
 	if records[saved.NodeKey] == nil {
 		s.save = save
-		return nil
+		_, err := s.lifecycle.book.Restore(nil)
+		return err
 	}
 	var node saved.Node
 	l, readings := newLifecycle(s.config), &saved.State{}

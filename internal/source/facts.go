@@ -22,12 +22,12 @@ func (f *Finder) takeFacts(r *runtime) {
 		}
 	}
 	f.found.Heard = append(f.found.Heard, facts.Heard...)
-	if !r.NamesByCgroup {
-		f.departed.note(facts.Reports)
-	}
+	f.found.Reports = slices.Grow(f.found.Reports, len(facts.Reports))
 	for _, report := range facts.Reports {
 		likely := f.likelyCgroup(&report)
-		if r.NamesByCgroup {
+		if !r.NamesByCgroup {
+			f.departed.note(&report, likely)
+		} else {
 			c := f.cgroupAt(likely)
 			if c == nil || c.Notes.target == nil {
 				continue

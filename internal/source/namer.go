@@ -50,22 +50,22 @@ func (d *departed) beginStep() {
 	d.reported.beginStep()
 }
 
-func (d *departed) note(reports []adapter.Report) {
-	for _, e := range reports {
-		if len(e.Places) == 0 {
-			continue
-		}
-		t := &workload.Target{App: e.App, ID: e.ID, Kind: workload.Container, Name: e.Name, Image: e.Image, Namespace: e.Namespace}
-		t.Source, t.Slot, t.Pod, t.OwnerKind, t.Provisional, t.Sandbox = e.Source, e.Slot, e.Pod, e.OwnerKind, e.Unnamed, e.Sandbox
-		if e.Run == e.ID {
-			t.Run = e.Run
-		}
-		for _, place := range e.Places {
-			d.reported.put(place, t)
-		}
-		if text.IsContainerID(e.ID) {
-			d.reported.put(e.ID, t)
-		}
+// note takes a report on a container, and the place where it most likely was.
+func (d *departed) note(e *adapter.Report, likely string) {
+	if len(e.Places) == 0 {
+		return
+	}
+	t := &workload.Target{App: e.App, ID: e.ID, Kind: workload.Container, Name: e.Name, Image: e.Image, Namespace: e.Namespace}
+	t.Source, t.Slot, t.Pod, t.OwnerKind, t.Provisional, t.Sandbox = e.Source, e.Slot, e.Pod, e.OwnerKind, e.Unnamed, e.Sandbox
+	if e.Run == e.ID {
+		t.Run = e.Run
+	}
+	keys := e.Places
+	if text.IsContainerID(e.ID) {
+		keys = []string{e.ID, likely} // Its cgroup's name has its id, wherever it is.
+	}
+	for _, key := range keys {
+		d.reported.put(key, t)
 	}
 }
 

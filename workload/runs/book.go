@@ -87,7 +87,7 @@ type Views struct {
 // NewBook returns an empty Book.
 func NewBook(config Config) *Book {
 	b := &Book{
-		meta: meta{Heard: hearing{}}, timelines: map[string]*timeline{}, living: map[uint64]*timeline{}, waiting: map[*timeline]bool{}, touched: keys{},
+		meta: meta{Heard: hearing{}}, timelines: map[string]*timeline{}, living: map[uint64]*timeline{}, waiting: map[*timeline]bool{},
 	}
 	b.apps = apps{book: b, hold: config.Hold, retention: config.Retention, byName: map[AppName]*app{}}
 	b.incidents = newIncidents(b, config.Logger)

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-kit/log"
+
 	"github.com/workloadexporter/workload_exporter/procfs"
 )
 
@@ -305,4 +307,13 @@ func TestAnOldRecordIsNoNewRunOnceItsFactsAreGone(t *testing.T) {
 	}
 	r.hasCounts("")
 	r.hasIncidents("")
+}
+
+func TestABookThatIsNeverSavedRemembersNoChanges(t *testing.T) {
+	book := NewBook(Config{Logger: log.NewNopLogger()})
+	book.Take(&Step{Time: at(15), Uptime: time.Hour, Facts: Facts{Reports: []Report{dieEvent("a", 1, 3)}}})
+	book.Counters(nil, true)
+	if len(book.touched) > 0 {
+		t.Errorf("it has %d", len(book.touched))
+	}
 }

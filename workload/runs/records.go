@@ -53,13 +53,19 @@ func (k key) String() string {
 	}
 }
 
+// keys is nil in a Book that is never saved.
 type keys map[key]bool
 
 func (s keys) note(k key) {
-	s[k] = true
+	if s != nil {
+		s[k] = true
+	}
 }
 
 func (s keys) noteIncidents(before, after []Incident) {
+	if s == nil {
+		return
+	}
 	counts := make(map[key]uint64, len(before))
 	for i := range before {
 		counts[incidentKey(&before[i])] = before[i].Count
@@ -107,8 +113,10 @@ func (b *Book) Save(to saved.Records) {
 	b.touched, b.urgent = keys{}, false
 }
 
-// Restore fills an empty Book from all the records that have been saved. It returns the lives that lasted then.
+// Restore fills an empty Book from all the records that have been saved, of which there may be none. It returns the lives
+// that lasted then. Only a Book that was restored or imported can be saved.
 func (b *Book) Restore(from saved.Records) (living []Life, err error) {
+	b.touched = keys{}
 	for _, name := range slices.Sorted(maps.Keys(from)) {
 		switch {
 		case name == metaKey:
@@ -173,7 +181,7 @@ func (b *Book) Resume(since saved.Downtime) (sawShutdown bool) {
 
 // Import fills an empty Book with what a release before runs had saved at some time.
 func (b *Book) Import(at time.Time, totals []Totals, incidents []Incident, incidentsSince time.Time, living []Life) {
-	b.now, b.wall = at, at
+	b.now, b.wall, b.touched = at, at, keys{}
 	b.meta.Since, b.meta.Horizon, b.meta.IncidentsSince = at, at, incidentsSince
 	for i := range totals {
 		from := &totals[i]

@@ -56,12 +56,10 @@ func newRig(t failer) *rig {
 
 func (r *rig) open() {
 	r.book = NewBook(Config{Retention: 24 * time.Hour, Logger: log.NewLogfmtLogger(&r.log)})
-	if len(r.stored) > 0 {
-		if _, err := r.book.Restore(r.stored); err != nil {
-			r.t.Fatalf("%v", err)
-		}
-		r.book.Resume(saved.Downtime{SameBoot: true, Continued: true})
+	if _, err := r.book.Restore(r.stored); err != nil {
+		r.t.Fatalf("%v", err)
 	}
+	r.book.Resume(saved.Downtime{SameBoot: true, Continued: true})
 }
 
 func (r *rig) step(facts Facts) {
