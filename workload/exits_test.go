@@ -105,6 +105,12 @@ func TestEachExitHasOneCause(t *testing.T) {
 			r.sliceKills(1)
 			r.exit("old", 137)
 		}, "old:oom_node=1", "old:exit:oom_node*1"},
+		"the node runs out, and a neighbour exits in the same step": {func(r *rig) {
+			r.remove("old")
+			r.sliceKills(1)
+			r.tell("old", outOfMemory, killed)
+			r.tell("a", started, exited(0))
+		}, "a:completed=1 old:oom_node=1", "old:exit:oom_node*1"},
 		"a runtime's word of a kill that no file shows": {func(r *rig) { r.exit("a", 137, result(runs.OutOfMemory)) }, "a:oom=1", "a:exit:oom*1"},
 		"an exit while the exporter is down, which the runtime has on record": {func(r *rig) {
 			r.restart(func() {

@@ -30,8 +30,7 @@ func runUnit(t *testing.T, name string, args ...string) {
 
 // The step is the default, at which the worker may never be seen in the last tenth of its limit.
 func TestWhyTellsTheTrueStory(t *testing.T) {
-	dir, err := os.MkdirTemp("", "state")
-	harness.Must(t, err)
+	dir := inguest.Sh(t, "mktemp -d") // nobody cannot reach t.TempDir.
 	inguest.Undo(t, "rm", "-r", dir)
 	harness.Must(t, os.Chown(dir, 65534, 65534))
 	stateFile := "--state.file=" + dir + "/state"

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -160,8 +161,9 @@ type watcher struct {
 	missedReadings, missedEvents bool
 }
 
-// differences returns what is wrong or doubled, and what is lost or vague though it could be known.
-func (w *watcher) differences(r report, truth ledger) (wrong, lacking error) {
+// differences returns what is wrong or doubled, and what is lost or vague though it could be known. announced has the
+// name of a container for each OOM kill that Docker has told of. It misses some whose cgroups go at once.
+func (w *watcher) differences(r report, truth ledger, announced []string) (wrong, lacking error) {
 	for app, want := range truth {
 		// systemd forgets a transient unit that has not failed, and keeps only the last run of any.
 		forgotten := w.missedEvents && strings.HasPrefix(app, "unit-") && (want["completed"]+want["stopped"] > 0 || strings.Contains(app, "stray-term"))
@@ -174,12 +176,17 @@ func (w *watcher) differences(r report, truth ledger) (wrong, lacking error) {
 		}
 		got := r.Select(byCause, "appname", app)
 		vague := map[string]float64{"unknown": all, "oom": ooms}
+		var unannounced float64
+		if strings.HasPrefix(app, "docker-") {
+			unannounced = ooms - float64(len(slices.DeleteFunc(slices.Clone(announced), func(name string) bool { return name != app })))
+		}
 		for _, s := range got {
 			cause := s.Labels["cause"]
 			if s.Value > max(want[cause], vague[cause]) || got.Sum() > all {
 				wrong = errors.Join(wrong, fmt.Errorf("%s ended as %v: %v", app, want, r.of(app)))
 			}
-			if s.Value > want[cause] && !forgotten && (cause != "oom" || !w.missedReadings) {
+			excused := forgotten || cause == "oom" && w.missedReadings || cause == "unknown" && s.Value <= unannounced
+			if s.Value > want[cause] && !excused {
 				lacking = errors.Join(lacking, fmt.Errorf("%s ended as %v, which is vague in %v", app, want, r.of(app)))
 			}
 		}
@@ -202,6 +209,7 @@ func TestNoExitIsWrongOrDoubledWhateverHappensToTheExporter(t *testing.T) {
 	startContainer(t, job{name: "docker-loop", script: loopScript("docker-loop", "oom_own_limit", "error", "completed"), memoryLimit: smallLimit}, "--restart=always")
 	loops := []string{"unit-loop", "docker-loop"}
 
+	oomEvents := harness.Start(t, exec.Command("docker", "events", "--filter=event=oom", "--format={{.Actor.Attributes.name}}"))
 	stateFile := "--state.file=" + filepath.Join(t.TempDir(), "state")
 	idler := &watcher{exporter: watch(t, sources, "--debug.record-facts=/job/out/crowd.jsonl"), name: "idle"}
 	short := &watcher{exporter: watch(t, sources), name: "paused for 25 s", missedReadings: true}
@@ -244,7 +252,7 @@ func TestNoExitIsWrongOrDoubledWhateverHappensToTheExporter(t *testing.T) {
 				r = w.report(t)
 				return r.Between(settled, 2*settled, harness.LastStep)
 			})
-			wrong, lacking := w.differences(r, c.truth)
+			wrong, lacking := w.differences(r, c.truth, strings.Fields(oomEvents.Log()))
 			t.Logf("%v exits, of which %v are unknown and %v are oom", r.Select(byCause).Sum(), r.Select(byCause, "cause", "unknown").Sum(), r.Select(byCause, "cause", "oom").Sum())
 			if err := errors.Join(wrong, lacking, harness.Near("the sum of kills", r.Select(oomKills).Sum(), kills, 0)); err != nil {
 				inguest.WriteFile(t, "/job/out/runs of the "+w.name+".json", string(w.Get(t, "/runs")))
