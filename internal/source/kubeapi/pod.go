@@ -120,6 +120,9 @@ func (s *session) update(ctx context.Context, object *podObject) *trackedPod {
 		p = &trackedPod{view: &Pod{FromStart: !s.hasListed}}
 		s.pods[meta.UID] = p
 	}
+	if p.object != nil {
+		object.recallLostContainers(p.object)
+	}
 	p.object = object
 	// The timestamp is the end of the grace period by the server's clock, which may be ahead of the node's.
 	if !meta.DeletionTimestamp.IsZero() && p.deletionAsked.IsZero() && !object.isStatic() {
@@ -130,6 +133,22 @@ func (s *session) update(ctx context.Context, object *podObject) *trackedPod {
 	p.view = p.describe()
 	s.publish(p.view, s.newFacts(ctx, p))
 	return p
+}
+
+// recallLostContainers is for a container that the kubelet has removed before it reported the end, as in an eviction.
+// Its status then has no id, and may count a restart that has not happened.
+func (p *podObject) recallLostContainers(earlier *podObject) {
+	before := earlier.members()
+	for _, m := range p.members() {
+		i := slices.IndexFunc(before, func(old member) bool { return old.Name == m.Name })
+		if i < 0 || m.status.ContainerID != "" || before[i].status.ContainerID == "" {
+			continue
+		}
+		m.status.ContainerID, m.status.RestartCount = before[i].status.ContainerID, before[i].status.RestartCount
+		if last := m.status.LastState.Terminated; last != nil && last.ContainerID == "" {
+			m.status.State.Terminated, m.status.LastState.Terminated = last, nil
+		}
+	}
 }
 
 func (s *session) followOwner(ctx context.Context, p *trackedPod) {
@@ -232,6 +251,8 @@ func (p *trackedPod) stateOf(m member, jobFailed bool) runs.State {
 		return runs.RunningState
 	case pod.hasEnded() && p.owner != nil && (!p.owner.isJob() || p.hasFailed()):
 		return "" // Its owner replaces it.
+	case pod.Status.Reason == "Evicted" && end != nil && end.FinishedAt.IsZero():
+		return runs.FailedState // After the exporter's restart, no id ties it to its run.
 	case end == nil && m.status.LastState.Terminated == nil:
 		return runs.CreatedState
 	case pod.hasEnded() || end != nil && !pod.restarts(m, end):

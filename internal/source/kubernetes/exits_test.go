@@ -234,6 +234,25 @@ func TestTheAPITellsWhyAContainerEnded(t *testing.T) {
 	}
 }
 
+// These are the two statuses that kubelet 1.34 gave.
+func TestAnEvictionThatLosesTheContainersID(t *testing.T) {
+	const lost = `"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown", "startedAt": null, "finishedAt": null}`
+	p := newAPIPod("web")
+	p.policy = "Never"
+	w, s := watchByAPI(t, p)
+	w.empty(first)
+	p.phase, p.status, p.sandboxDown = "Failed", `"reason": "Evicted", "message": "Usage of EmptyDir volume",`, true
+	for _, state := range []string{`"waiting": {"reason": "ContainerCreating"}`, lost} {
+		p.containers[0] = &apiContainer{name: "app", restarts: 1, state: state, last: lost}
+		s.put(p)
+		w.Await("web evicted", "failed")
+		w.wantCounts("web/app 1/1")
+	}
+	w.Restart(func() {})
+	w.Await("web evicted", "failed")
+	w.wantCounts("web/app 1/1")
+}
+
 func TestALoopKeepsItsCountOfRestartsAndItsCrashesAfterADeletion(t *testing.T) {
 	p := newAPIPod("web")
 	app := p.containers[0]

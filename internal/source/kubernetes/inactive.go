@@ -123,7 +123,8 @@ func (p *pods) appendDown(down []downContainer, one *pod) []downContainer {
 			d.id, d.restarts = c.Runs[len(c.Runs)-1].ID, c.Runs[len(c.Runs)-1].Restarts
 		}
 		// The node is some seconds ahead of the API server. A container in a loop must not vanish for that long.
-		if r := one.latest(c.Name); r != nil && c.State != "" && (c.State == runs.RunningState || r.id != d.id) {
+		awaited := c.State == runs.CreatedState || c.State == runs.RestartingState
+		if r := one.latest(c.Name); r != nil && (c.State == runs.RunningState || awaited && r.id != d.id) {
 			d = downContainer{c.Name, r.id, r.restarts.Value, runs.RestartingState}
 			if r.seenAt == p.env.Step || d.restarts == 0 || r.isCut() || one.inVM {
 				continue
