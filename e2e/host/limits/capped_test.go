@@ -17,9 +17,8 @@ import (
 
 const (
 	id = "containerID"
-	// usualMiB is the cap for a node with few workloads. It is on private mappings, of which an idle exporter has
-	// 80 MiB, most of them never touched.
-	usualMiB = 160
+	// usualMiB is the cap for a node with few workloads. It is on private mappings, of which untouchedMiB are never used.
+	usualMiB, untouchedMiB = 160, 64
 	// cpuSeconds is for a whole test, and is there to end work that grows faster than its input.
 	cpuSeconds = 30
 	// beyond is the size of a sparse file that no machine could read into memory.
@@ -66,12 +65,13 @@ type capped struct {
 	*harness.Exporter
 }
 
-// startCapped starts an exporter of the node. Its step is a second unless args have another.
+// startCapped starts an exporter of the node. Its step is a second unless args have another. An exporter finds its
+// cgroup's limit by itself and collects garbage in time, but must be told of this one.
 func startCapped(t *testing.T, n harness.Node, capMiB int, args ...string) capped {
 	t.Helper()
 	return capped{harness.StartExporterWith(t, harness.Options{
 		Args:    append(args, n.Flags()...),
-		Env:     []string{"ERU_AGENT_METRICS_STEP=1"},
+		Env:     []string{"ERU_AGENT_METRICS_STEP=1", fmt.Sprintf("GOMEMLIMIT=%dMiB", (capMiB-untouchedMiB)*3/4)},
 		Wrapper: append([]string{"prlimit"}, caps(capMiB)...),
 	})}
 }
@@ -106,16 +106,17 @@ func (e capped) refusing(t *testing.T, limit string) harness.Samples {
 	return later
 }
 
-var peakPattern = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+var sizePattern = regexp.MustCompile(`(?s)VmHWM:\s*(\d+) kB.*VmData:\s*(\d+) kB`)
 
 // report logs what the exporter has taken so far.
 func (e capped) report(t *testing.T, s harness.Samples) {
 	t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", e.PID()))
 	harness.Must(t, err)
-	peak, err := strconv.Atoi(string(peakPattern.FindSubmatch(status)[1]))
-	harness.Must(t, err)
-	t.Logf("peak RSS %d MiB, cpu %.2f s, last step %.0f ms, %d series", peak>>10, s.Value(t, "process_cpu_seconds_total"),
+	sizes := sizePattern.FindStringSubmatch(string(status))
+	peak, _ := strconv.Atoi(sizes[1]) // The pattern takes only digits.
+	mapped, _ := strconv.Atoi(sizes[2])
+	t.Logf("peak RSS %d MiB, mapped %d MiB, cpu %.2f s, last step %.0f ms, %d series", peak>>10, mapped>>10, s.Value(t, "process_cpu_seconds_total"),
 		1000*s.Value(t, "workload_exporter_last_step_duration_seconds"), len(s))
 }
 

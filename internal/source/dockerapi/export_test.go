@@ -23,8 +23,8 @@ func NewOffline(e *adapter.Env) Offline {
 }
 
 func (o Offline) TakeList(body io.Reader) error {
-	var listings []listing
-	err := DecodeContainers(body, o.client.listings(func(l listing) { listings = append(listings, l) }), o.client.refuseEntry)
+	var listings []*listing
+	err := DecodeContainers(body, o.client.listings(func(l listing) { listings = append(listings, &l) }), o.client.refuseEntry)
 	o.client.newSession(context.Background()).replaceRecords(listings)
 	return err
 }

@@ -95,8 +95,8 @@ func (s *session) after(pause time.Duration, chore func() error) *time.Timer {
 }
 
 func (s *session) listAll() error {
-	var listings []listing
-	if err := s.list(nil, func(l listing) { listings = append(listings, l) }); err != nil {
+	var listings []*listing
+	if err := s.list(nil, func(l listing) { listings = append(listings, &l) }); err != nil {
 		return err
 	}
 	s.replaceRecords(listings)
@@ -105,12 +105,12 @@ func (s *session) listAll() error {
 
 // replaceRecords keeps what events have told of the containers that are still there. Anything may have happened to them
 // since, so all are inspected, and those that run come first.
-func (s *session) replaceRecords(listings []listing) {
+func (s *session) replaceRecords(listings []*listing) {
 	records, all := make(map[string]*record, len(listings)), make(map[string]*daemon.Container, len(listings))
 	clear(s.units)
 	for _, l := range listings {
 		r := s.recordOf(l.ID)
-		r.take(l, s.Libpod)
+		r.take(*l, s.Libpod)
 		r.isNew, r.outdated, r.inspecting = false, true, false
 		records[l.ID] = r
 		s.units.add(r)
