@@ -40,10 +40,8 @@ func TestPageOfTheDemo(t *testing.T) {
 		p.do(chromedp.EmulateViewport(width, 900))
 		// It must not spill over between the widths that other tests try.
 		p.awaitTrue(fmt.Sprintf(`innerWidth === %d && document.documentElement.scrollWidth <= innerWidth`, width))
-		reading, bar := p.box("#rows .reading"), p.box("#rows .bar")
-		harness.Must(t, harness.Between("the gap above a bar", bar.Top-reading.Top-reading.Height, 0, 10))
-		heading, head := p.box("th:last-child"), p.box("#workloads thead")
-		harness.Must(t, harness.Between("the gap after the last heading", head.Left+head.Width-heading.Left-heading.Width, -1, 1))
+		p.awaitGap("#rows .reading", "bottom", "#rows .bar", "top", 0, 10)
+		p.awaitGap("th:last-child", "right", "#workloads thead", "right", -1, 1)
 	}
 	const background = `getComputedStyle(document.documentElement).backgroundColor`
 	p.prefer("light")
@@ -52,6 +50,13 @@ func TestPageOfTheDemo(t *testing.T) {
 	if evaluate[string](p, background) == light {
 		t.Errorf("the background is %s in the dark too", light)
 	}
+}
+
+// awaitGap measures both edges in one layout, since the table is laid out anew at each step and each width.
+func (p *tab) awaitGap(from, fromEdge, to, toEdge string, least, most int) {
+	p.t.Helper()
+	const edge = "document.querySelector(%q)?.getBoundingClientRect().%s"
+	p.awaitTrue(fmt.Sprintf("(gap => gap >= %d && gap <= %d)("+edge+" - "+edge+")", least, most, to, toEdge, from, fromEdge))
 }
 
 func (p *tab) prefer(scheme string) {
