@@ -99,7 +99,7 @@ func openTerminal(t *testing.T) *terminal {
 	term.tty, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	must(t, err)
 	t.Cleanup(func() { _ = term.tty.Close() })
-	must(t, term.master.SetReadDeadline(time.Now().Add(patience)))
+	must(t, term.master.SetReadDeadline(time.Now().Add(waitLimit)))
 	return term
 }
 

@@ -71,7 +71,7 @@ func TestStatsdGetsTheGaugesThatAreNotServed(t *testing.T) {
 		must(t, err)
 		t.Cleanup(func() { listener.Close() })
 		p := start(listener.LocalAddr().String())
-		must(t, listener.SetReadDeadline(time.Now().Add(patience)))
+		must(t, listener.SetReadDeadline(time.Now().Add(waitLimit)))
 		datagram := make([]byte, 1500)
 		n, _, err := listener.ReadFrom(datagram)
 		must(t, err)

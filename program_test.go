@@ -21,7 +21,7 @@ import (
 const (
 	// asProgram makes the test binary run main, so that the program is tested as a process, race detector and all.
 	asProgram = "WORKLOAD_EXPORTER_TEST_MAIN=1"
-	patience  = time.Minute
+	waitLimit = time.Minute
 )
 
 func TestMain(m *testing.M) {
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 // command runs the program with none of this machine's settings and sockets. Its temporary files go to tmp.
 func command(t *testing.T, tmp string, args ...string) *exec.Cmd {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 2*patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 2*waitLimit)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, os.Args[0], append([]string{"--path.rootfs=" + t.TempDir()}, args...)...)
 	cmd.Env = []string{asProgram, "TMPDIR=" + tmp, "GORACE=atexit_sleep_ms=0"}
@@ -94,7 +94,7 @@ func serve(t *testing.T, args ...string) *program {
 
 func (p *program) await(what string, done func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("still waiting for %s", what)
 		}

@@ -42,7 +42,7 @@ func Scrape(url, marker string, clients, times int) Outcomes {
 	outcomes := Outcomes{}
 	for range clients {
 		running.Go(func() {
-			client := &http.Client{Timeout: harness.Patience, Transport: &http.Transport{}}
+			client := &http.Client{Timeout: harness.WaitLimit, Transport: &http.Transport{}}
 			defer client.CloseIdleConnections()
 			for range times {
 				outcome := scrape(client, url, marker)

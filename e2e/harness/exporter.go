@@ -129,7 +129,7 @@ func (e Endpoint) URL(path string) string { return "http://" + e.Address + path 
 
 // Fetch returns the body of a route. Any status but 200 is an error.
 func (e Endpoint) Fetch(path string) ([]byte, error) {
-	client := http.Client{Timeout: Patience}
+	client := http.Client{Timeout: WaitLimit}
 	reply, err := client.Get(e.URL(path))
 	if err != nil {
 		return nil, err

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// Patience is how long Eventually waits. It is sized for a loaded emulator; a passing test never uses it up.
-	Patience = 4 * time.Minute
+	// WaitLimit is how long Eventually waits. It is sized for a loaded emulator; a passing test never uses it up.
+	WaitLimit = 4 * time.Minute
 
 	pollInterval     = 200 * time.Millisecond
 	slowPollInterval = 3 * time.Second
@@ -39,10 +39,10 @@ func Must(tb testing.TB, err error) {
 	}
 }
 
-// Eventually calls check until it returns nil, and ends the test with its last error after Patience.
+// Eventually calls check until it returns nil, and ends the test with its last error after WaitLimit.
 func Eventually(tb testing.TB, check func() error) {
 	tb.Helper()
-	Within(tb, Patience, check)
+	Within(tb, WaitLimit, check)
 }
 
 // Within is Eventually with a limit of its own.

@@ -21,8 +21,8 @@ var Flags = []string{
 }
 
 const (
-	patience = 4 * time.Minute
-	pause    = 5 * time.Second
+	waitLimit = 4 * time.Minute
+	pause     = 5 * time.Second
 )
 
 // A Peer is the other exporter.
@@ -84,14 +84,14 @@ func (c *Comparison) query(t *testing.T, query, job string) seriesSet {
 // await calls check until it finds no fault.
 func await(t *testing.T, check func() []error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(pause) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(pause) {
 		faults := check()
 		if len(faults) == 0 {
 			return
 		}
 		if time.Now().After(deadline) {
 			const shown = 150
-			t.Errorf("%d faults after %v:\n%v", len(faults), patience, errors.Join(faults[:min(len(faults), shown)]...))
+			t.Errorf("%d faults after %v:\n%v", len(faults), waitLimit, errors.Join(faults[:min(len(faults), shown)]...))
 			return
 		}
 	}

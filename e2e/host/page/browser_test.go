@@ -39,7 +39,7 @@ func withBrowser(run func() int) (int, error) {
 	}
 	allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(path),
-		chromedp.StartTimeout(harness.Patience),
+		chromedp.StartTimeout(harness.WaitLimit),
 		chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		// The browser itself must reach nothing but the tests' servers.
@@ -93,7 +93,7 @@ func open(t testing.TB, url string, expectedErrors ...string) *tab {
 
 func run[T any](p *tab, action chromedp.Action[T]) T {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, harness.Patience)
+	ctx, cancel := context.WithTimeout(p.ctx, harness.WaitLimit)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	harness.Must(p.t, err)

@@ -32,7 +32,7 @@ func ask(t *testing.T, security *tls.Config, url string, headers ...string) (int
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
-	client := http.Client{Timeout: harness.Patience, Transport: &http.Transport{TLSClientConfig: security, DisableKeepAlives: true}}
+	client := http.Client{Timeout: harness.WaitLimit, Transport: &http.Transport{TLSClientConfig: security, DisableKeepAlives: true}}
 	reply, err := client.Do(request)
 	if err != nil {
 		return 0, err

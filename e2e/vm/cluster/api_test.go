@@ -77,7 +77,7 @@ func (c *apiClient) call(method, path, body string, result any) error {
 // change goes on trying, since a starved server times out, and a new namespace has no service account yet.
 func (c *apiClient) change(t *testing.T, method, path, body string) {
 	t.Helper()
-	await(t, clusterPatience, func() error {
+	await(t, clusterWaitLimit, func() error {
 		if err := c.call(method, path, body, nil); !errors.Is(err, errExists) {
 			return err
 		}
@@ -117,7 +117,7 @@ func startWorkloads(t *testing.T) {
 			JobTemplate struct{ Spec json.RawMessage }
 		}
 	}
-	await(t, clusterPatience, func() error { return api.call("GET", "/apis/batch/v1/namespaces/faults/cronjobs/backup", "", &cronJob) })
+	await(t, clusterWaitLimit, func() error { return api.call("GET", "/apis/batch/v1/namespaces/faults/cronjobs/backup", "", &cronJob) })
 	api.create(t, fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, spec: %s, metadata: {name: backup-29000000, namespace: faults, `+
 		`ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: backup, uid: %s, controller: true}]}}`, cronJob.Spec.JobTemplate.Spec, cronJob.Metadata.UID))
 	progress("the workloads are applied")
@@ -166,7 +166,7 @@ func (p pod) runs(container string) bool {
 // sandbox asks containerd, since the API does not tell.
 func (p pod) sandbox(t *testing.T) string {
 	t.Helper()
-	id := harness.Run(t, "ctr", ctrPatience, "--namespace=k8s.io", "containers", "list", "--quiet",
+	id := harness.Run(t, "ctr", ctrTimeout, "--namespace=k8s.io", "containers", "list", "--quiet",
 		`labels."io.cri-containerd.kind"==sandbox,labels."io.kubernetes.pod.uid"==`+p.Metadata.UID)
 	if len(id) != 64 {
 		t.Fatalf("the sandboxes of %s are %q, want one", p.Metadata.Name, id)
@@ -227,7 +227,7 @@ func (l *podLedger) of(namespace, owner string) []pod {
 // awaitPod waits until one of an owner's pods fits.
 func awaitPod(t *testing.T, namespace, owner string, fits func(pod) bool) (found pod) {
 	t.Helper()
-	harness.Within(t, clusterPatience, func() error {
+	harness.Within(t, clusterWaitLimit, func() error {
 		pods := ledger.of(namespace, owner)
 		i := slices.IndexFunc(pods, fits)
 		if i < 0 {

@@ -77,7 +77,7 @@ func traffic(t *testing.T) {
 	const sent = "workload_network_transmit_bytes_total"
 	db := awaitRunning(t, "shop", "db", "server")
 	sandbox := db.sandbox(t)
-	await(t, clusterPatience, func() error {
+	await(t, clusterWaitLimit, func() error {
 		_, err := harness.Endpoint{Address: db.Status.PodIP + ":8080"}.Fetch("/file")
 		return err
 	})
@@ -106,7 +106,7 @@ func resize(t *testing.T) {
 func check(t *testing.T) {
 	self := awaitRunning(t, exporterNamespace, release, release)
 	report := inguest.ExpectCheck(t, []string{
-		"ctr", ctrPatience, "--namespace=k8s.io", "task", "exec", "--exec-id=check", self.id(release),
+		"ctr", ctrTimeout, "--namespace=k8s.io", "task", "exec", "--exec-id=check", self.id(release),
 		"/workload_exporter", "check", "--kubernetes.node=" + nodeName, "--kubernetes.api=" + apiURL,
 	}, 0, "processes    visible", "up: kubernetes, kubernetes-api")
 	if strings.Contains(report, "down:") {
@@ -131,7 +131,7 @@ func alerts(t *testing.T, prometheus *harness.Prometheus) {
 	const raised = `count by (alertname, namespace, appname) (max_over_time(ALERTS{namespace!=""}[1h]))`
 	want := []string{"WorkloadContainerFailed faults/filler", "WorkloadJobFailed faults/backup", "WorkloadOOMKilled faults/db", "WorkloadRestartLoop faults/loop"}
 	awaitPod(t, "faults", "loop", func(p pod) bool { return p.status("crash").RestartCount >= 4 })
-	await(t, 2*exporterPatience, func() error {
+	await(t, 2*exporterWaitLimit, func() error {
 		var got []string
 		for _, alert := range prometheus.Query(t, raised) {
 			got = append(got, alert.Labels["alertname"]+" "+alert.Labels["namespace"]+"/"+alert.Labels["appname"])

@@ -37,10 +37,10 @@ const (
 	privateKey  = configDir + "/cluster.key"
 	kubeconfig  = "--kubeconfig=" + configDir + "/node/admin.conf"
 
-	// clusterPatience is for what the cluster does, and exporterPatience for what an exporter makes of that.
-	clusterPatience  = 10 * time.Minute
-	exporterPatience = 3 * time.Minute
-	ctrPatience      = "--connect-timeout=10m"
+	// clusterWaitLimit is for what the cluster does, and exporterWaitLimit for what an exporter makes of that.
+	clusterWaitLimit  = 10 * time.Minute
+	exporterWaitLimit = 3 * time.Minute
+	ctrTimeout        = "--connect-timeout=10m"
 )
 
 //go:embed node static workloads
@@ -90,7 +90,7 @@ func startCluster(t *testing.T) {
 			systemctl set-environment GOGC=400 GODEBUG=cpu.all=off # Garbage collection and vector instructions are slow to emulate.`)
 		startAPIServer(t)
 		importImages(t)
-		await(t, clusterPatience, func() error { return api.call("GET", "/readyz", "", nil) })
+		await(t, clusterWaitLimit, func() error { return api.call("GET", "/readyz", "", nil) })
 		progress("the API server is ready")
 		startNode(t)
 		go ledger.follow()

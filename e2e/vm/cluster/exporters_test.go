@@ -71,7 +71,7 @@ func (e *exporter) follow(t *testing.T, p pod) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.Address, e.scrapedAt = p.Status.PodIP+":9753", time.Time{}
-	await(t, clusterPatience, func() error {
+	await(t, clusterWaitLimit, func() error {
 		_, err := e.Fetch("/-/ready")
 		return err
 	})
@@ -90,7 +90,7 @@ func (e *exporter) scrape() (harness.Samples, error) {
 // await scrapes until check returns nil.
 func (e *exporter) await(t *testing.T, check func(harness.Samples) error) (passed harness.Samples) {
 	t.Helper()
-	await(t, exporterPatience, func() (err error) {
+	await(t, exporterWaitLimit, func() (err error) {
 		passed, err = e.scrape()
 		if err == nil {
 			err = check(passed)

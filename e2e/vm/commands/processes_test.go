@@ -120,7 +120,7 @@ func TestTheSpinnerComesFirst(t *testing.T) {
 	defer inPIDNamespace.Signal(t, syscall.SIGKILL) // unshare ignores SIGTERM.
 	for _, e := range []exporter{onHost, inPIDNamespace} {
 		for _, query := range []string{"id=" + unit, "id=" + container, "cgroup=" + url.QueryEscape(session)} {
-			harness.Slowly(t, harness.Patience/3, func() error { return e.spinnerIsFirst(t, query) })
+			harness.Slowly(t, harness.WaitLimit/3, func() error { return e.spinnerIsFirst(t, query) })
 			t.Log(query, "agrees with ps")
 		}
 	}

@@ -47,7 +47,7 @@ func TestWhyTellsTheTrueStory(t *testing.T) {
 	runUnit(t, "nightly", "--on-active=1", "--timer-property=AccuracySec=1", "--on-calendar=yearly", "-p", "Type=oneshot", "sh", "-c", "exit 7", secret)
 
 	var reply struct{ Incidents []incident }
-	harness.Slowly(t, harness.Patience, func() error {
+	harness.Slowly(t, harness.WaitLimit, func() error {
 		err := e.fetch(t, "/incidents", &reply)
 		for _, id := range []string{"leaky.service", "pool.service", "looping.service", "missing.service", "nightly.service"} {
 			if !slices.ContainsFunc(reply.Incidents, func(one incident) bool { return one.ID == id }) {

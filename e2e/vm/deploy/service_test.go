@@ -49,5 +49,5 @@ func hasSystemBus(s harness.Samples) error {
 
 func await(t *testing.T, check func(harness.Samples) error) {
 	t.Helper()
-	exporter.AwaitScrape(t, harness.Patience, check)
+	exporter.AwaitScrape(t, harness.WaitLimit, check)
 }

@@ -47,7 +47,7 @@ func (r report) counted(app, want string) error {
 
 func awaitOutput(t *testing.T, want, script string) {
 	t.Helper()
-	harness.Slowly(t, harness.Patience, func() error {
+	harness.Slowly(t, harness.WaitLimit, func() error {
 		if got, err := harness.Output("sh", "-c", script); got != want {
 			return fmt.Errorf("%s gives %q, want %q: %w", script, got, want, err)
 		}

@@ -71,7 +71,7 @@ func (e exporter) report(t *testing.T) report {
 // poll returns the first report that passes, or else the last one and its fault.
 func (e exporter) poll(t *testing.T, check func(report) error) (report, error) {
 	t.Helper()
-	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(time.Second) {
+	for deadline := time.Now().Add(harness.WaitLimit); ; time.Sleep(time.Second) {
 		r := e.report(t)
 		if err := check(r); err == nil || time.Now().After(deadline) {
 			return r, err

@@ -248,7 +248,7 @@ func TestNoExitIsWrongOrDoubledWhateverHappensToTheExporter(t *testing.T) {
 	for _, w := range watchers {
 		t.Run(w.name, func(t *testing.T) {
 			var r report
-			harness.Slowly(t, harness.Patience, func() error {
+			harness.Slowly(t, harness.WaitLimit, func() error {
 				r = w.report(t)
 				return r.Between(settled, 2*settled, harness.LastStep)
 			})

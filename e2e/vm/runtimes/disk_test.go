@@ -52,7 +52,7 @@ func TestDiskSpaceOfDockerAndPodman(t *testing.T) {
 	})
 
 	began := float64(time.Now().Unix())
-	startExporter(t, diskFlags...).AwaitScrape(t, harness.Patience, func(s harness.Samples) (err error) {
+	startExporter(t, diskFlags...).AwaitScrape(t, harness.WaitLimit, func(s harness.Samples) (err error) {
 		for _, c := range containers {
 			own, volume := s.Select("", "containerID", c.id), s.Select("", "orchestrator", c.runtime, "volume", c.state)
 			err = errors.Join(err, own.Equal(1, "workload_state", "state", c.state),
