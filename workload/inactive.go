@@ -42,12 +42,12 @@ type inactiveList struct {
 	published []Inactive
 }
 
-func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifecycle, limit int) []Inactive {
+func (l *inactiveList) publish(listed []*Inactive, running []*track, book *runs.Book, revision uint64, limit int) []Inactive {
 	sameRunning := slices.EqualFunc(l.running, running, func(target *Target, t *track) bool { return target == t.target })
-	if slices.Equal(listed, l.listed) && (len(listed) == 0 || l.revision == from.views.Revision && sameRunning) {
+	if slices.Equal(listed, l.listed) && (len(listed) == 0 || l.revision == revision && sameRunning) {
 		return l.published
 	}
-	l.listed, l.running, l.revision = append(l.listed[:0], listed...), l.running[:0], from.views.Revision
+	l.listed, l.running, l.revision = append(l.listed[:0], listed...), l.running[:0], revision
 	// The cgroup has the last word, since a runtime's list may lag.
 	taken := make(map[string]bool, len(running)+len(listed))
 	for _, t := range running {
@@ -56,7 +56,7 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 
 	l.published = make([]Inactive, 0, len(listed))
 	for _, w := range listed {
-		latest := from.book.Latest(w.ID)
+		latest := book.Latest(w.ID)
 		one := Inactive{Target: w.Target, State: runs.StateOf(w.State, latest)}
 		if latest != nil && latest.Cause != "" {
 			one.Cause, one.Summary, one.Ended = latest.Cause, latest.Summary(), latest.Ended
@@ -73,6 +73,6 @@ func (l *inactiveList) publish(listed []*Inactive, running []*track, from *lifec
 		l.published = slices.Clone(l.published[:limit])
 	}
 	slices.SortFunc(l.published, func(a, b Inactive) int { return cmp.Compare(a.ID, b.ID) })
-	from.book.SetListed(saved.Convert(l.published, func(w Inactive) string { return w.ID }))
+	book.SetListed(saved.Convert(l.published, func(w Inactive) string { return w.ID }))
 	return l.published
 }

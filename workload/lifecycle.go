@@ -40,7 +40,6 @@ type lifecycle struct {
 	workloads []oom.Workload
 	running   []runs.Running
 
-	views     runs.Views
 	recording logging.Outage
 }
 
@@ -85,14 +84,18 @@ func (l *lifecycle) lifeOf(target *Target, inode uint64, seen *watch.Life) runs.
 	return life
 }
 
+// namesBetter lets a life keep its names while its runtime is down, and when its container is removed as it ends.
+func namesBetter(target *Target, life *runs.Life) bool {
+	return life.ID == "" || life.Unnamed || !target.Who().Unnamed
+}
+
 // end states the end of a life. With refilled, the cgroup's totals include an earlier one's.
 func (l *lifecycle) end(life runs.Life, target *Target, seen *watch.Life, refilled bool) {
 	if !l.on {
 		return
 	}
-	// A container that is removed as it ends can take its names with it.
-	if who := target.Who(); life.ID == "" || !who.Unnamed || life.Unnamed {
-		life.Who, life.Source, life.Run = who, cmp.Or(target.Source, life.Source), cmp.Or(target.Run, life.Run)
+	if namesBetter(target, &life) {
+		life.Who, life.Source, life.Run = target.Who(), cmp.Or(target.Source, life.Source), cmp.Or(target.Run, life.Run)
 	}
 	life.Last, life.Ended, life.Before = seen.Last, l.timely(seen.Ended), l.now.Wall
 	if seen.At.After(life.Before) || seen.Ended.After(life.Before) {
@@ -116,9 +119,8 @@ func (l *lifecycle) restate(t *track) {
 		return
 	}
 	life := t.life
-	// While a runtime is down, the names that it has given stay.
-	if who := t.target.Who(); life.ID == "" || !who.Unnamed || life.Unnamed {
-		life.Who, life.Source, life.Run = who, t.target.Source, t.target.Run
+	if namesBetter(t.target, &life) {
+		life.Who, life.Source, life.Run = t.target.Who(), t.target.Source, t.target.Run
 	}
 	life.MemoryLimit, life.CPUBefore = cmp.Or(t.limits.MemoryMax, life.MemoryLimit), t.cpu.Counted()
 	if life.CPUBefore.OK {
@@ -175,8 +177,8 @@ func (s *Sampler) finishLifecycle(discovery *Discovery, snapshot *Snapshot) {
 	if discovery.Timers != nil {
 		step.Timed = appsOf(discovery.Timers)
 	}
-	l.views = l.book.Take(step)
-	snapshot.Views, snapshot.Apps = l.views, l.book.Counters(l.running, s.reader.Node.Has("memory"))
+	snapshot.Views = l.book.Take(step)
+	snapshot.Apps = l.book.Counters(l.running, s.reader.Node.Has("memory"))
 }
 
 // nameEnded asks again for the names of the lives that ended without one.

@@ -200,7 +200,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 		snapshot.Jobs = jobsOf(discovery.Timers, s.lifecycle.book)
 	}
 	if r.On.Any(need.State) {
-		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, &s.lifecycle, s.config.InactiveLimit)
+		snapshot.Inactive = s.inactive.publish(discovery.Inactive, s.running, s.lifecycle.book, snapshot.Revision, s.config.InactiveLimit)
 	}
 	if r.On.Any(need.Disk) {
 		s.addSpace(snapshot)

@@ -50,7 +50,9 @@ func (r *record) evidence(v *Verdict) (sentences []string) {
 	say(report.Result == NotStarted, "%s could not start it.", runtime)
 	say(report.Reason != "", "%s", report.Reason)
 	say(report.Result == OutOfMemory || report.Result == TimedOut, "%s gave the result %s.", runtime, report.Result)
-	say(report.Signal.OK, "It died of %s.", signalName(report.Signal.Value))
+	sweptUp := report.Result == OutOfMemory && report.Signal.Value == int(unix.SIGTERM)
+	say(sweptUp, "%s then stopped what was left of it.", runtime)
+	say(report.Signal.OK && !sweptUp, "It died of %s.", signalName(report.Signal.Value))
 	say(report.ExitCode.OK && !report.Signal.OK, "%s gave the exit code %d.", runtime, report.ExitCode.Value)
 	say(report.Result == Expected, "Its settings call that a success.")
 

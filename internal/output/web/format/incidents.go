@@ -29,13 +29,8 @@ type incident struct {
 	Summary   string            `json:"summary"`
 	Troubles  []trouble.Trouble `json:"troubles"`
 
-	ID string `json:"id"`
-	stateApp
-	Namespace string  `json:"namespace"`
-	Pod       string  `json:"pod"`
-	Name      *string `json:"name"`
-	Image     *string `json:"image"`
-	Cgroup    *string `json:"cgroup"`
+	who
+	Cgroup *string `json:"cgroup"`
 
 	ExitCode          *int     `json:"exit_code"`
 	Signal            *int     `json:"signal"`
@@ -60,25 +55,18 @@ type largeProcess struct {
 func Incidents(w *bufio.Writer, snapshot *workload.Snapshot, postmortems *postmortem.Store) error {
 	d, judge := newDocumentWriter(w), trouble.NewJudge(snapshot)
 	d.open(incidentsHead{snapshot.Time.UTC().Format(timeLayout), timeOrNull(snapshot.IncidentsSince)})
-	d.text(`"incidents":[` + "\n")
-	for i := 0; i < len(snapshot.Incidents) && d.err == nil; i++ {
-		if i > 0 {
-			d.text(",")
-		}
+	return d.closingList("incidents", len(snapshot.Incidents), func(i int) any {
 		one := &snapshot.Incidents[i]
-		d.value(describeIncident(one, postmortems.Of(one).Processes, judge))
-	}
-	d.text("]}\n")
-	return d.err
+		return describeIncident(one, postmortems.Of(one).Processes, judge)
+	})
 }
 
 func describeIncident(i *runs.Incident, look *processes.Look, judge trouble.Judge) incident {
 	described := incident{
 		Time: timeOrNull(i.Time), FirstTime: timeOrNull(i.FirstTime), Count: i.Count, Kind: i.Kind, Cause: textOrNull(string(i.Cause)),
-		ID: text.Valid(i.ID), stateApp: describeApp(i.App), Namespace: text.Valid(i.Namespace), Name: textOrNull(i.Name), Image: textOrNull(i.Image),
-		Cgroup: textOrNull(i.Cgroup), ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
+		who: describeWho(&i.Who), Cgroup: textOrNull(i.Cgroup), ExitCode: orNull(&i.ExitCode), Signal: orNull(&i.Signal), RanSeconds: secondsOrNull(i.Ran),
 		MemoryLimitBytes: orNull(&i.MemoryLimit), MemoryLimitCgroup: textOrNull(i.MemoryLimitCgroup),
-		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime), Summary: text.Valid(i.Summary()), Pod: text.Valid(i.Pod),
+		MemoryPeakBytes: orNull(&i.MemoryPeak), CPUSeconds: secondsOrNull(i.CPUTime), Summary: text.Valid(i.Summary()),
 		Troubles: judge.Incident(i),
 	}
 	if look != nil {

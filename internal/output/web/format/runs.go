@@ -9,14 +9,23 @@ import (
 	"github.com/workloadexporter/workload_exporter/workload/runs"
 )
 
-// run is an object of /runs. Its fields are promised for good.
-type run struct {
+// who names the workload of a run or an incident.
+type who struct {
 	ID string `json:"id"`
 	stateApp
 	Namespace string  `json:"namespace"`
 	Pod       string  `json:"pod"`
 	Name      *string `json:"name"`
 	Image     *string `json:"image"`
+}
+
+func describeWho(w *runs.Who) who {
+	return who{text.Valid(w.ID), describeApp(w.App), text.Valid(w.Namespace), text.Valid(w.Pod), textOrNull(w.Name), textOrNull(w.Image)}
+}
+
+// run is an object of /runs. Its fields are promised for good.
+type run struct {
+	who
 
 	State    *string `json:"state"`
 	Started  *string `json:"started"`
@@ -41,23 +50,15 @@ func Runs(w *bufio.Writer, list []*runs.Run) error {
 		return cmp.Or(b.EndedBy.Compare(a.EndedBy), b.Started.Compare(a.Started), cmp.Compare(a.ID, b.ID))
 	})
 	d := newDocumentWriter(w)
-	d.text(`{"runs":[` + "\n")
-	for i := 0; i < len(list) && d.err == nil; i++ {
-		if i > 0 {
-			d.text(",")
-		}
-		d.value(describeRun(list[i]))
-	}
-	d.text("]}\n")
-	return d.err
+	d.text("{")
+	return d.closingList("runs", len(list), func(i int) any { return describeRun(list[i]) })
 }
 
 func describeRun(r *runs.Run) run {
 	return run{
-		ID: text.Valid(r.ID), stateApp: describeApp(r.App), Namespace: text.Valid(r.Namespace), Name: textOrNull(r.Name), Image: textOrNull(r.Image),
-		State: textOrNull(string(r.State)), Started: timeOrNull(r.Started), Ended: timeOrNull(r.Ended),
+		who: describeWho(&r.Who), State: textOrNull(string(r.State)), Started: timeOrNull(r.Started), Ended: timeOrNull(r.Ended),
 		Cause: textOrNull(string(r.Cause)), ExitCode: orNull(&r.ExitCode), Signal: orNull(&r.Signal),
 		CPUSeconds: secondsOrNull(r.CPUTime), MemoryPeakBytes: orNull(&r.MemoryPeak), MemoryLimitBytes: orNull(&r.MemoryLimit),
-		Pod: text.Valid(r.Pod), Summary: textOrNull(r.Summary()), Evidence: append([]string{}, r.Evidence...),
+		Summary: textOrNull(r.Summary()), Evidence: append([]string{}, r.Evidence...),
 	}
 }

@@ -118,6 +118,19 @@ func (d *documentWriter) value(fields any) {
 	}
 }
 
+// closingList writes the last member of a document, which is a list of count structs.
+func (d *documentWriter) closingList(name string, count int, fields func(int) any) error {
+	d.text(`"` + name + `":[` + "\n")
+	for i := 0; i < count && d.err == nil; i++ {
+		if i > 0 {
+			d.text(",")
+		}
+		d.value(fields(i))
+	}
+	d.text("]}\n")
+	return d.err
+}
+
 // open writes a struct as an object that is ready for one more member.
 func (d *documentWriter) open(fields any) {
 	d.scratch.Reset()
