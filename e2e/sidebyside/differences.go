@@ -61,7 +61,8 @@ func mayLack(s harness.Sample) bool {
 
 // mayAdd reports whether the exporter may have a series that the peer has not.
 func mayAdd(s harness.Sample) bool {
-	return s.Name == "container_ulimits_soft" && !isContainer(s)
+	// The kubelet has no size for a container of containerd.
+	return s.Name == "container_ulimits_soft" && !isContainer(s) || diskSpace(s) && s.Labels["container"] != ""
 }
 
 // compare returns an error unless the peer's sample fits the range that our series has had.
@@ -70,6 +71,10 @@ func compare(their harness.Sample, low, high float64) error {
 	switch {
 	case zeroOnV2(their) && value == 0:
 		return nil
+	case their.Name == "container_oom_events_total" && isSlice(their) && value == 0:
+		return nil // The peer counts a kill only in the victim's own cgroup.
+	case their.Name == "container_spec_cpu_shares" && isContainer(their) && value <= high:
+		margin = 27 // The peer may work them out from the weight, of which one is 26.2 shares.
 	case ioTime(their):
 		value *= 1e6 // The peer takes milliseconds for nanoseconds.
 	case memoryBytes(their):

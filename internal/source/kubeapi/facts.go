@@ -80,9 +80,9 @@ func (f *Fact) setEnd(end *termination) {
 		f.Started = end.StartedAt
 	}
 	switch end.Reason {
-	case "ContainerStatusUnknown", "Unknown":
+	case lostReason, "Unknown":
 		// The kubelet has lost the container, or the runtime its task. The code and the time are made up.
-		f.At = f.Started
+		f.At = cmp.Or(end.replacedAt, f.Started)
 	case "StartError", "ContainerCannotRun":
 		f.Result, f.Reason = runs.NotStarted, "The runtime could not start its command."
 		f.Started, f.At, f.Ended = time.Time{}, end.FinishedAt, end.FinishedAt
@@ -103,19 +103,19 @@ type ending struct {
 // explain states whether somebody had asked for the end.
 func (e ending) explain(r *runs.Report) {
 	pod, status := e.pod.object, &e.pod.object.Status
-	withPod := e.endsWithPod()
+	withPod, overBy := e.endsWithPod(), e.overBy()
 	switch {
 	case withPod && status.Reason == "Evicted":
 		r.Stop, r.Reason = runs.StopForEviction, evictedFor(status.Message)
 	case withPod && status.Reason == "DeadlineExceeded":
 		r.Stop, r.Result, r.Reason = runs.StopRuledOut, runs.TimedOut, "Its pod had passed its activeDeadlineSeconds."
-	case !e.pod.deletionAsked.IsZero() && (r.Ended.IsZero() || !r.Ended.Before(e.pod.deletionAsked)):
+	case !e.pod.deletionAsked.IsZero() && (overBy.IsZero() || !overBy.Before(e.pod.deletionAsked)):
 		r.Stop, r.Reason = runs.StopAsked, deletedFor(status.Conditions)
 	case withPod && (status.Reason == "Terminated" || status.Reason == "Preempting"):
 		r.Stop, r.Reason = runs.StopAsked, "The kubelet stopped its pod, for a shutdown of the node or to make room for a critical pod."
-	case r.Ended.IsZero():
+	case overBy.IsZero():
 		r.Stop = runs.StopPossible
-	case e.role == sidecarRole && pod.isDoneAt(r.Ended):
+	case e.role == sidecarRole && pod.isDoneAt(overBy):
 		r.Stop, r.Reason = runs.StopAsked, "It is a sidecar, and the pod's other containers had ended."
 	case e.imageChanged:
 		r.Stop, r.Reason = runs.StopAsked, "Its image was changed."
@@ -163,15 +163,15 @@ func (e ending) explainByEvents(r *runs.Report, withPod bool) {
 	}
 	var events []event
 	var answered bool
-	if time.Since(r.Ended) < eventsHorizon {
+	if time.Since(e.overBy()) < eventsHorizon {
 		events, answered = e.events()
 	}
 	for _, one := range events {
 		switch {
-		case withPod && one.Reason == "Evicted" && !one.FirstTimestamp.After(r.Ended):
+		case withPod && one.Reason == "Evicted" && !one.FirstTimestamp.After(e.overBy()):
 			r.Stop, r.Reason = runs.StopForEviction, evictedFor(shortageIn(one.Message))
 			return
-		case one.Reason != "Killing" || !strings.HasSuffix(one.InvolvedObject.FieldPath, "{"+e.Name+"}") || !one.falls(r.Started, r.Ended):
+		case one.Reason != "Killing" || !strings.HasSuffix(one.InvolvedObject.FieldPath, "{"+e.Name+"}") || !one.falls(r.Started, e.overBy()):
 		case strings.Contains(one.Message, "failed liveness probe"):
 			r.Stop, r.Reason = runs.StopForHealth, "The kubelet stopped it for failing its liveness probe."
 		case strings.Contains(one.Message, "failed startup probe"):

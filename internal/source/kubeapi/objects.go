@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -114,6 +115,16 @@ type termination struct {
 	ExitCode              int
 	Reason                string
 	StartedAt, FinishedAt time.Time
+	// replacedAt is when the next run began, for an end that is not on record.
+	replacedAt time.Time
+}
+
+// lostReason is the kubelet's for a container that it cannot find.
+const lostReason = "ContainerStatusUnknown"
+
+// overBy is zero where nothing tells.
+func (t *termination) overBy() time.Time {
+	return cmp.Or(t.FinishedAt, t.replacedAt)
 }
 
 type conditions []condition

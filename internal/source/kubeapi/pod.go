@@ -135,18 +135,29 @@ func (s *session) update(ctx context.Context, object *podObject) *trackedPod {
 	return p
 }
 
-// recallLostContainers is for a container that the kubelet has removed before it reported the end, as in an eviction.
-// Its status then has no id, and may count a restart that has not happened.
+// recallLostContainers is for a container that the kubelet has removed before it reported the end.
 func (p *podObject) recallLostContainers(earlier *podObject) {
 	before := earlier.members()
 	for _, m := range p.members() {
-		i := slices.IndexFunc(before, func(old member) bool { return old.Name == m.Name })
-		if i < 0 || m.status.ContainerID != "" || before[i].status.ContainerID == "" {
-			continue
+		if i := slices.IndexFunc(before, func(old member) bool { return old.Name == m.Name }); i >= 0 && before[i].status.ContainerID != "" {
+			m.status.recall(before[i].status)
 		}
-		m.status.ContainerID, m.status.RestartCount = before[i].status.ContainerID, before[i].status.RestartCount
-		if last := m.status.LastState.Terminated; last != nil && last.ContainerID == "" {
-			m.status.State.Terminated, m.status.LastState.Terminated = last, nil
+	}
+}
+
+func (s *containerStatus) recall(old *containerStatus) {
+	last := s.LastState.Terminated
+	switch {
+	// After an eviction the status has no id, and may count a restart that has not happened.
+	case s.ContainerID == "":
+		s.ContainerID, s.RestartCount = old.ContainerID, old.RestartCount
+		if last != nil && last.ContainerID == "" {
+			s.State.Terminated, s.LastState.Terminated = last, nil
+		}
+	// After a failed probe it can go from one running container straight to the next.
+	case last == nil && s.RestartCount == old.RestartCount+1 && old.State.Running != nil && s.State.Running != nil:
+		s.LastState.Terminated = &termination{
+			ContainerID: old.ContainerID, Reason: lostReason, StartedAt: old.State.Running.StartedAt, replacedAt: s.State.Running.StartedAt,
 		}
 	}
 }

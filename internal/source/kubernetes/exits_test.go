@@ -273,6 +273,23 @@ func TestALoopKeepsItsCountOfRestartsAndItsCrashesAfterADeletion(t *testing.T) {
 	sourcetest.Equal(t, "counts", w.Await("web error 1, web error 1", "").Counts(), "web error 2")
 }
 
+// Kubelet 1.34 did this.
+func TestAStatusThatSkipsAnEndLeavesItToTheEvents(t *testing.T) {
+	for events, cause := range map[string]string{podEvent("Killing", "Container app failed liveness probe"): "unhealthy", `{"items": []}`: "unknown"} {
+		p := newAPIPod("web")
+		p.containers[0].spec = `"livenessProbe": {},`
+		w, s := watchByAPI(t, p)
+		s.setObject("events", events)
+		w.empty(first)
+		w.fill(second)
+		w.link("app", second, 1)
+		p.containers[0].restart(second)
+		s.put(p)
+		s.put(p)
+		sourcetest.Equal(t, "counts", w.wantCounts("web/app 2/1").Counts(), "web "+cause+" 1")
+	}
+}
+
 func TestWithoutTheRightToEventsAProbedExitIsUnknown(t *testing.T) {
 	p := newAPIPod("web")
 	p.containers[0].spec = `"startupProbe": {},`

@@ -3,6 +3,7 @@ package space
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 // maxMountPoints bounds the node's file systems that are measured.
 const maxMountPoints = 1024
 
-var errNotTheHosts = errors.New("the folder that the exporter sees there is not the host's")
+var errNotTheHosts = errors.New("the folder that the exporter can reach there is not the host's")
 
 // listMountPoints returns one for each block device that is mounted.
 func (m *Meter) listMountPoints(context.Context, struct{}) (points []string, _ error) {
@@ -30,19 +31,16 @@ func (m *Meter) listMountPoints(context.Context, struct{}) (points []string, _ e
 
 // statFileSystem measures the file system that holds a folder of the host.
 func (m *Meter) statFileSystem(_ context.Context, hostDir string) (found workload.FileSystem, _ error) {
-	dir, err := m.env.Confine(m.env.HostPath(filepath.Join("/", hostDir)))
+	var stat unix.Stat_t
+	dir, closed, err := m.reach(filepath.Join("/", hostDir), &stat)
 	if err != nil {
 		return found, err
 	}
-	var stat unix.Stat_t
 	var usage unix.Statfs_t
-	if err := unix.Stat(dir, &stat); err != nil {
-		return found, err
-	}
 	if err := unix.Statfs(dir, &usage); err != nil {
 		return found, err
 	}
-	mount, err := m.mountOf(dir)
+	mount, err := m.mountOf(filepath.Join(dir, closed))
 	if err != nil {
 		return found, err
 	}
@@ -58,6 +56,20 @@ func (m *Meter) statFileSystem(_ context.Context, hostDir string) (found workloa
 		found.Inodes, found.FreeInodes = procfs.Some(usage.Files), procfs.Some(usage.Ffree)
 	}
 	return found, nil
+}
+
+// reach follows a path of the host for as far as the exporter may, and returns the rest as closed. containerd lets only
+// root into its folder, but the mount table tells whether the rest is on the same file system.
+func (m *Meter) reach(hostDir string, stat *unix.Stat_t) (dir, closed string, err error) {
+	dir, err = m.env.Confine(m.env.HostPath(hostDir))
+	if err == nil {
+		err = unix.Stat(dir, stat)
+	}
+	if errors.Is(err, fs.ErrPermission) && hostDir != "/" {
+		dir, closed, err = m.reach(filepath.Dir(hostDir), stat)
+		closed = filepath.Join(closed, filepath.Base(hostDir))
+	}
+	return dir, closed, err
 }
 
 // mountOf returns the node's mount that holds a folder below --path.rootfs. A later one covers those before it.

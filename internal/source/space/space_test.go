@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -170,6 +171,28 @@ func TestLogsAndTheStoragesFileSystem(t *testing.T) {
 	}
 	if len(sizes.Gaps) != 1 || !strings.Contains(sizes.Gaps[0].Reason, "not the host's") {
 		t.Errorf("the gaps are %v", sizes.Gaps)
+	}
+}
+
+func TestStorageInAFolderThatOnlyRootMayEnter(t *testing.T) {
+	const closed = "/var/lib/containerd"
+	config := newHost(t, func(actual uint64) uint64 { return actual }, map[string]string{closed + "/overlayfs/layer": ""})
+	if err := errors.Join(os.Chmod(filepath.Dir(config.RootFS), 0o755), os.Chmod(config.RootFS+closed, 0)); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.Chmod(config.RootFS+closed, 0o700) })
+	measured := make(chan workload.FileSystem)
+	go func() {
+		runtime.LockOSThread()   // The thread ends with the goroutine.
+		_ = unix.Setfsuid(65534) // Any user but root is shut out already.
+		found, err := (&Meter{env: &adapter.Env{Config: config}}).statFileSystem(t.Context(), closed+"/overlayfs")
+		if err != nil {
+			t.Error(err)
+		}
+		measured <- found
+	}()
+	if found := <-measured; found.Device != "/dev/data" || found.Size == 0 {
+		t.Errorf("got %+v", found)
 	}
 }
 
