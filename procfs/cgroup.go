@@ -27,9 +27,10 @@ var eventsFile = &cgroupFile{name: "cgroup.events", steady: notified}
 type fileState struct {
 	*cgroupFile
 	fd int
-	// text, unless it is empty, is remembered in place of fd. steady.go has it and pin.
-	text []byte
-	pin  int
+	// text can be remembered in place of fd. steady.go has it and pin. restless says that it must be held for now.
+	text                 []byte
+	remembered, restless bool
+	pin                  int
 	// absent keeps the error of a file that is not offered, since it comes again at every step.
 	absent *fs.PathError
 }
@@ -134,15 +135,12 @@ type CgroupEvents struct {
 func (c *Cgroup) Events() (CgroupEvents, error) {
 	// A removal sends no event, so a remembered text holds only for a cgroup that has processes and has just been read.
 	file := c.state(eventsFile)
-	if len(file.text) > 0 && c.steady.alive && c.watched() {
+	file.remembered = file.remembered && c.steady.alive && c.watched()
+	if file.remembered {
 		c.fs.changes.take()
-	} else {
-		file.text = file.text[:0]
 	}
 	events, err := parseCgroupFile(c, eventsFile, parseCgroupEvents)
-	if !events.Populated {
-		file.text = file.text[:0]
-	}
+	file.restless = !events.Populated
 	if errors.Is(err, fs.ErrNotExist) && (c.kernel || c.replaced()) {
 		return CgroupEvents{}, ErrGone
 	}
@@ -198,11 +196,11 @@ func (c *Cgroup) read(which *cgroupFile) ([]byte, error) {
 	if file.recent && file.absent != nil && c.kernel {
 		return nil, file.absent
 	}
-	steady := c.mayRemember(which)
-	if steady && c.watched() && len(file.text) > 0 {
+	steady := !file.restless && c.mayRemember(which)
+	if steady && c.watched() && file.remembered {
 		return file.text, nil
 	}
-	file.text = file.text[:0]
+	file.remembered = false
 	if steady {
 		c.release(&file.fd)
 	}

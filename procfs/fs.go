@@ -39,6 +39,8 @@ type FS struct {
 	// changes is nil until BeginRound. swapless says that the last MemInfo had no swap.
 	changes  *changes
 	swapless bool
+	// processes are by pid, and nil until BeginRound.
+	processes map[int]*heldProcess
 
 	view       Maybe[processView]
 	cgroupBase Maybe[string]

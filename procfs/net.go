@@ -32,7 +32,9 @@ type Interface struct {
 // NetDev is the interfaces of one network namespace, in the order of their names.
 type NetDev struct {
 	// Namespace is as Namespace returns it.
-	Namespace  uint64
+	Namespace uint64
+	// Start is as ProcessStart returns it, where the read has shown it at no cost.
+	Start      Maybe[uint64]
 	Interfaces []Interface
 }
 
@@ -55,7 +57,7 @@ func inodeOf(path string) (uint64, error) {
 func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
 	const lineBytes = 256
 	path := f.processFile(pid, "net/dev")
-	fd, err := openAt(unix.AT_FDCWD, path, 0)
+	fd, start, err := f.openOfProcess(pid, "net/dev")
 	if err != nil {
 		return NetDev{}, readError(path, err)
 	}
@@ -69,7 +71,7 @@ func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
 		return NetDev{Namespace: st.Ino}, readError(path, err)
 	}
 	interfaces, err := f.parseNetDev(text, limit, buf[:0])
-	return NetDev{Namespace: st.Ino, Interfaces: interfaces}, parseError(path, err)
+	return NetDev{Namespace: st.Ino, Start: start, Interfaces: interfaces}, parseError(path, err)
 }
 
 func (f *FS) parseNetDev(text []byte, limit int, interfaces []Interface) ([]Interface, error) {

@@ -69,6 +69,7 @@ type steadyState struct {
 // BeginRound is for a caller that keeps Cgroups and reads them in rounds, each ended by Rest. Files that seldom change
 // are then read only when they have. The FS must be closed.
 func (f *FS) BeginRound() {
+	f.turnProcesses()
 	if f.changes == nil && f.freeFDs > 0 {
 		if fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err == nil {
 			f.changes = &changes{fd: fd, watches: map[int]*watch{}}
@@ -82,6 +83,9 @@ func (f *FS) BeginRound() {
 
 // Close releases what BeginRound has taken.
 func (f *FS) Close() {
+	for pid := range f.processes {
+		f.releaseProcess(pid)
+	}
 	if f.changes != nil {
 		f.changes.endAll()
 		closeFD(f.changes.fd)
@@ -172,7 +176,7 @@ func (c *Cgroup) watched() bool {
 // remember keeps a text that was read after the watch began.
 func (c *Cgroup) remember(file *fileState, text []byte) {
 	if c.watched() && (file.steady != notified || file.pin != noFD) && (file.steady != zeroWithoutSwap || string(text) == "0\n") {
-		file.text = append(file.text[:0], text...)
+		file.text, file.remembered = append(file.text[:0], text...), true
 	}
 }
 
@@ -193,7 +197,7 @@ func (c *Cgroup) pin(file *fileState) {
 func (c *Cgroup) forget() {
 	for i := range c.files {
 		file := &c.files[i]
-		file.text, file.absent = file.text[:0], nil
+		file.remembered, file.absent = false, nil
 		c.release(&file.pin)
 	}
 }

@@ -38,7 +38,9 @@ func (f *Finder) readNICs(w *Workload) {
 	case w.ahead.step == f.reader.Step.Number && w.ahead.of == w.location.process:
 		interfaces, w.At = w.ahead.interfaces, w.ahead.at
 	default:
-		interfaces, w.At, err = f.readNetDev(w.location.process)
+		var dev procfs.NetDev
+		dev, w.At, err = f.readNetDev(w.location.process)
+		interfaces = dev.Interfaces
 	}
 	w.missing.Add(gaps.Network, err)
 
@@ -72,26 +74,29 @@ func (f *Finder) readAhead(w *Workload) bool {
 	if !f.reader.On.Any(need.NICs) || w.Owner != Own || !w.location.shareable || w.location.process != own {
 		return false
 	}
-	interfaces, at, err := f.readNetDev(own)
+	dev, at, err := f.readNetDev(own)
 	if err != nil {
 		return false
 	}
-	if started, _ := f.reader.FS.ProcessStart(own.pid); started != own.started {
+	if !dev.Start.OK {
+		dev.Start, _ = f.reader.FS.ProcessStart(own.pid)
+	}
+	if dev.Start != own.started {
 		return false
 	}
-	w.ahead = netDevRead{step: f.reader.Step.Number, of: own, at: at, interfaces: append(w.ahead.interfaces[:0], interfaces...)}
+	w.ahead = netDevRead{step: f.reader.Step.Number, of: own, at: at, interfaces: append(w.ahead.interfaces[:0], dev.Interfaces...)}
 	return true
 }
 
-func (f *Finder) readNetDev(p process) ([]procfs.Interface, procfs.Maybe[time.Duration], error) {
+func (f *Finder) readNetDev(p process) (procfs.NetDev, procfs.Maybe[time.Duration], error) {
 	var dev procfs.NetDev
 	var err error
 	at := f.reader.Timed(func() { dev, err = f.reader.FS.NetDev(p.pid, maxNICs, f.buf) })
 	if gaps.Absent(err) || dev.Namespace != p.namespace && dev.Namespace != 0 {
-		return nil, at, processMissed
+		return procfs.NetDev{}, at, processMissed
 	}
 	f.buf = dev.Interfaces
-	return dev.Interfaces, at, err
+	return dev, at, err
 }
 
 // HostInterfaces returns those of the host's namespace, which the next step overwrites, and when they were read.
