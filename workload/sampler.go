@@ -165,6 +165,7 @@ func (s *Sampler) sampleWorkloads(snapshot *Snapshot) {
 
 	s.running = s.running[:0]
 	for _, t := range s.ordered {
+		r.Yield()
 		s.readTrack(t)
 		if t.running {
 			s.running = append(s.running, t)

@@ -70,6 +70,7 @@ func (f *Finder) findProcesses(running []*Workload) {
 	var lost []*Workload
 	var cgroups []string
 	for _, w := range running {
+		f.reader.Yield()
 		if !f.needsProcess(w) || f.keepsProcess(w) {
 			continue
 		}

@@ -5,6 +5,7 @@ package read
 import (
 	"errors"
 	"io/fs"
+	"runtime"
 	"slices"
 	"time"
 
@@ -43,6 +44,7 @@ type Reader struct {
 	mounts  blockMounts
 	// topologyOf is the number of CPUs at which the topology was last read.
 	topologyOf procfs.Maybe[uint64]
+	yieldedAt  time.Time
 }
 
 // Node is what the step has read of the node, once for all workloads.
@@ -72,6 +74,15 @@ func (n *Node) Has(controller string) bool {
 // Timed calls read, and says when that was.
 func (r *Reader) Timed(read func()) procfs.Maybe[time.Duration] {
 	return r.Clock.Timed(r.Interval, read)
+}
+
+// Yield is called between workloads. Go preempts a goroutine after 10 ms, and if that is in a system call, its monitor
+// thread then wakes some fifty times. A step that gives way sooner spares it that.
+func (r *Reader) Yield() {
+	if time.Since(r.yieldedAt) > 5*time.Millisecond {
+		runtime.Gosched()
+		r.yieldedAt = time.Now()
+	}
 }
 
 // BeginStep starts the next step, and finds out whether the node has cgroup v2.

@@ -43,6 +43,8 @@ type Ancestor struct {
 	handle read.Handle
 	inode  uint64
 	isPod  bool
+	// empty says that no process was in it or below it.
+	empty bool
 
 	// readAt is the last step in which it was read, and heldAt the last in which it held a running workload.
 	readAt, heldAt uint64
@@ -89,6 +91,7 @@ func (t *Tree) readAncestor(a *Ancestor) {
 	if a.readAt == r.Step.Number {
 		return
 	}
+	r.Yield()
 	a.readAt, a.Earlier = r.Step.Number, CPUReading{a.Values.At, a.Values.CPU}
 	above := aboveRoot
 	if a.parent != nil {
@@ -104,7 +107,12 @@ func (t *Tree) readAncestor(a *Ancestor) {
 			if a.parent == nil {
 				return nil // The root has no cgroup.events.
 			}
-			return read.GoneOrNil(c)
+			populated, err := c.Populated()
+			a.empty = err == nil && !populated
+			if errors.Is(err, procfs.ErrGone) {
+				return err
+			}
+			return nil
 		})
 	a.failure = err
 	if err != nil {
@@ -118,7 +126,7 @@ func (t *Tree) readAncestor(a *Ancestor) {
 
 func (a *Ancestor) forgetStep() {
 	a.Own, a.effective, a.disabled = Limits{}, Limits{}, procfs.Disabled{}
-	a.cpuFailed, a.memoryFailed, a.RefusedHere = false, false, procfs.Maybe[uint64]{}
+	a.cpuFailed, a.memoryFailed, a.empty, a.RefusedHere = false, false, false, procfs.Maybe[uint64]{}
 	a.Values.Reset()
 	a.missing.Reset()
 }

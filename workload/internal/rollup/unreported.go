@@ -83,8 +83,11 @@ func (w *walk) visit(cgroup string) {
 	}
 	w.visits++
 	fs := w.tree.reader.FS
-	if a := w.tree.ancestors[cgroup]; cgroup == "/" || a != nil && a.heldAt == w.tree.reader.Step.Number {
+	switch a := w.tree.ancestors[cgroup]; {
+	case cgroup == "/" || a != nil && a.heldAt == w.tree.reader.Step.Number:
 		w.visitChildren(cgroup)
+		return
+	case a != nil && a.empty:
 		return
 	}
 	c, err := fs.Cgroup(cgroup)
