@@ -56,8 +56,9 @@ func inodeOf(path string) (uint64, error) {
 // none. The file is never held, because an open one keeps its namespace alive.
 func (f *FS) NetDev(pid, limit int, buf []Interface) (NetDev, error) {
 	const lineBytes = 256
-	path := f.processFile(pid, "net/dev")
-	fd, start, err := f.openOfProcess(pid, "net/dev")
+	const name = "net/dev"
+	path := f.processFile(pid, name)
+	fd, start, err := f.openOfProcess(pid, name, path)
 	if err != nil {
 		return NetDev{}, readError(path, err)
 	}

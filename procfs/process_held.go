@@ -11,8 +11,9 @@ type heldProcess struct {
 	used bool
 }
 
-// openOfProcess opens one of a process's files. If that is through a held directory, it also returns when the process started.
-func (f *FS) openOfProcess(pid int, name string) (fd int, start Maybe[uint64], err error) {
+// openOfProcess opens one of a process's files by its name in a held directory, and then also returns when the process
+// started. Failing that it goes by the path.
+func (f *FS) openOfProcess(pid int, name, path string) (fd int, start Maybe[uint64], err error) {
 	if p := f.holdProcess(pid); p != nil {
 		if fd, err := openAt(p.dir, name, 0); err == nil {
 			p.used = true
@@ -20,7 +21,7 @@ func (f *FS) openOfProcess(pid int, name string) (fd int, start Maybe[uint64], e
 		}
 		f.releaseProcess(pid)
 	}
-	fd, err = openAt(unix.AT_FDCWD, f.processFile(pid, name), 0)
+	fd, err = openAt(unix.AT_FDCWD, path, 0)
 	return fd, start, err
 }
 
