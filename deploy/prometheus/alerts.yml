@@ -207,7 +207,7 @@ groups:
     rules:
       # changes() does not depend on the node's clock, as a comparison with time() would.
       - alert: WorkloadExporterStale
-        expr: changes(workload_exporter_last_step_timestamp_seconds[3m]) == 0 and workload_exporter_last_step_timestamp_seconds
+        expr: workload_exporter_last_step_timestamp_seconds == workload_exporter_last_step_timestamp_seconds offset 3m
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -146,13 +146,16 @@ tests:
               summary: scrub on n1 waits for memory 50% of the time
               action: Check its limits and its slice's. If they are not met, find the neighbour that uses the resource, and move one of the two.
 
-  - name: steps that stop fire; a wrong clock, a new node and one that has gone do not
+  - name: steps that stop fire; a wrong clock, a new node, one that has gone and one that is seldom scraped do not
     interval: 1m
     input_series:
       - {series: 'workload_exporter_last_step_timestamp_seconds{instance="n1"}', values: 0+60x5 300x15}
       - {series: 'workload_exporter_last_step_timestamp_seconds{instance="skewed"}', values: -9000+60x20}
       - {series: 'workload_exporter_last_step_timestamp_seconds{instance="new"}', values: _x12 720+60x8}
       - {series: 'workload_exporter_last_step_timestamp_seconds{instance="gone"}', values: 0+60x9 stale}
+      - {series: 'workload_exporter_last_step_timestamp_seconds{instance="seldom"}', values: 0 _x3 240 _x3 480 _x3 720}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{instance=~"new|skewed|gone"}[1h])', eval_time: 14m, exp_samples: []}
     alert_rule_test:
       - {alertname: WorkloadExporterStale, eval_time: 6m, exp_alerts: []}
       - alertname: WorkloadExporterStale
