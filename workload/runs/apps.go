@@ -163,6 +163,13 @@ func (a *apps) countStart(who Who) {
 	a.change(who).Starts++
 }
 
+// withdrawStart takes back a start, unless it may have been served.
+func (a *apps) withdrawStart(who Who) {
+	if one := a.byName[appNameOf(&who)]; one != nil && one.Starts > 0 && a.book.now.Before(one.HeldUntil) {
+		a.change(who).Starts--
+	}
+}
+
 func (a *apps) countKills(who Who, kills uint64) {
 	one := a.change(who)
 	one.Kills, one.LastKill = one.Kills+kills, a.book.wall

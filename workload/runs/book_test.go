@@ -212,6 +212,34 @@ func TestAUnitAndTheContainerThatItRunsHaveOneRun(t *testing.T) {
 	r.hasIncidents("container0:exit:oom_own_limit*1")
 }
 
+func TestAUnitsStartPassesToAContainerThatComesLate(t *testing.T) {
+	for hold, want := range map[time.Duration]string{
+		time.Minute: "container=1/0,error*1",
+		0:           "container=1/0,error*1 wiki.service=1/0", // What has been served cannot fall.
+	} {
+		for _, source := range []string{"systemd", ""} {
+			r := newRig(t)
+			r.hold = hold
+			r.open()
+			step := func(facts Facts) {
+				facts.Heard = []Heard{{Source: runtime, Until: r.now.Add(testStep)}, {Source: "systemd", Until: r.now.Add(testStep)}}
+				facts.Reports = slices.DeleteFunc(facts.Reports, func(e Report) bool { return e.Source == "" })
+				r.step(facts)
+			}
+			unit, container := r.life("wiki.service", 1, 0), r.life("container", 20, 25)
+			unit.Source, container.Slot = source, unit.ID
+			record := with(inspection(unit.ID, 1, 26, 26, 1), func(e *Report) { e.Source = source })
+			running := Report{Who: unit.Who, Source: source, Run: record.Run, Started: record.Started, At: record.Started}
+			step(Facts{Lives: []Life{unit}, Reports: []Report{running}})
+			r.open()
+			step(Facts{Lives: []Life{endOf(unit, 26), container}, Reports: []Report{record, dieEvent("container", 25, 1)}})
+			r.wait()
+			r.wait()
+			r.hasCounts(want)
+		}
+	}
+}
+
 func TestACgroupThatSpansRunsLendsThemOnlyItsKills(t *testing.T) {
 	r := newRig(t)
 	life := r.life("a", 1, 0)

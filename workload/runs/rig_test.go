@@ -38,6 +38,7 @@ type rig struct {
 	t      failer
 	book   *Book
 	now    time.Time
+	hold   time.Duration
 	stored saved.Records
 	log    bytes.Buffer
 
@@ -55,7 +56,7 @@ func newRig(t failer) *rig {
 }
 
 func (r *rig) open() {
-	r.book = NewBook(Config{Retention: 24 * time.Hour, Logger: log.NewLogfmtLogger(&r.log)})
+	r.book = NewBook(Config{Hold: r.hold, Retention: 24 * time.Hour, Logger: log.NewLogfmtLogger(&r.log)})
 	if _, err := r.book.Restore(r.stored); err != nil {
 		r.t.Fatalf("%v", err)
 	}

@@ -27,6 +27,8 @@ type timeline struct {
 	Floor time.Time `json:"floor,omitzero"`
 	// CPUTime waits for the name of its app.
 	CPUTime procfs.Maybe[time.Duration] `json:"cpu_time,omitzero"`
+	// Supervising is what supervises said at the last review.
+	Supervising bool `json:"supervising,omitzero"`
 
 	// runs and incidents are the views of the facts, oldest first.
 	runs      []*Run
@@ -57,6 +59,10 @@ func (r *joined) eachMark(visit func(m *marks, noticed time.Time, ends bool)) {
 // review brings a timeline's views up to date and counts what is due. With closing, all its runs go to the archive. It
 // reports whether anything is still waiting.
 func (b *Book) review(t *timeline, closing bool) (waiting bool) {
+	if t.supervises() && !t.Supervising {
+		b.withdrawUnitsStart(t)
+	}
+	t.Supervising = t.supervises()
 	runs, looseLives, looseKills := t.assemble(b.meta.Heard, b.meta.Since)
 	workload, before := t.names(), t.runs
 	t.runs, t.incidents = nil, nil
@@ -99,6 +105,23 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 	t.known = nil
 	b.viewsChanged = b.viewsChanged || len(before)+len(t.runs)+len(t.incidents) > 0
 	return waiting || t.CPUTime.OK
+}
+
+// withdrawUnitsStart is for a unit that was counted as started before its container came. The start is the container's.
+func (b *Book) withdrawUnitsStart(t *timeline) {
+	var unit Who
+	withdraw := func(m *marks, who Who) {
+		if who.Slot == "" && m.Start && !m.Exit {
+			m.Start, unit = false, who
+		}
+	}
+	for _, e := range t.Reports {
+		withdraw(&e.marks, e.Fact.Who)
+	}
+	for _, e := range t.Lives {
+		withdraw(&e.marks, e.Fact.Who)
+	}
+	b.apps.withdrawStart(unit)
 }
 
 // settle counts a run's start, kills and exit, each once and as soon as enough is known. serials are those
