@@ -16,7 +16,8 @@ import (
 const (
 	// maxWakeups is how often one cgroup may wake the watcher in a step. One that lives at its memory limit changes
 	// memory.events a hundred times a second. After that it is polled.
-	maxWakeups = 200
+	maxWakeups    = 200
+	maxEventBytes = unix.SizeofInotifyEvent + unix.NAME_MAX + 1
 
 	appeared    = unix.IN_CREATE | unix.IN_MOVED_TO
 	disappeared = unix.IN_DELETE | unix.IN_MOVED_FROM
@@ -72,7 +73,7 @@ func (w *Watcher) CatchUp() {
 	}
 }
 
-// drain reports whether there were any events.
+// drain reports whether there were any events. It leaves those that come meanwhile, or a storm would hold up the step.
 func (w *Watcher) drain(fd int) (got bool) {
 	const maxReads = 64 // That is a full queue.
 	w.working.Lock()
@@ -90,6 +91,9 @@ func (w *Watcher) drain(fd int) (got bool) {
 				w.polls.expect(time.Now().Add(minPollInterval))
 			}
 			events = events[end:]
+		}
+		if n < len(w.buf)-maxEventBytes {
+			break
 		}
 	}
 	return got
