@@ -29,6 +29,7 @@ type Reader[V any] struct {
 	reads poll.Question[V]
 	// last stays the same throughout a step.
 	last      poll.Answer[V]
+	late      bool
 	consulted procfs.Maybe[uint64] // The latest step that did. The start is step 0.
 }
 
@@ -77,6 +78,7 @@ func (r *Reader[V]) Refresh() {
 		r.env.FileWaitLeft -= time.Since(began)
 	}
 	r.last = r.reads.Latest()
+	r.late = r.last.Time.Before(began)
 	if elapsed, _ := r.reads.Running(); elapsed > hungAfter {
 		r.last.Err = fmt.Errorf("a read in %s hangs", r.dir)
 	}
@@ -95,6 +97,16 @@ func (r *Reader[V]) containedRead() (V, error) {
 // Needed reports whether a workload has consulted the files in this step.
 func (r *Reader[V]) Needed() bool {
 	return r.consulted == procfs.Some(r.env.Step)
+}
+
+// IdleSteps is how many steps have begun since the files were consulted.
+func (r *Reader[V]) IdleSteps() uint64 {
+	return r.env.Step - r.consulted.Value
+}
+
+// Late reports whether the step has gone on without fresh contents.
+func (r *Reader[V]) Late() bool {
+	return r.late
 }
 
 // Reading reports whether a read has yet to return.

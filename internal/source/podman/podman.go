@@ -69,6 +69,7 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		unnamed.Slot = dockerapi.UnitID(c.ManagerUID(), c.Parent.Name)
 	}
 	var last *workload.Target
+	foundAt := p.env.Step
 	return &adapter.Claim{Target: unnamed, Name: func(t *workload.Target) {
 		defer func() { t.Slot = cmp.Or(unnamed.Slot, t.Slot) }()
 		known := lookup.Answer(t)
@@ -85,7 +86,9 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 		s.health.want(id)
 		files := s.Latest()
 		// What the socket said before it went off is richer, and holds until a rename.
-		last = cmp.Or(files.targets[id], last)
+		last = cmp.Or(files.target(id), last)
+		// The files may be slower than a step can wait, and the container gone by the next.
+		t.Pending = t.Pending || last == nil && p.env.Step == foundAt && s.Late()
 		if last != nil && last.Name != t.Name {
 			source := t.Source
 			*t = *last
@@ -100,11 +103,12 @@ func (p *podman) match(c *cgrouptree.Cgroup) *adapter.Claim {
 
 // status is down if root's socket fails, or a storage that a workload needs. A socket that has never been there is no fault.
 func (p *podman) status() workload.SourceStatus {
-	maps.DeleteFunc(p.storages, func(_ string, s *storage) bool { return !s.Needed() && !s.Reading() })
-	if len(p.storages) == 0 {
+	maps.DeleteFunc(p.storages, func(_ string, s *storage) bool { return s.IdleSteps() >= keptReads && !s.Reading() })
+	needed := slices.DeleteFunc(slices.Sorted(maps.Keys(p.storages)), func(uid string) bool { return !p.storages[uid].Needed() })
+	if len(needed) == 0 {
 		return p.engines.Status()
 	}
-	for _, uid := range slices.Sorted(maps.Keys(p.storages)) {
+	for _, uid := range needed {
 		if status := p.storages[uid].Status(); status.State == workload.SourceDown {
 			return status
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/workloadexporter/workload_exporter/internal/simnode"
@@ -30,6 +31,27 @@ func TestEachRunOfARootlessQuadletCountsUnderItsName(t *testing.T) {
 		e.Kernel.RemoveCgroup(unit)
 		e.Until("the exit", func(s sourcetest.Seen) bool { return s.Counts() == fmt.Sprint("systemd-wiki unknown ", i+1) })
 	}
+}
+
+func TestAShortRunGetsItsNameFromFilesThatAreSlowerThanTheStep(t *testing.T) {
+	const unit = sourcetest.UserManager + "/app.slice/wiki.service"
+	const list = "/home/dev/.local/share/containers/storage/overlay-containers/containers.json"
+	synctest.Test(t, func(t *testing.T) {
+		n := sourcetest.NewNode(t)
+		n.WriteFile("/etc/passwd", "dev:x:1000:1000::/home/dev:/bin/sh\n")
+		e := n.StartExporter()
+		n.Env.FileTimeout = 0
+		n.WriteFile(list, storage(sourcetest.IDA, "systemd-wiki"))
+		for _, dir := range []string{"", "/runtime", "/libpod-payload-" + sourcetest.IDA} {
+			e.Kernel.WriteCgroup(unit+dir, simnode.Cgroup{})
+		}
+		e.Until("the start", func(s sourcetest.Seen) bool { return strings.HasSuffix(s.Endings(), "running") })
+		synctest.Wait()
+		n.Env.FileTimeout = time.Minute
+		n.WriteFile(list, "[]")
+		e.Kernel.RemoveCgroup(unit)
+		e.Until("the exit", func(s sourcetest.Seen) bool { return s.Counts() == "systemd-wiki unknown 1" })
+	})
 }
 
 func TestAQuadletsUnitAndContainerAreOneRun(t *testing.T) {

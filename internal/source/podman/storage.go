@@ -24,12 +24,27 @@ type storage struct {
 	roots  rootFinder
 	lists  *filecache.Files
 	health *healthLogs
+	// lastReads belongs to read.
+	lastReads [keptReads]filecache.Targets
 }
+
+// keptReads lets a container that has been removed keep its name until its exit is counted.
+const keptReads = 3
 
 // stored is by container id.
 type stored struct {
-	targets filecache.Targets
-	health  map[string]healthLog
+	// reads are newest first.
+	reads  [keptReads]filecache.Targets
+	health map[string]healthLog
+}
+
+func (s *stored) target(id string) *workload.Target {
+	for _, targets := range s.reads {
+		if t := targets[id]; t != nil {
+			return t
+		}
+	}
+	return nil
 }
 
 func newStorage(e *adapter.Env, uid string) *storage {
@@ -67,7 +82,9 @@ func (s *storage) read() (stored, error) {
 	} else if errors.Is(graphErr, fs.ErrPermission) {
 		err = graphErr
 	}
-	return stored{targets, s.health.read(runDirs, targets)}, err
+	copy(s.lastReads[1:], s.lastReads[:])
+	s.lastReads[0] = targets
+	return stored{s.lastReads, s.health.read(runDirs, targets)}, err
 }
 
 // containerDirs returns the folders such as overlay-containers, of which each storage driver has one.
