@@ -56,7 +56,8 @@ func TestStatesOfUnits(t *testing.T) {
 
 	inguest.Sh(t, "systemctl restart wanted && systemctl restart wanted && systemctl stop wanted && systemctl disable wanted && systemctl reset-failed long-failed")
 	e.await(t, func(r report) error {
-		return errors.Join(r.ended("wanted", 2, "stopped"), r.isIn("wanted", ""), r.isIn("long-failed", ""), r.Absent(exits, "appname", "long-failed"))
+		return errors.Join(r.ended("wanted", 2, "stopped"), r.isIn("wanted", ""), r.isIn("long-failed", ""),
+			r.Equal(0, exits, "appname", "long-failed"), r.Equal(1, "workload_last_exit_code", "appname", "long-failed"))
 	})
 }
 
