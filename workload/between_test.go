@@ -3,6 +3,7 @@ package workload
 import (
 	"path"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -70,6 +71,32 @@ func TestAJobThatNoStepSeesCountsForItsAppAlone(t *testing.T) {
 }
 
 // A user's unit has no runtime to ask, and its cgroup can be gone before anybody has read its kill.
+// A node that runs out of memory can hold a step up for half a minute.
+func TestAKillIsNamedWhoseCgroupGoesInTheMiddleOfAStep(t *testing.T) {
+	r := newKillRig(t)
+	r.withoutRuntime()
+	began, uptime := time.Now(), r.sampler.reader.Clock.Uptime()
+	r.sampler.reader.Clock.Wall = time.Now
+	r.sampler.reader.Clock.Uptime = func() time.Duration { return uptime + time.Since(began) }
+	r.sampler.watcher.Start()
+	defer r.sampler.watcher.Stop()
+	r.steps(3)
+
+	kill := sync.OnceFunc(func() {
+		r.RemoveCgroup(cgroupOf("old"))
+		r.WriteCgroup("/s.slice", simnode.Cgroup{OOMs: 1, OOMsBelow: 1, OOMKills: 41, OOMKillsBelow: 41})
+	})
+	r.sampler.lifecycle.workloads = nil
+	r.sampler.reader.Clock.Wall = func() time.Time {
+		if len(r.sampler.lifecycle.workloads) > 0 { // They have been read, and their kills are about to be counted.
+			kill()
+		}
+		return time.Now()
+	}
+	r.steps(2)
+	r.hasCauses("old:oom_own_limit=1", "old:exit:oom_own_limit*1")
+}
+
 func TestAKillIsAnUnreadCgroupsOnlyIfNoOtherHasGone(t *testing.T) {
 	for name, test := range map[string]struct {
 		strangers        []string

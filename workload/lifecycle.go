@@ -151,8 +151,12 @@ func (l *lifecycle) killsOf(target *Target, inode uint64, seen *watch.Life) oom.
 
 func (l *lifecycle) noteGone(target *Target, inode uint64, seen *watch.Life) {
 	if l.on {
-		l.gone = append(l.gone, goneWorkload{l.killsOf(target, inode, seen), l.timely(seen.Ended), seen.KillsAreFinal()})
+		l.gone = append(l.gone, l.goneOf(target, inode, seen))
 	}
+}
+
+func (l *lifecycle) goneOf(target *Target, inode uint64, seen *watch.Life) goneWorkload {
+	return goneWorkload{l.killsOf(target, inode, seen), l.timely(seen.Ended), seen.KillsAreFinal()}
 }
 
 // finishLifecycle hands the step's facts to the book, and publishes its views.
@@ -221,9 +225,15 @@ func (s *Sampler) countKills() {
 // a kill in a pod is at least the pod's.
 func (s *Sampler) eliminate(k *runs.Kill) {
 	suspects, complete := s.watcher.Departed(k.Cgroup)
+	gone := slices.Clip(s.lifecycle.gone)
+	for _, t := range s.running {
+		if seen := s.watcher.Look(t.watch); seen.Removed { // It has gone since this step read it.
+			gone = append(gone, s.lifecycle.goneOf(t.target, t.inode, &seen))
+		}
+	}
 	var unread []*goneWorkload
-	for i := range s.lifecycle.gone {
-		one := &s.lifecycle.gone[i]
+	for i := range gone {
+		one := &gone[i]
 		if at := slices.Index(suspects, one.Cgroup); at >= 0 && one.killsAreRead {
 			suspects = slices.Delete(suspects, at, at+1)
 		} else if at >= 0 {

@@ -20,8 +20,8 @@ type Life struct {
 	Born, Began, Ended time.Time
 	// First and Last are the readings that found a process since then.
 	First, Last time.Time
-	// Ran says that it has had a process.
-	Ran bool
+	// Ran says that it has had a process, and Removed that it is gone.
+	Ran, Removed bool
 	// Reading has the highest counts that have been read, and the rest as it was last read.
 	Reading
 	// KilledAt is when the kernel last killed one of its processes.

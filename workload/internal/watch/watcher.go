@@ -155,6 +155,7 @@ func (w *Watcher) bury(one *Watch, at time.Time) {
 	if !one.life.Empty {
 		one.life.Ended = at
 	}
+	one.life.Removed = true
 	w.release(one)
 }
 
