@@ -136,7 +136,7 @@ soak:
 	$(MAKE) e2e-guest TAGS=soak SUITE=core RUN=TestSoak
 
 # docs/contributing/performance.md has the method.
-compare: build .tools/kubelet
+compare: build .tools/kubelet .tools/kube-apiserver
 	PEERS="$(PEERS)" e2e/compare/compare
 
 PACK = NATIVE=$(E2E_BINARY) NFPM=$(NFPM) deploy/packaging/build

@@ -1,10 +1,13 @@
 """The workloads that the exporters are compared on. Each function returns a text that a scrape has once it has them all."""
-import hashlib, json, os, pathlib, subprocess, time
+import contextlib, hashlib, json, os, pathlib, secrets, ssl, subprocess, time, urllib.request
 
 ROOT = "/sys/fs/cgroup"
 CONTAINERS = 40
 FILES = 100_000
 PODS = 20
+NODE = "10.88.0.1"
+API = f"https://{NODE}:6443"
+KUBERNETES = pathlib.Path("/etc/kubernetes")
 sleepers, containers = [], []
 
 
@@ -53,25 +56,65 @@ def add_large_container():
     return containers[-1]
 
 
-def start_pods():
-    """Starts a kubelet with static pods of one sleeping container each."""
+def start_api_server():
+    """Starts etcd and the API server, and returns a function that calls the API. Pods that name their node need no controller."""
+    token = secrets.token_hex()
+    (KUBERNETES / "token").write_text(token)
+    (KUBERNETES / "tokens.csv").write_text(f"{token},admin,admin,system:masters\n")
+    # The API server makes this key pair. The kubelet and the exporter know it by other names.
+    certificate, key = KUBERNETES / "apiserver.crt", KUBERNETES / "apiserver.key"
+    for name, file in {"cluster.crt": certificate, "ca.crt": certificate, "cluster.key": key}.items():
+        (KUBERNETES / name).symlink_to(file)
+    etcd = "http://127.0.0.1:2379"
+    start("etcd", f"--data-dir=/run/etcd --log-level=warn --listen-client-urls={etcd} --advertise-client-urls={etcd}")
+    start("kube-apiserver", f"--etcd-servers={etcd} --bind-address={NODE} --advertise-address={NODE} --cert-dir={KUBERNETES}"
+          f" --token-auth-file={KUBERNETES}/tokens.csv --service-account-issuer={API}"
+          f" --service-account-key-file={certificate} --service-account-signing-key-file={key} --service-cluster-ip-range=10.96.0.0/24"
+          " --enable-priority-and-fairness=false --disable-admission-plugins=ServiceAccount")
+
+    def call(path, body=None):
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        request = urllib.request.Request(API + path, body and json.dumps(body).encode(), headers)
+        urllib.request.urlopen(request, context=ssl.create_default_context(cafile=certificate)).close()
+
+    while True:
+        with contextlib.suppress(OSError):
+            call("/readyz")
+            call("/api/v1/namespaces/default")
+            return call
+        time.sleep(5)
+
+
+def start(program, arguments):
+    # Garbage collection and vector instructions are slow to emulate.
+    sh(f"systemd-run --quiet --unit={program} -p Restart=always -E GOGC=400 -E GODEBUG=cpu.all=off /job/{program} {arguments}")
+
+
+def import_pause_image():
     pack_busybox()
-    sh("""mkdir -p /etc/kubernetes/manifests
-        install -D node/containerd.toml /etc/containerd/config.toml
-        install -D node/pods.conflist /etc/cni/net.d/10-pods.conflist
-        ip link add cni0 address 02:00:00:00:00:01 up type bridge
-        ip address add 10.88.0.1/24 dev cni0
-        systemctl start containerd""")
     tmp = pathlib.Path("/tmp")
     layers = ["sha256:" + hashlib.sha256((tmp / "layer.tar").read_bytes()).hexdigest()]
     (tmp / "config.json").write_text(json.dumps({"architecture": "amd64", "os": "linux",
         "config": {"Entrypoint": ["/bin/busybox", "sleep", "99999"]}, "rootfs": {"type": "layers", "diff_ids": layers}}))
     (tmp / "manifest.json").write_text(json.dumps([{"Config": "config.json", "RepoTags": ["pause:1"], "Layers": ["layer.tar"]}]))
     sh("tar -cC /tmp manifest.json config.json layer.tar | ctr --namespace=k8s.io images import -")
+
+
+def start_pods():
+    """Starts an API server and a kubelet, with pods of one sleeping container each."""
+    sh(f"""mkdir -p {KUBERNETES}/static
+        cp -r node {KUBERNETES}/
+        install -D node/containerd.toml /etc/containerd/config.toml
+        install -D node/pods.conflist /etc/cni/net.d/10-pods.conflist
+        ip link add cni0 address 02:00:00:00:00:01 up type bridge
+        ip address add {NODE}/24 dev cni0
+        systemctl start containerd""")
+    import_pause_image()
+    call = start_api_server()
     for i in range(PODS):
-        pathlib.Path(f"/etc/kubernetes/manifests/p{i}.json").write_text(json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"p{i}"},
-            "spec": {"containers": [{"name": "app", "image": "pause:1", "resources": {"limits": {"cpu": "50m", "memory": "64Mi"}}}]}}))
-    sh("systemd-run --quiet --unit=kubelet /job/kubelet --config=/job/node/kubelet.yaml --hostname-override=node --node-ip=10.88.0.1")
+        call("/api/v1/namespaces/default/pods", {"metadata": {"name": f"p{i}"}, "spec": {"nodeName": "node",
+            "containers": [{"name": "app", "image": "pause:1", "resources": {"limits": {"cpu": "50m", "memory": "64Mi"}}}]}})
+    start("kubelet", f"--kubeconfig={KUBERNETES}/node/admin.conf --config={KUBERNETES}/node/kubelet.yaml --hostname-override=node --node-ip={NODE}")
     while len(running := [task for task in sh("ctr --namespace=k8s.io tasks list").splitlines() if "RUNNING" in task]) < 2 * PODS:
         time.sleep(20)
     return running[-1].split()[0]

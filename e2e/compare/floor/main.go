@@ -14,7 +14,7 @@ import (
 )
 
 var files = []string{
-	"cpu.stat", "cpuset.cpus.effective", "cpu.pressure", "io.stat", "io.pressure", "pids.current",
+	"cpu.stat", "cpu.stat.local", "cpuset.cpus.effective", "cpu.pressure", "io.stat", "io.pressure", "pids.current",
 	"memory.current", "memory.peak", "memory.stat", "memory.pressure",
 }
 
