@@ -70,7 +70,6 @@ func TestAJobThatNoStepSeesCountsForItsAppAlone(t *testing.T) {
 	})
 }
 
-// A user's unit has no runtime to ask, and its cgroup can be gone before anybody has read its kill.
 // A node that runs out of memory can hold a step up for half a minute.
 func TestAKillIsNamedWhoseCgroupGoesInTheMiddleOfAStep(t *testing.T) {
 	r := newKillRig(t)
@@ -97,6 +96,7 @@ func TestAKillIsNamedWhoseCgroupGoesInTheMiddleOfAStep(t *testing.T) {
 	r.hasCauses("old:oom_own_limit=1", "old:exit:oom_own_limit*1")
 }
 
+// A user's unit has no runtime to ask, and its cgroup can be gone before anybody has read its kill.
 func TestAKillIsAnUnreadCgroupsOnlyIfNoOtherHasGone(t *testing.T) {
 	for name, test := range map[string]struct {
 		strangers        []string

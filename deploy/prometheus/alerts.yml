@@ -205,7 +205,7 @@ groups:
 
   - name: workload_exporter
     rules:
-      # changes() does not depend on the node's clock, as a comparison with time() would.
+      # A comparison with time() would depend on the node's clock.
       - alert: WorkloadExporterStale
         expr: workload_exporter_last_step_timestamp_seconds == workload_exporter_last_step_timestamp_seconds offset 3m
         for: 2m

@@ -59,10 +59,11 @@ func (r *joined) eachMark(visit func(m *marks, noticed time.Time, ends bool)) {
 // review brings a timeline's views up to date and counts what is due. With closing, all its runs go to the archive. It
 // reports whether anything is still waiting.
 func (b *Book) review(t *timeline, closing bool) (waiting bool) {
-	if t.supervises() && !t.Supervising {
+	supervising := t.supervises()
+	if supervising && !t.Supervising {
 		b.withdrawUnitsStart(t)
 	}
-	t.Supervising = t.supervises()
+	t.Supervising = supervising
 	runs, looseLives, looseKills := t.assemble(b.meta.Heard, b.meta.Since)
 	workload, before := t.names(), t.runs
 	t.runs, t.incidents = nil, nil
