@@ -40,7 +40,7 @@ override TAGS += cadvisor
 export CADVISOR
 endif
 
-.PHONY: build run test lint bench fuzz e2e e2e-tools e2e-programs e2e-host e2e-guest e2e-full soak compare manifests dist deb clean
+.PHONY: build run test lint bench pgo fuzz e2e e2e-tools e2e-programs e2e-host e2e-guest e2e-full soak compare manifests dist deb clean
 .NOTPARALLEL:
 
 build:
@@ -56,8 +56,9 @@ run: build
 	echo "Open http://$(LISTEN)/"; \
 	exec ./workload_exporter $$node --web.listen-address=$(LISTEN) $(ARGS)
 
+# With the profile, every package would be compiled once more for the tests of main.
 test:
-	$(GO) test $(RACE) $(PACKAGES)
+	$(GO) test -pgo=off $(RACE) $(PACKAGES)
 
 E2E_TAGS := guest,full,soak,cadvisor
 # deadcode succeeds whatever it finds.
@@ -80,6 +81,14 @@ $(CURDIR)/.tools/golangci-lint-%/golangci-lint:
 # One package at a time, so that benchmarks do not compete for the cores.
 bench:
 	$(GO) test -p 1 -run '^$$' -bench '$(BENCH)' -benchmem $(PACKAGES)
+
+PROFILE = $(GO) test -trimpath -run '^$$' -benchtime 8s -o .tools/ -cpuprofile
+# Go builds the exporter with this profile, and inlines the calls that are hot in it.
+pgo:
+	mkdir -p .tools
+	$(PROFILE) .tools/scrape.pprof -bench 'Scrape/^200$$/^(text|openmetrics)-gzip' ./internal/output/web
+	$(PROFILE) .tools/step.pprof -bench '^BenchmarkStep/^200$$' ./workload
+	$(GO) tool pprof -proto -output default.pgo .tools/scrape.pprof .tools/step.pprof
 
 # Go fuzzes one target a call.
 fuzz:
