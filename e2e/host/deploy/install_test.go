@@ -8,7 +8,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
-// wantDemo runs a binary in a directory of its own, where it must serve metrics and the page.
+// wantDemo runs a binary in a directory of its own, where it must serve metrics and the page, and show them with top.
 func wantDemo(t *testing.T, binary string) {
 	t.Helper()
 	t.Setenv("E2E_BINARY", binary)
@@ -16,6 +16,9 @@ func wantDemo(t *testing.T, binary string) {
 	exporter := harness.StartExporter(t, "--demo")
 	if len(exporter.Scrape(t).Select("mem_usage", "orchestrator", "demo")) == 0 || !strings.Contains(string(exporter.Get(t, "/")), "<title>") {
 		t.Error("want simulated workloads and the page")
+	}
+	if table := harness.Run(t, binary, "top", "--url="+exporter.URL("")); !strings.Contains(table, "transcoder") {
+		t.Errorf("top shows\n%s", table)
 	}
 	harness.Must(t, exporter.Stop())
 }

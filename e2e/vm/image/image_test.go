@@ -4,7 +4,9 @@
 package image
 
 import (
+	"fmt"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/workloadexporter/workload_exporter/e2e/harness"
@@ -26,4 +28,13 @@ func TestImageFromDockerfile(t *testing.T) {
 	build.Stdout, build.Stderr = t.Output(), t.Output()
 	harness.Must(t, build.Run())
 	inguest.CheckImage(t, "workload_exporter")
+
+	demo := inguest.RunContainer(t, "demo", "workload_exporter", "--demo")
+	harness.Eventually(t, func() error {
+		table, err := harness.Output("docker", "exec", demo, "/workload_exporter", "top")
+		if err == nil && !strings.Contains(table, "transcoder") {
+			err = fmt.Errorf("top shows\n%s", table)
+		}
+		return err
+	})
 }
