@@ -216,7 +216,8 @@ func (t *timeline) joinLives(reported []*joined, h hearing, since time.Time) (ru
 		fits := those(reported, func(r *joined) bool { return len(r.lives) == 0 && !t.isAnother(r, &l.Who) && r.mayHaveHad(l, h) })
 		switch {
 		case place(e, fits):
-		case h.covers(l.Source, span{l.seen().From, l.seen().From}) && slices.ContainsFunc(reported, func(r *joined) bool { return r.isMisdated(e, since) }):
+		case slices.ContainsFunc(reported, func(r *joined) bool { return !t.isAnother(r, &l.Who) && r.accountsFor(l, h) }),
+			h.covers(l.Source, span{l.seen().From, l.seen().From}) && slices.ContainsFunc(reported, func(r *joined) bool { return r.isMisdated(e, since) }):
 			loose = append(loose, e)
 		default:
 			runs = append(runs, &joined{lives: []*entry[Life]{e}, lifetime: l.seen()})
@@ -261,6 +262,15 @@ func (r *joined) mayHaveHad(l *Life, h hearing) bool {
 	startKnown := a.has(func(r *Report) bool { return !r.Started.IsZero() })
 	return seen.overlaps(a.lifetime) ||
 		seen.overlaps(span{a.notBefore, a.lifetime.To}) && (!startKnown || h.covers(a.source, span{seen.From, a.lifetime.From}))
+}
+
+// accountsFor reports whether a life's runtime was heard from its beginning to the end of this run. The runtime has then
+// told of every run that the life can have been, so it is no further one, however badly it was timed.
+func (r *joined) accountsFor(l *Life, h hearing) bool {
+	from := l.seen().From
+	return slices.ContainsFunc(r.accounts, func(a *account) bool {
+		return a.source == l.Source && a.over && a.lifetime.To.After(from) && h.covers(a.source, span{from, later(a.lifetime.To, l.Before)})
+	})
 }
 
 // isMisdated is for a runtime whose clock is wrong. A run without a cgroup and a cgroup without a run that come to

@@ -255,6 +255,26 @@ func TestACgroupThatSpansRunsLendsThemOnlyItsKills(t *testing.T) {
 	}
 }
 
+func TestACgroupThatFitsSeveralRunsIsNoneOnceTheyAreArchived(t *testing.T) {
+	r := newRig(t)
+	vague := r.life("a", 1, 4)
+	vague.First, vague.Last = time.Time{}, time.Time{}
+	facts := Facts{Lives: []Life{vague}, Heard: []Heard{{Source: runtime, Since: at(5), Until: at(13)}}}
+	for _, began := range []float64{1, 3, 6, 8, 10, 13} {
+		facts.Reports = append(facts.Reports, inspection("a", began, began+1, began+1, 7))
+		if began > 4 {
+			facts.Lives = append(facts.Lives, r.life("a", began, began+1))
+		}
+	}
+	r.step(facts)
+	for range maxWait/testStep + 1 {
+		r.step(Facts{Heard: []Heard{{Source: runtime, Since: at(5), Until: r.now.Add(testStep)}}})
+	}
+	if exits := r.counters[1].Exits.Value; exits != 6 {
+		t.Errorf("6 runs gave %d exits", exits)
+	}
+}
+
 func TestASkippedStartIsNoRun(t *testing.T) {
 	r := newRig(t)
 	r.step(Facts{Lives: []Life{r.life("a", 1, 2)}, Reports: []Report{with(inspection("a", 0.9, 2.1, 2.1, 1), func(e *Report) { e.Result = Skipped })}})

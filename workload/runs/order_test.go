@@ -3,6 +3,7 @@ package runs
 import (
 	"flag"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -201,5 +202,41 @@ func TestFactsLostInAGapOnlyMakeVerdictsVaguer(t *testing.T) {
 				t.Errorf("%s is counted %d times, but happened %d times", c.Cause, c.Count, w.count(c.Cause))
 			}
 		}
+	})
+}
+
+func TestCgroupsThatAreBadlyTimedInATightLoopAddNoRun(t *testing.T) {
+	fixCases(t)
+	rapid.Check(t, func(t *rapid.T) {
+		r, count := newRig(t), rapid.IntRange(2, 40).Draw(t, "runs")
+		period, step := rapid.SampledFrom([]float64{0.6, 2}).Draw(t, "period"), testStep.Seconds()
+		steps := make([]Facts, 8)
+		stepOf := func(when float64) *Facts { return &steps[int(when/step)] }
+		for i := range count {
+			began := 1 + float64(i)*period
+			ended := began + 0.4
+			report := inspection("web", began-0.05, ended+0.05, ended+0.05, 7)
+			stepOf(ended + 0.05).Reports = append(stepOf(ended+0.05).Reports, report)
+
+			life := r.life("web", began, ended)
+			switch rapid.SampledFrom([]string{"watched", "missed", "found empty", "timed late"}).Draw(t, "its cgroup") {
+			case "missed":
+				continue
+			case "found empty":
+				previous := math.Floor(began/step) * step
+				ended = (math.Floor(ended/step)+1)*step - 0.01
+				life.After, life.Before, life.First, life.Last, life.Began, life.Ended = at(previous), at(ended), time.Time{}, time.Time{}, time.Time{}, time.Time{}
+			case "timed late":
+				ended += period - 0.2
+				life = endOf(life, ended)
+			}
+			stepOf(ended).Lives = append(stepOf(ended).Lives, life)
+		}
+		for _, facts := range steps {
+			facts.Heard = []Heard{{Source: runtime, Until: r.now.Add(testStep - time.Second)}}
+			r.step(facts)
+		}
+		r.wait()
+		r.hasCounts(fmt.Sprintf("web=%d/0,error*%[1]d", count))
 	})
 }

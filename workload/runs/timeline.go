@@ -98,7 +98,8 @@ func (b *Book) review(t *timeline, closing bool) (waiting bool) {
 		t.CPUTime = procfs.Maybe[time.Duration]{}
 	}
 	for _, e := range looseLives {
-		e.Loose = e.Loose || !waiting
+		// Once one of the runs that it fits is archived, it would seem to fit fewer.
+		e.Loose = e.Loose || !waiting || t.Floor.After(e.Fact.seen().From)
 	}
 	t.Lives = slices.DeleteFunc(t.Lives, func(e *entry[Life]) bool { return e.Loose && !e.Fact.Before.IsZero() })
 	t.Kills = slices.DeleteFunc(t.Kills, func(e *entry[Kill]) bool { return e.spent })
