@@ -47,9 +47,10 @@ func (s *Sampler) follow(t *track, running bool) {
 			At: s.reader.Clock.Wall(), Empty: t.empty, CPU: v.CPU.Usage, MemoryPeak: v.MemoryPeak, MemoryMax: t.limits.MemoryMax, Events: v.MemoryEvents,
 		}, &seen)
 		t.witnessed = !seen.Born.IsZero()
-		if first && t.witnessed && t.empty && seen.Ran {
+		if (t.unused || first && t.witnessed) && t.empty && seen.Ran {
 			s.setRunning(t, true, &seen) // It has run and ended since the last step, and left its cgroup behind.
 		}
+		t.unused = !seen.Ran
 	}
 	s.setRunning(t, running, &seen)
 }

@@ -70,6 +70,29 @@ func TestAJobThatNoStepSeesCountsForItsAppAlone(t *testing.T) {
 	})
 }
 
+func TestAJobCountsWhoseCgroupAStepFindsBeforeItsProcess(t *testing.T) {
+	for name, afterwards := range map[string]func(*rig){"is kept": func(*rig) {}, "is removed": func(r *rig) { r.remove("job") }} {
+		t.Run("its cgroup "+name, func(t *testing.T) {
+			r := newRig(t)
+			r.sampler.reader.Clock.Wall = time.Now
+			r.step()
+			r.add("job", simnode.Cgroup{Empty: true}).Source = ""
+			r.add("idle", simnode.Cgroup{Empty: true}).Source = ""
+			r.sampler.watcher.Start()
+			defer r.sampler.watcher.Stop()
+			r.step()
+
+			for _, empty := range []bool{false, true} {
+				r.set("job", simnode.Cgroup{Empty: empty, User: second})
+				r.sampler.watcher.CatchUp()
+			}
+			afterwards(r)
+			r.steps(2)
+			r.hasCauses("job:unknown=1", "")
+		})
+	}
+}
+
 // A node that runs out of memory can hold a step up for half a minute.
 func TestAKillIsNamedWhoseCgroupGoesInTheMiddleOfAStep(t *testing.T) {
 	r := newKillRig(t)

@@ -78,7 +78,7 @@ func (s *Sampler) reconcile(discovery *Discovery) {
 			continue
 		case Filtered:
 			s.lifecycle.book.Forget(&t.life)
-			t.running = false
+			t.running, t.unused = false, false
 		}
 		s.retire(t)
 		delete(s.tracks, cgroup)
@@ -96,7 +96,7 @@ func (s *Sampler) suspend(t *track) {
 	t.cpu.Suspend()
 	s.lifecycle.restate(t)
 	s.watcher.Forget(t.watch)
-	t.watch = nil
+	t.watch, t.unused = nil, false
 	t.closeFiles()
 }
 

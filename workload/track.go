@@ -26,9 +26,10 @@ type track struct {
 	// inode is that of the cgroup now at the target's path, or zero.
 	inode                  uint64
 	running, empty, frozen bool
-	// watch is nil until the cgroup has been read. witnessed says that the watcher saw it being made.
-	watch     *watch.Watch
-	witnessed bool
+	// watch is nil until the cgroup has been read. witnessed says that the watcher saw it being made, and unused that it
+	// had never had a process at the last step.
+	watch             *watch.Watch
+	witnessed, unused bool
 
 	// life is as it was last stated, and zero unless the workload runs. refilled says that its cgroup has had an earlier one.
 	life     runs.Life
@@ -192,8 +193,11 @@ func (s *Sampler) retire(t *track) {
 	if t.inode != 0 {
 		s.lifecycle.noteGone(t.target, t.inode, &seen)
 	}
+	if t.unused && seen.Ran {
+		s.setRunning(t, true, &seen)
+	}
 	s.setRunning(t, false, &seen)
 	s.handOverCPU(t)
 	t.closeFiles()
-	t.inode, t.empty, t.frozen, t.watch, t.witnessed, t.refilled = 0, false, false, nil, false, false
+	t.inode, t.empty, t.frozen, t.watch, t.witnessed, t.unused, t.refilled = 0, false, false, nil, false, false, false
 }
