@@ -154,6 +154,8 @@ func TestVMTapIsMirrored(t *testing.T) {
 	e.checkRate(t, "packets_recv", "workload_network_receive_packets_total", func() { card.deliver(t, 5, 300) }, onTap...)
 
 	writeMeta(0)
+	// A step goes on without a file that is slow to read, so the change can come a step later.
+	e.until(t, func(s snapshot) error { return s.Absent("bytes_send", id, vm) })
 	checkUnbooted()
 }
 
