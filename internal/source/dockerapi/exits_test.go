@@ -262,6 +262,16 @@ func TestARestartThatFailsHasNoEventAndCountsOnce(t *testing.T) {
 	}
 }
 
+// Docker dates a short run's events when it gets to them, which can be after the end that it has on record.
+func TestARunThatEndsBeforeItsEventsCountsOnceThoughItsRestartFails(t *testing.T) {
+	_, d, e := watch(t, docker.Socket)
+	started := time.Now()
+	d.Set(job(idA, "exited", details{StartedAt: started, FinishedAt: started.Add(time.Nanosecond), Error: portInUse}))
+	play(d, idA, "create, start, die 0")
+	seen := e.Await("job completed 0, job start_failed", "failed")
+	sourcetest.Equal(t, "counts", seen.Counts(), "job completed 1, job start_failed 1")
+}
+
 func TestAFirstStartThatFailsIsFound(t *testing.T) {
 	_, d, e := watch(t, docker.Socket)
 	happen(d, job(idA, "created", details{}), "create", d.EmitAt)

@@ -100,7 +100,6 @@ func (s *session) reportRecord(r *record, found *inspection, asked time.Time) {
 	case r.startFailed:
 		s.report(r, runs.Report{Run: "not started after " + key, At: asked, Over: true, Result: runs.NotStarted, Reason: reason})
 		// The failure has overwritten the code.
-		fact.At = state.StartedAt
 		if state.FinishedAt.After(state.StartedAt) {
 			fact.Ended = state.FinishedAt
 		}
