@@ -93,30 +93,47 @@ func TestAJobCountsWhoseCgroupAStepFindsBeforeItsProcess(t *testing.T) {
 	}
 }
 
+// withOnlyTheWatcher moves the rig to the machine's clock. The watcher goes by that, and drops what is older than a step's reading.
+func (r *rig) withOnlyTheWatcher() {
+	r.now.Wall = time.Now().Add(-time.Minute)
+	r.withoutRuntime()
+	r.sampler.reader.Clock.Wall = time.Now
+}
+
 // A node that runs out of memory can hold a step up for half a minute.
 func TestAKillIsNamedWhoseCgroupGoesInTheMiddleOfAStep(t *testing.T) {
-	r := newKillRig(t)
-	r.withoutRuntime()
-	began, uptime := time.Now(), r.sampler.reader.Clock.Uptime()
-	r.sampler.reader.Clock.Wall = time.Now
-	r.sampler.reader.Clock.Uptime = func() time.Duration { return uptime + time.Since(began) }
-	r.sampler.watcher.Start()
-	defer r.sampler.watcher.Stop()
-	r.steps(3)
+	for name, beforeItGoes := range map[string]func(*rig){
+		"unread": func(*rig) {},
+		"read by the watcher": func(r *rig) {
+			r.set("old", simnode.Cgroup{Empty: true, OOMs: 1, OOMKills: 4})
+			r.sampler.watcher.CatchUp()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newKillRig(t)
+			r.withOnlyTheWatcher()
+			began, uptime := time.Now(), r.sampler.reader.Clock.Uptime()
+			r.sampler.reader.Clock.Uptime = func() time.Duration { return uptime + time.Since(began) }
+			r.sampler.watcher.Start()
+			defer r.sampler.watcher.Stop()
+			r.steps(3)
 
-	kill := sync.OnceFunc(func() {
-		r.RemoveCgroup(cgroupOf("old"))
-		r.WriteCgroup("/s.slice", simnode.Cgroup{OOMs: 1, OOMsBelow: 1, OOMKills: 41, OOMKillsBelow: 41})
-	})
-	r.sampler.lifecycle.workloads = nil
-	r.sampler.reader.Clock.Wall = func() time.Time {
-		if len(r.sampler.lifecycle.workloads) > 0 { // They have been read, and their kills are about to be counted.
-			kill()
-		}
-		return time.Now()
+			kill := sync.OnceFunc(func() {
+				beforeItGoes(r)
+				r.RemoveCgroup(cgroupOf("old"))
+				r.WriteCgroup("/s.slice", simnode.Cgroup{OOMs: 1, OOMsBelow: 1, OOMKills: 41, OOMKillsBelow: 41})
+			})
+			r.sampler.lifecycle.workloads = nil
+			r.sampler.reader.Clock.Wall = func() time.Time {
+				if len(r.sampler.lifecycle.workloads) > 0 { // They have been read, and their kills are about to be counted.
+					kill()
+				}
+				return time.Now()
+			}
+			r.steps(2)
+			r.hasCauses("old:oom_own_limit=1", "old:exit:oom_own_limit*1")
+		})
 	}
-	r.steps(2)
-	r.hasCauses("old:oom_own_limit=1", "old:exit:oom_own_limit*1")
 }
 
 // A user's unit has no runtime to ask, and its cgroup can be gone before anybody has read its kill.
@@ -131,9 +148,7 @@ func TestAKillIsAnUnreadCgroupsOnlyIfNoOtherHasGone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newKillRig(t)
 			r.set("stranger", simnode.Cgroup{})
-			r.withoutRuntime()
-			// The watcher goes by the machine's clock.
-			r.sampler.reader.Clock.Wall = time.Now
+			r.withOnlyTheWatcher()
 			r.sampler.watcher.Start()
 			defer r.sampler.watcher.Stop()
 			r.steps(3)

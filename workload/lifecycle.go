@@ -198,7 +198,8 @@ func (s *Sampler) nameEnded() {
 	})
 }
 
-func (s *Sampler) countKills() {
+// listForKills has the same workloads in the same order whenever it is called in a step.
+func (s *Sampler) listForKills() time.Time {
 	l := &s.lifecycle
 	l.workloads = l.workloads[:0]
 	for _, t := range s.ordered {
@@ -210,8 +211,16 @@ func (s *Sampler) countKills() {
 	for _, one := range l.gone {
 		l.workloads = append(l.workloads, one.Workload)
 	}
-	now := s.reader.Clock.Wall()
-	kills, changed, err := l.kills.Count(s.reader.FS, l.workloads, l.countedAt, now)
+	return s.reader.Clock.Wall()
+}
+
+func (s *Sampler) countKills() {
+	l := &s.lifecycle
+	now := s.listForKills()
+	kills, changed, err := l.kills.Count(s.reader.FS, oom.Span{From: l.countedAt, To: now, Workloads: l.workloads, Refresh: func() time.Time {
+		s.watcher.CatchUp()
+		return s.listForKills()
+	}})
 	s.tree.Gaps.Add(gaps.Node, err)
 	for i := range kills {
 		if k := &kills[i]; k.ID == "" && k.Departed {

@@ -63,12 +63,20 @@ func countsOf(events procfs.MemoryEvents) counts {
 	return counts{Hits: events.OOM.Value, Kills: events.OOMKill.Value, Groups: events.OOMGroupKill.Value}
 }
 
+// A Span is the time since kills were last counted, with the workloads that there were in it.
+type Span struct {
+	From, To  time.Time
+	Workloads []Workload
+	// Refresh brings Workloads up to date in place, and returns the time. A node that is out of memory can hold up the count
+	// for so long that a workload is killed, read and removed meanwhile.
+	Refresh func() time.Time
+}
+
 // A walk is one step's look at the tree.
 type walk struct {
 	*Counter
-	fs        *procfs.FS
-	from, to  time.Time
-	workloads []Workload
+	fs *procfs.FS
+	Span
 	// found are the cgroups that were read.
 	found  map[cgroupID]bool
 	visits int
@@ -87,9 +95,9 @@ type branch struct {
 	whole bool
 }
 
-// Count returns the kills since the last call, which was at from. It comes after the workloads' cgroups are read, so that
+// Count returns the kills since the last call. It comes after the workloads' cgroups are read, so that
 // the tree has counted all that they show. changed says that there is something to save, and an error that kills are missed.
-func (c *Counter) Count(files *procfs.FS, workloads []Workload, from, to time.Time) (kills []runs.Kill, changed bool, err error) {
+func (c *Counter) Count(files *procfs.FS, span Span) (kills []runs.Kill, changed bool, err error) {
 	if !c.probed {
 		// Where this cannot be told, the usual way is the best guess.
 		if local, _ := files.MemoryEventsAreLocal(); local != c.local || c.tallies == nil {
@@ -97,7 +105,7 @@ func (c *Counter) Count(files *procfs.FS, workloads []Workload, from, to time.Ti
 		}
 		c.probed = true
 	}
-	w := &walk{Counter: c, fs: files, from: from, to: to, workloads: workloads, found: map[cgroupID]bool{}}
+	w := &walk{Counter: c, fs: files, Span: span, found: map[cgroupID]bool{}}
 	if c.local {
 		err = w.countNode()
 	} else {
@@ -116,7 +124,7 @@ func (c *Counter) Count(files *procfs.FS, workloads []Workload, from, to time.Ti
 func (w *walk) countNode() error {
 	total, err := w.fs.OOMKills()
 	if fresh := w.advance(cgroupID{path: "/"}, counts{Kills: total.Value}, unbounded); fresh.Kills > 0 {
-		fresh.Hits, fresh.Groups = unbounded.Hits, unbounded.Groups
+		fresh.Hits, fresh.Groups, w.To = unbounded.Hits, unbounded.Groups, w.Refresh()
 		left := w.takeWorkloads(fresh, branch{blind: true}, func(*Workload) bool { return true })
 		w.state(runs.Kill{Cgroup: "/", Departed: true, Count: left.Kills}, branch{blind: true})
 	}
@@ -188,14 +196,17 @@ func (w *walk) visit(cgroup string, budget counts, up branch) (counts, error) {
 	if own.Hits > 0 {
 		up.hits, w.hit = append(slices.Clip(up.hits), runs.Hit{Cgroup: cgroup, Limit: limit}), append(w.hit, cgroup)
 	}
-	if i := slices.IndexFunc(w.workloads, func(one Workload) bool { return one.Cgroup == cgroup && one.Inode == id.inode }); i >= 0 {
-		up.in, up.whole = &w.workloads[i], fresh.Groups > 0
+	if i := slices.IndexFunc(w.Workloads, func(one Workload) bool { return one.Cgroup == cgroup && one.Inode == id.inode }); i >= 0 {
+		up.in, up.whole = &w.Workloads[i], fresh.Groups > 0
 	}
 	up.blind = up.blind || localErr != nil
 	w.state(runs.Kill{Cgroup: cgroup, Count: own.Kills}, up)
 
 	left, blind := w.visitChildren(t, fresh.Less(own), up)
 	up.blind = up.blind || blind
+	if left.Kills > 0 {
+		w.To = w.Refresh()
+	}
 	left = w.takeWorkloads(left, up, func(one *Workload) bool {
 		return one.Cgroup != cgroup && cgrouppath.Within(one.Cgroup, cgroup) && !w.found[cgroupID{one.Cgroup, one.Inode}]
 	})
@@ -240,8 +251,8 @@ func (w *walk) rebase(cgroup string) {
 // takeWorkloads states the kills that the last readings of some workloads show, and returns what is left of a rise.
 func (w *walk) takeWorkloads(left counts, up branch, wanted func(*Workload) bool) counts {
 	var killed []*Workload
-	for i := range w.workloads {
-		if one := &w.workloads[i]; one.Events.OOMKill.Value > 0 && wanted(one) {
+	for i := range w.Workloads {
+		if one := &w.Workloads[i]; one.Events.OOMKill.Value > 0 && wanted(one) {
 			killed = append(killed, one)
 		}
 	}
@@ -279,10 +290,10 @@ func (w *walk) state(k runs.Kill, up branch) {
 	if k.Count == 0 {
 		return
 	}
-	k.From, k.To, k.Hits = w.from, w.to, up.hits
+	k.From, k.To, k.Hits = w.From, w.To, up.hits
 	if in := up.in; in != nil {
 		k.Who, k.Cgroup, k.Inode, k.Departed, k.Whole = in.Who, in.Cgroup, in.Inode, false, up.whole
-		if !in.KilledAt.Before(w.from) && !in.KilledAt.IsZero() {
+		if !in.KilledAt.Before(w.From) && !in.KilledAt.IsZero() {
 			k.From, k.To = in.KilledAt, in.KilledAt
 		}
 	}
@@ -294,7 +305,7 @@ func (w *walk) state(k runs.Kill, up branch) {
 
 // prune forgets the cgroups that are gone, once no workload's reading of them can come again.
 func (w *walk) prune() {
-	for _, one := range w.workloads {
+	for _, one := range w.Workloads {
 		w.found[cgroupID{one.Cgroup, one.Inode}] = true
 	}
 	maps.DeleteFunc(w.tallies, func(id cgroupID, _ *saved.Tally) bool {
