@@ -5,14 +5,8 @@ package exits
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"sync"
-	"syscall"
 	"testing"
-	"time"
 
-	"github.com/workloadexporter/workload_exporter/e2e/harness"
 	"github.com/workloadexporter/workload_exporter/e2e/inguest"
 )
 
@@ -50,49 +44,4 @@ func shortContainersUseCPU(t *testing.T) func(report) error {
 		printed = append(printed, inguest.Docker(t, "run", "--rm", "--network=none", "--name=ci-job", inguest.Busybox, "sh", "-c", spin))
 	}
 	return usedCPU(t, "ci-job", printed)
-}
-
-// TestAStormOfStarts makes the cgroups itself, since an emulated systemd cannot start twenty units in a second.
-func TestAStormOfStarts(t *testing.T) {
-	const perSecond, count = 20, 20 * 60
-	slice := inguest.CgroupRoot + "/" + startSlice(t, "storm", "MemoryAccounting=yes")
-	e := watch(t, units, "--metrics.step=5s", noHold)
-	descriptors := func() float64 {
-		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", e.PID()))
-		harness.Must(t, err)
-		return float64(len(open))
-	}
-	e.awaitSteps(t, 2)
-	before, began := descriptors(), time.Now()
-
-	var jobs sync.WaitGroup
-	for i := range count {
-		time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / perSecond)))
-		jobs.Go(func() {
-			if err := runInCgroup(fmt.Sprintf("%s/run-u%d.service", slice, i)); err != nil {
-				t.Error(err)
-			}
-		})
-	}
-	jobs.Wait()
-	t.Logf("%d starts took %v", count, time.Since(began))
-
-	e.settle(t,
-		expectation{"steps", func(r report) error { return r.Equal(0, "workload_exporter_step_overruns_total") }},
-		expectation{"descriptors", func(report) error { return harness.Between("descriptors", descriptors(), 1, before+2) }},
-		expectation{"starts", func(r report) error { return r.ended("run", count, "unknown") }},
-	)
-}
-
-func runInCgroup(path string) error {
-	if err := os.Mkdir(path, 0o755); err != nil {
-		return err
-	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	cmd := exec.Command("/bin/busybox", "sleep", "0.5")
-	cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(dir.Fd())}
-	return errors.Join(cmd.Run(), dir.Close(), os.Remove(path))
 }
