@@ -262,6 +262,18 @@ func TestARestartThatFailsHasNoEventAndCountsOnce(t *testing.T) {
 	}
 }
 
+// An inspection that has waited for the start gets its turn just before Docker gives the container up.
+func TestARestartThatFailsIsLookedAtUntilDockerGivesUp(t *testing.T) {
+	_, d, e := watch(t, docker.Socket)
+	c := job(idA, "restarting", details{Error: portInUse})
+	happen(d, c, "create, start, die 0", d.EmitAt)
+	run := e.Await("job completed 0, job start_failed", "restarting").Runs[0]
+
+	c.State, c.Details.StartedAt, c.Details.FinishedAt = "exited", run.Started, run.Ended
+	d.Set(c)
+	sourcetest.Equal(t, "counts", e.Await("job completed 0, job start_failed", "failed").Counts(), "job completed 1, job start_failed 1")
+}
+
 // Docker dates a short run's events when it gets to them, which can be after the end that it has on record.
 func TestARunThatEndsBeforeItsEventsCountsOnceThoughItsRestartFails(t *testing.T) {
 	_, d, e := watch(t, docker.Socket)

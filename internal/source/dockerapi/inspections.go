@@ -50,7 +50,7 @@ func (s *session) recheck(r *record, pause time.Duration) {
 		r.nextLook.Stop()
 	}
 	r.nextLook = s.after(pause, func() error {
-		if s.records[r.ID] != r || r.state == running && r.timeouts == 0 || r.startFailed || r.isPodMember() {
+		if s.records[r.ID] != r || r.state == running && r.timeouts == 0 || r.startFailed && r.state != restarting || r.isPodMember() {
 			return nil
 		}
 		if pause < lastRecheck || r.state == restarting || r.timeouts > 0 {
