@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/workloadexporter/workload_exporter/e2e/harness"
 )
 
 func (p *tab) execute(script string) {
@@ -19,6 +21,25 @@ func (p *tab) execute(script string) {
 func (p *tab) awaitFocusInSight() {
 	p.t.Helper()
 	p.awaitNone("#rows :focus", `((box) => !e.contains(document.elementFromPoint(box.left + 4, box.top + 2)))(e.getBoundingClientRect())`)
+}
+
+func TestTabFindsTheNextRowBeforeTheNextFrame(t *testing.T) {
+	proxy := startProxy(t, fourUnits(t).Serve())
+	proxy.edit("/state", multiply(1000))
+	p := open(t, proxy.url+"?sort=name")
+	p.await("#count", "1,000 workloads")
+	p.pressSlash()
+	p.press(kb.ArrowDown + kb.End)
+	p.await(":focus", "copy-1000")
+
+	// A busy browser handles many keys before it tells of the scrolling that they caused.
+	p.execute(`addEventListener('scroll', (event) => event.stopImmediatePropagation(), {capture: true})`)
+	for range 60 {
+		p.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(kb.ModifierShift)))
+	}
+	harness.Must(t, p.reads(":focus", "copy-940")())
+	p.press(strings.Repeat(kb.Tab, 60))
+	harness.Must(t, p.reads(":focus", "copy-1000")())
 }
 
 func TestTheFocusKeepsItsPlaceAmongManyRows(t *testing.T) {

@@ -132,6 +132,8 @@ export class Table {
   }
 
   #onKey(event) {
+    // Scrolling is told of once a frame, and keys can come faster. Tab would leave the table at the last row that exists.
+    this.#draw();
     const last = this.#rows.length - 1;
     const page = Math.max(1, Math.floor(innerHeight / this.#rowHeight) - 2);
     const step = {ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -Infinity, End: Infinity}[event.key];
