@@ -84,6 +84,32 @@ func TestDockerRestartsWithTheOtherDriver(t *testing.T) {
 	}
 }
 
+// TestDockerIsNotCalledWhileItShutsDown also stops the shared Docker.
+//
+//guest:full
+func TestDockerIsNotCalledWhileItShutsDown(t *testing.T) {
+	inguest.StartDocker(t)
+	exporter := startExporter(t)
+	id := inguest.RunContainer(t, "lingering", "--network=none", "--stop-timeout=200", inguest.Busybox, "sleep", "9999")
+	pid := inguest.Docker(t, "inspect", "--format={{.State.Pid}}", id)
+	exporter.ScrapeUntil(t, func(s harness.Samples) error {
+		return errors.Join(s.Equal(1, sourceUp, "source", "systemd"), s.Equal(1, "workload_info", "containerID", id, "appname", "lingering"))
+	})
+
+	inguest.Undo(t, "sh", "-c", "systemctl reset-failed docker; systemctl restart docker")
+	harness.Run(t, "systemctl", "stop", "--no-block", "docker.service")
+	awaitSteps(t, exporter, 2)
+	// The exporter would like to ask for this one's name.
+	stranger := strings.Repeat("5", 64)
+	inguest.Sh(t, "systemd-run --scope --unit=docker-"+stranger+" sleep 9999 >/dev/null 2>&1 &")
+	exporter.ScrapeUntil(t, func(s harness.Samples) error { return s.Equal(1, "workload_info", "containerID", stranger) })
+	awaitSteps(t, exporter, 2)
+	inguest.Sh(t, "systemctl stop docker-"+stranger+".scope; kill -KILL "+pid+"; systemctl stop docker.service")
+	if state, _ := harness.Output("systemctl", "is-active", "docker.service", "docker.socket"); state != "inactive\nactive" {
+		t.Errorf("docker.service and its socket are %q after the shutdown", state)
+	}
+}
+
 //guest:full
 func TestExporterInAContainer(t *testing.T) {
 	t.Parallel()

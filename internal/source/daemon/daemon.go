@@ -41,6 +41,8 @@ func is[E error](err error) bool {
 // A Daemon keeps a session going with the server behind a socket. It is an adapter.Client.
 type Daemon struct {
 	Socket string
+	// CheckAwake, if set before Run, is asked before each connection, and forbids it with an AsleepError.
+	CheckAwake func() error
 
 	env *adapter.Env
 	// name is the source's, and that of the flag --NAME.socket.
@@ -138,6 +140,11 @@ func (d *Daemon) attempt(ctx context.Context) error {
 
 // Dial connects to the socket.
 func (d *Daemon) Dial(ctx context.Context) (net.Conn, error) {
+	if d.CheckAwake != nil {
+		if err := d.CheckAwake(); err != nil {
+			return nil, err
+		}
+	}
 	var dialer net.Dialer // A Unix socket accepts or refuses at once.
 	return dialer.DialContext(ctx, "unix", d.Socket)
 }

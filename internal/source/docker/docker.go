@@ -13,6 +13,7 @@ import (
 	"github.com/workloadexporter/workload_exporter/internal/source/daemon"
 	"github.com/workloadexporter/workload_exporter/internal/source/dockerapi"
 	"github.com/workloadexporter/workload_exporter/internal/source/kubelet"
+	"github.com/workloadexporter/workload_exporter/internal/source/systemd"
 	"github.com/workloadexporter/workload_exporter/internal/text"
 	"github.com/workloadexporter/workload_exporter/workload"
 )
@@ -48,7 +49,7 @@ type docker struct {
 }
 
 var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
-	d, others := &docker{units: units{cgroupRoot: e.Paths.Cgroup}}, &sockets{env: e}
+	d, others := &docker{units: units{cgroupRoot: e.Paths.Cgroup, hasStopped: systemd.WatchStop(e, serviceUnit)}}, &sockets{env: e}
 	dialect := dockerapi.Dialect{
 		Orchestrator: orchestrator, Source: "Docker", Slice: "/system.slice", ScopePrefix: "docker-", Dir: "/docker",
 		UserSocket: "docker.sock", IsUsedBy: others.isUsedBy, OtherSockets: others.configured,
@@ -59,6 +60,9 @@ var dockerOf = adapter.OncePerEnv(func(e *adapter.Env) *docker {
 		dialect.Around = d.units.politely
 	}
 	d.engines = dockerapi.NewEngines(e, Socket, dialect)
+	if dialect.Around != nil {
+		d.engines.System.Daemon.CheckAwake = d.units.checkAwake
+	}
 	return d
 })
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,24 +31,41 @@ type units struct {
 	cgroups  sync.Map
 	searched sync.Once
 
-	// The inode of docker.service's cgroup in the latest session, and when that session's stream ended.
-	service uint64
-	ended   time.Time
+	// hasStopped is systemd's word on docker.service. Nothing else shows that a Docker which still sends events has
+	// stopped taking calls.
+	hasStopped func() bool
+	lastHangUp atomic.Pointer[hangUp]
 }
 
-// politely leaves a stopped Docker stopped. systemd keeps listening on its socket, and starts it for any caller.
-func (u *units) politely(ctx context.Context, session func(context.Context) error) error {
+// A hangUp is the end of the event stream of the Docker whose cgroup has that inode.
+type hangUp struct {
+	service uint64
+	at      time.Time
+}
+
+// checkAwake leaves a stopped Docker stopped. systemd keeps listening on its socket, and starts it for any caller, even
+// for one that came during the shutdown and has long given up.
+func (u *units) checkAwake() error {
 	u.searched.Do(u.search)
-	if u.inode(socketUnit) != 0 {
-		service := u.inode(serviceUnit)
-		if service == 0 || service == u.service && time.Since(u.ended) < stopTime {
-			return errAsleep
-		}
-		u.service = service
+	if u.inode(socketUnit) == 0 {
+		return nil
 	}
+	service, last := u.inode(serviceUnit), u.lastHangUp.Load()
+	if service == 0 || u.hasStopped() || last != nil && last.service == service && time.Since(last.at) < stopTime {
+		return errAsleep
+	}
+	return nil
+}
+
+// politely runs a session if Docker is awake, and notes when it hangs up.
+func (u *units) politely(ctx context.Context, session func(context.Context) error) error {
+	if err := u.checkAwake(); err != nil {
+		return err
+	}
+	service := u.inode(serviceUnit)
 	err := session(ctx)
 	if errors.Is(err, daemon.ErrStreamEnded) {
-		u.ended = time.Now()
+		u.lastHangUp.Store(&hangUp{service, time.Now()})
 	}
 	return err
 }

@@ -51,6 +51,7 @@ type bus struct {
 	socket  *socket
 	after   func(time.Duration) <-chan time.Time
 	notices chan *notice
+	stops   stops
 	// firstHalf is the reader's own.
 	firstHalf *notice
 	// unfinished counts the notices whose facts the ledger does not have yet, and an open ping.
@@ -58,8 +59,8 @@ type bus struct {
 }
 
 // connect returns a bus that has subscribed to systemd's changes. It closes the socket when ctx ends.
-func connect(ctx context.Context, e *adapter.Env, conn net.Conn) (*bus, error) {
-	b := &bus{env: e, after: time.After, socket: &socket{Conn: conn}, notices: make(chan *notice, limits.MaxEvents)}
+func connect(ctx context.Context, e *adapter.Env, conn net.Conn, stops stops) (*bus, error) {
+	b := &bus{env: e, after: time.After, socket: &socket{Conn: conn}, notices: make(chan *notice, limits.MaxEvents), stops: stops}
 	b.ctx, b.fail = context.WithCancelCause(ctx)
 	context.AfterFunc(b.ctx, func() { _ = conn.Close() })
 	var err error

@@ -45,7 +45,7 @@ func (s *systemd) runSession(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	b, err := connect(ctx, s.env, socket)
+	b, err := connect(ctx, s.env, socket, s.stops)
 	if errors.Is(err, errNoSystemd) && !s.managesNode() {
 		return daemon.WrongDaemonError(err.Error())
 	} else if err != nil {

@@ -121,6 +121,7 @@ func (b *bus) changeOf(signal *dbus.Signal) *notice {
 	case unitInterface:
 		store(changed, append(n.unitProperties(), n.clockProperty()))
 		n.sequence, b.firstHalf = signal.Sequence, nil
+		b.noteStop(n)
 		return n
 	}
 	return nil

@@ -3,7 +3,8 @@
 // names.go names a service by its cgroup, which needs no bus. bus.go talks to systemd and signals.go reads what it
 // announces. session.go follows the services, adopt.go takes them as a new connection finds them, and service.go tracks
 // one. record.go reads what systemd keeps of a run, and run.go reports it. refusals.go has the starts that fail
-// before there is a run, and timers.go the timers. All reaches the steps through ledger.go.
+// before there is a run, and timers.go the timers. All reaches the steps through ledger.go. stops.go tells other runtimes
+// that their daemon is being stopped.
 package systemd
 
 import (
@@ -33,12 +34,13 @@ type systemd struct {
 	// daemon is nil if the bus is not used.
 	daemon *daemon.Daemon
 	ledger *ledger
+	stops  stops
 	// unannounced tells the session of a new cgroup that systemd has said nothing about.
 	unannounced chan struct{}
 }
 
 func newAdapter(e *adapter.Env) adapter.Adapter {
-	s := &systemd{env: e, ledger: newLedger(e), unannounced: make(chan struct{}, 1)}
+	s := &systemd{env: e, ledger: newLedger(e), stops: stopsOf(e), unannounced: make(chan struct{}, 1)}
 	s.daemon = daemon.New(e, orchestrator, e.Settings.Get(Socket), s.runSession)
 	return adapter.Adapter{
 		Match: s.match, Clients: s.daemon.Clients(), Facts: s.ledger.takeFacts, Inactive: s.ledger.listInactive, Status: s.status,
