@@ -23,7 +23,14 @@ func recordFacts(t *testing.T) string {
 }
 
 func checkEngine(t *testing.T, sources []string, episodes ...episode) {
-	e := watch(t, sources, "--metrics.step=4s", noHold, recordFacts(t))
+	watchEngine(t, sources).play(t, episodes...)
+}
+
+func watchEngine(t *testing.T, sources []string) exporter {
+	return watch(t, sources, "--metrics.step=4s", noHold, recordFacts(t))
+}
+
+func (e exporter) play(t *testing.T, episodes ...episode) {
 	var all []expectation
 	for _, one := range episodes {
 		t.Run("play/"+one.name, func(t *testing.T) { all = append(all, expectation{one.name, one.play(t)}) })
@@ -78,15 +85,19 @@ func restartFails(t *testing.T) func(report) error {
 //guest:full
 func TestDockerItselfStops(t *testing.T) {
 	inguest.Undo(t, "sh", "-c", "rm -f /etc/docker/daemon.json; systemctl reset-failed docker; systemctl restart docker")
-	checkEngine(t, setUp(t, docker), episode{"and stops its containers", dockerStopsItsContainers}, episode{"and leaves them running", exitWhileDockerIsDown})
+	e := watchEngine(t, setUp(t, docker))
+	e.play(t, episode{"and stops its containers", e.dockerStopsItsContainers}, episode{"and leaves them running", exitWhileDockerIsDown})
 }
 
-func dockerStopsItsContainers(t *testing.T) func(report) error {
+func (e exporter) dockerStopsItsContainers(t *testing.T) func(report) error {
 	const count = 4
 	for i := range count {
 		inguest.Docker(t, "run", "--detach", "--network=none", "--label=com.docker.compose.project=tenant", "--label=com.docker.compose.service=web",
 			inguest.Busybox, "sh", "-c", fmt.Sprintf("trap 'sleep %d; exit 1' TERM; sleep 9999 & wait", i))
 	}
+	// A start is followed by calls, and nobody can take back one that meets the very beginning of the stop.
+	started := e.await(t, func(r report) error { return r.Equal(count, starts, "appname", "tenant") }).Value(t, harness.LastStep)
+	e.await(t, func(r report) error { return r.Between(started+0.001, 1e12, harness.LastStep) })
 	harness.Run(t, "systemctl", "stop", "docker.service")
 	// systemd handles a waiting call before it gets to this question.
 	if state, _ := harness.Output("systemctl", "is-active", "docker.service", "docker.socket"); state != "inactive\nactive" {
