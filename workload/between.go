@@ -14,7 +14,7 @@ import (
 // This file joins what the steps read with what the watcher has seen between them.
 
 // name asks the source about a cgroup that may be gone.
-func (s *Sampler) name(cgroup string) (target *Target, sealed bool) {
+func (s *Sampler) name(cgroup string, hasRun bool) (target *Target, sealed bool) {
 	namer, ok := s.config.Source.(Namer)
 	if !ok {
 		return nil, false
@@ -24,11 +24,11 @@ func (s *Sampler) name(cgroup string) (target *Target, sealed bool) {
 			s.logPanic(cause)
 		}
 	}()
-	return namer.Name(cgroup)
+	return namer.Name(cgroup, hasRun)
 }
 
 func (s *Sampler) roleOf(cgroup string) watch.Role {
-	switch target, sealed := s.name(cgroup); {
+	switch target, sealed := s.name(cgroup, false); {
 	case sealed:
 		return watch.SealedWorkload
 	case target != nil:
@@ -59,7 +59,7 @@ func (s *Sampler) follow(t *track, running bool) {
 func (s *Sampler) countCPU() {
 	isWorkload := func(cgroup string) bool { return s.roleOf(cgroup) != watch.NoWorkload }
 	for _, seen := range s.watcher.Harvest(s.reader.FS, s.roleOf) {
-		target, sealed := s.name(seen.Cgroup)
+		target, sealed := s.name(seen.Cgroup, true)
 		if target == nil || !sealed && slices.ContainsFunc(seen.Inner, isWorkload) {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 // namingRig is a source that takes every *.service and *.scope for a workload.
 type namingRig struct{ *rig }
 
-func (namingRig) Name(cgroup string) (*Target, bool) {
+func (namingRig) Name(cgroup string, _ bool) (*Target, bool) {
 	name, kind, _ := strings.Cut(path.Base(cgroup), ".")
 	if kind != "service" && kind != "scope" {
 		return nil, false

@@ -189,7 +189,7 @@ func (s *Sampler) finishLifecycle(discovery *Discovery, snapshot *Snapshot) {
 func (s *Sampler) nameEnded() {
 	l := &s.lifecycle
 	l.unnamed = slices.DeleteFunc(l.unnamed, func(life runs.Life) bool {
-		target, _ := s.name(life.Cgroup)
+		target, _ := s.name(life.Cgroup, true)
 		if target != nil && target.ID == life.ID && !target.Pending {
 			life.Who, life.Source, life.Run = target.Who(), target.Source, target.Run
 			l.facts.Lives = append(l.facts.Lives, life)

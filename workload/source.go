@@ -19,7 +19,9 @@ type Namer interface {
 	// Name is called after Discover, from the same goroutine. It returns the Target that the cgroup would have had, with
 	// the id that its events have, or nil if it would not have been reported. While the Target is Pending, later steps ask
 	// again. With sealed, all that is below the cgroup belongs to it, as in a container; else an inner workload comes first.
-	Name(cgroup string) (target *Target, sealed bool)
+	// hasRun says that a process is known to have been there. The cgroup that has the path now may be a newer one that has
+	// had none, which is otherwise no workload.
+	Name(cgroup string, hasRun bool) (target *Target, sealed bool)
 }
 
 // Discovery is what a Source knows at one step. The sampler keeps none of its slices past the step.

@@ -28,7 +28,7 @@ func (f *Finder) takeFacts(r *runtime) {
 		if !r.NamesByCgroup {
 			f.departed.note(&report, likely)
 		} else {
-			c := f.cgroupAt(likely)
+			c := f.cgroupAt(likely, true)
 			if c == nil || c.Notes.target == nil {
 				continue
 			}

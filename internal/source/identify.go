@@ -32,6 +32,11 @@ type notes struct {
 	dropped bool
 }
 
+// awaitsProcess reports whether the cgroup would be a workload, had it ever held a process.
+func (n *notes) awaitsProcess() bool {
+	return !n.used && (n.placed || n.claim != nil)
+}
+
 // An identifier asks the runtimes what each cgroup is.
 type identifier struct {
 	env               *adapter.Env
@@ -65,7 +70,7 @@ func (id *identifier) identify(c *cgroup) bool {
 	}
 	n.placed = id.place(c)
 	c.Unit, c.Sealed = n.claim != nil, n.placed || n.claim.Seals() || n.claim != nil && c.HoldsSystem()
-	if !n.used && (n.placed || n.claim != nil) {
+	if n.awaitsProcess() {
 		n.used = id.parentIsUsed(c) && id.hasHeldProcess(c.Path)
 	}
 	switch {

@@ -57,7 +57,7 @@ func (l *inactiveList) filter(f *Finder) {
 // admit returns nil for a workload that is not reported.
 func (f *Finder) admit(r *runtime, w *workload.Inactive) *inactiveEntry {
 	if r.NamesByCgroup {
-		c := f.cgroupAt(w.Cgroup)
+		c := f.cgroupAt(w.Cgroup, true)
 		if c == nil || c.Notes.target == nil {
 			return nil
 		}

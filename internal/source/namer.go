@@ -79,8 +79,8 @@ func (d *departed) reportedAt(c *cgroup) *workload.Target {
 }
 
 // Name says what a cgroup was, which may be gone.
-func (f *Finder) Name(cgroupPath string) (target *workload.Target, sealed bool) {
-	c := f.cgroupAt(cgroupPath)
+func (f *Finder) Name(cgroupPath string, hasRun bool) (target *workload.Target, sealed bool) {
+	c := f.cgroupAt(cgroupPath, hasRun)
 	if c == nil {
 		return nil, false
 	}
@@ -93,7 +93,7 @@ func (f *Finder) Name(cgroupPath string) (target *workload.Target, sealed bool) 
 }
 
 // cgroupAt returns nil for a path that the walk would not reach.
-func (f *Finder) cgroupAt(path string) *cgroup {
+func (f *Finder) cgroupAt(path string, hasRun bool) *cgroup {
 	if len(path) > limits.MaxPathBytes {
 		return nil
 	}
@@ -102,15 +102,18 @@ func (f *Finder) cgroupAt(path string) *cgroup {
 		if c.Sealed || name == "" {
 			return nil
 		}
-		c = f.child(c, name)
+		c = f.child(c, name, hasRun)
 	}
 	return c
 }
 
 // child returns the node of this step's walk or the last's, or else one that is identified as if the walk had found it.
-func (f *Finder) child(parent *cgroup, name string) *cgroup {
+// What has run is not named by a cgroup that still waits for its first process, as that of a restart does.
+func (f *Finder) child(parent *cgroup, name string, hasRun bool) *cgroup {
 	if i := slices.IndexFunc(parent.Children, func(c *cgroup) bool { return c.Name == name }); i >= 0 {
-		return parent.Children[i]
+		if c := parent.Children[i]; !hasRun || !c.Notes.awaitsProcess() {
+			return c
+		}
 	}
 	path := parent.Path + "/" + name
 	last := f.selection.previous.entries
@@ -123,6 +126,7 @@ func (f *Finder) child(parent *cgroup, name string) *cgroup {
 		f.identifier.match(c)
 	}
 	f.departed.asked.put(path, c)
+	c.Notes.used = c.Notes.used || hasRun
 	if reported := f.departed.reportedAt(c); reported != nil {
 		f.identifier.draft, c.Sealed = *reported, true
 		f.identifier.setTarget(c)

@@ -37,7 +37,7 @@ func TestNamesOfCgroupsThatNoStepSaw(t *testing.T) {
 		"/default/task":                                 "task job, sealed true",
 		"/ci.slice/docker-" + sourcetest.IDA + ".scope": sourcetest.IDA + " job, sealed true",
 	} {
-		target, sealed := n.Name(cgroup)
+		target, sealed := n.Name(cgroup, true)
 		got := "none"
 		if target != nil {
 			got = target.ID + " " + target.Appname
@@ -54,7 +54,7 @@ func TestNameIsPendingForOneStep(t *testing.T) {
 	n.Step()
 	for _, want := range []bool{true, false} {
 		n.Step()
-		target, _ := n.Name("/docker/" + sourcetest.IDA)
+		target, _ := n.Name("/docker/"+sourcetest.IDA, true)
 		sourcetest.Equal(t, "pending", target.Pending, want)
 	}
 }

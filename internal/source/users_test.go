@@ -53,6 +53,25 @@ func TestACgroupThatNeverHeldAProcessIsNoWorkload(t *testing.T) {
 	n.Want("1000/job1.service job1/ systemd", "1000/job2.service job2/ systemd")
 }
 
+func TestEarlierRunsAreNamedWhileTheNextOnesCgroupIsEmpty(t *testing.T) {
+	const walked, later = "/system.slice/walked.service", "/system.slice/later.service"
+	n := sourcetest.NewNode(t)
+	setUse(n, walked, 0, 0)
+	n.Want()
+	setUse(n, later, 0, 0)
+	for cgroup, id := range map[string]string{walked: "walked.service", later: "later.service"} {
+		if target, _ := n.Name(cgroup, false); target != nil {
+			t.Errorf("%s is a workload before its first process", cgroup)
+		}
+		if target, _ := n.Name(cgroup, true); target == nil || target.ID != id {
+			t.Errorf("the earlier runs in %s are named %+v", cgroup, target)
+		}
+	}
+	n.Want()
+	setUse(n, walked, 1, 0)
+	n.Want("walked.service walked/ systemd")
+}
+
 func TestAnUnusedFolderIsLookedIntoOnceItHasAProcess(t *testing.T) {
 	n := sourcetest.NewNode(t)
 	setUse(n, "/jobs.slice", 0, 0)

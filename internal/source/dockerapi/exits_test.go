@@ -513,7 +513,7 @@ func TestRemovedContainersCgroupIsNamed(t *testing.T) {
 	play(d, idA, "create, start, die 0, destroy")
 	n.AwaitEnd()
 	n.Step()
-	target, _ := n.Name(scopeOf(idA))
+	target, _ := n.Name(scopeOf(idA), true)
 	sourcetest.Equal(t, "names", []string{target.Appname, target.Image}, []string{"job", "job:1"})
 }
 

@@ -35,7 +35,7 @@ func TestOneOffIDsAreNoPartOfAnApp(t *testing.T) {
 	} {
 		for _, slice := range []string{"/system.slice/", sourcetest.UserManager + "/app.slice/"} {
 			got := "none"
-			if target, _ := n.Name(slice + unit + ".service"); target != nil {
+			if target, _ := n.Name(slice+unit+".service", true); target != nil {
 				got = target.Appname + "/" + target.Entrypoint
 			}
 			sourcetest.Equal(t, slice+unit, got, want)

@@ -195,6 +195,17 @@ func TestCausesAndStates(t *testing.T) {
 	}
 }
 
+func TestARunCountsThoughTheNextOnesCgroupIsEmpty(t *testing.T) {
+	n := startNode(t)
+	n.WriteFile("/cgroup/system.slice/a.service/cgroup.events", "populated 0\nfrozen 0\n")
+	n.WriteFile("/cgroup/system.slice/a.service/cpu.stat", "usage_usec 0\nuser_usec 0\nsystem_usec 0\n")
+	n.bus.play("a.service", start, exits(failed, "exit-code", 1))
+	n.settle()
+	if run := n.book.Latest("a.service"); run == nil || run.Cause != runs.ErrorCause {
+		t.Errorf("its latest run is %+v", run)
+	}
+}
+
 func TestARunOnRecordHasItsOwnTimesOrNone(t *testing.T) {
 	n := newNode(t)
 	n.bus.play("a.service", start, exits(failed, "exit-code", 1))

@@ -118,6 +118,18 @@ func TestALifeBetweenTwoStepsIsHarvestedOnceAndLeavesNoWatch(t *testing.T) {
 	f.hasWatches(0, 2)
 }
 
+func TestACgroupThatAHarvestFindsBeforeItsProcessIsStillWatched(t *testing.T) {
+	f := start(t, "/s")
+	const job = "/s/no-workload-yet"
+	f.WriteCgroup(job, simnode.Cgroup{Empty: true})
+	f.awaitLife(job, func(l *Life) bool { return l.Empty })
+	f.harvest()
+	f.WriteCgroup(job, simnode.Cgroup{})
+	f.CatchUp()
+	f.remove(job)
+	phasetest.Equal(t, "lives", len(f.harvest()), 1)
+}
+
 func TestWhatAStepFollowsIsNotHarvested(t *testing.T) {
 	f := start(t, "/s")
 	f.WriteCgroup("/s/a.scope", simnode.Cgroup{})

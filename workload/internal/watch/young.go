@@ -77,9 +77,10 @@ func (w *Watcher) Harvest(fs *procfs.FS, roleOf func(cgroup string) Role) (ended
 func (w *Watcher) growUp(one *Watch, role Role) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// One that was born after this step's walk is for the next step to follow. A unit may be about to start a container.
+	// One that was born after this step's walk is for the next step to follow. A unit may be about to start a container,
+	// and an empty cgroup to become a workload.
 	one.harvests++
-	if one.gone || one.harvests == 1 && (role == OpenWorkload || role == SealedWorkload && !one.followed) {
+	if one.gone || one.harvests == 1 && (role == OpenWorkload || !one.followed && (role == SealedWorkload || !one.life.Ran)) {
 		w.unmute(one)
 		return
 	}
