@@ -17,6 +17,8 @@ const (
 	stopLabel = "containerd.io/restart.explicitly-stopped"
 	// longestStop is how long after its label a stop may take. A signal from longer ago may have been a mere reload.
 	longestStop = 2 * time.Minute
+	// unknownStatus comes without a pid when containerd has lost a shim, and could not clean up after it.
+	unknownStatus = 255
 )
 
 // runKey names a task by its first process, which is all that its events and its record have in common.
@@ -47,7 +49,14 @@ func (r *record) take(e event, at time.Time) (fact runs.Report, ok bool) {
 	case oomTopic:
 		fact.OOMAt = at
 	case exitTopic:
-		fact.Ended, fact.ExitCode = cmp.Or(e.exitedAt, at), procfs.Some(int(e.exitStatus))
+		// containerd makes up an exit when it cleans up after a shim, though the shim may have told of the real one.
+		if t.phase == ended && (e.pid == t.endedPID || e.pid == 0) {
+			return fact, false
+		}
+		fact.Ended = cmp.Or(e.exitedAt, at)
+		if e.pid != 0 || e.exitStatus != unknownStatus {
+			fact.ExitCode = procfs.Some(int(e.exitStatus))
+		}
 		switch {
 		case t.labelled.IsZero():
 			fact.Stop = r.stopWithoutLabel(e.exitStatus)
@@ -56,7 +65,7 @@ func (r *record) take(e event, at time.Time) (fact runs.Report, ok bool) {
 		default:
 			fact.Stop = runs.StopPossible
 		}
-		t.phase, t.failed = ended, e.exitStatus != 0
+		t.phase, t.endedPID, t.failed = ended, e.pid, e.exitStatus != 0
 	}
 	ok = fact != runs.Report{}
 	fact.At = at

@@ -27,8 +27,9 @@ const (
 // A taskState is what is known of a container's latest task. containerd itself forgets a task once it is deleted.
 type taskState struct {
 	phase phase
-	// failed says that it has ended with another status than 0.
-	failed bool
+	// failed says that it has ended with another status than 0, and endedPID was its first process.
+	failed   bool
+	endedPID uint32
 	// stopLabel is the value of stopLabel as of the latest event, and labelled is when that was set while the task ran.
 	stopLabel string
 	labelled  time.Time
@@ -39,14 +40,14 @@ func (t taskState) listed(process *task.Process, label string) taskState {
 	now := taskState{stopLabel: label}
 	switch status := process.GetStatus(); {
 	case status == task.Status_STOPPED:
-		now.phase, now.failed = ended, process.GetExitStatus() != 0
+		now.phase, now.endedPID, now.failed = ended, process.GetPid(), process.GetExitStatus() != 0
 	case status == task.Status_CREATED:
 		now.phase = created
 	case process != nil && status == task.Status_UNKNOWN:
 	case process != nil:
 		now.phase = running
 	case t.phase == ended || t.phase == running || label == "true":
-		now.phase, now.failed = ended, t.failed
+		now.phase, now.endedPID, now.failed = ended, t.endedPID, t.failed
 	default:
 		now.phase = created
 	}

@@ -75,6 +75,10 @@ func (d *fakeContainerd) play(script string) {
 			d.emitAt(timestamppb.Now(), "default", "/containers/update", &events.ContainerUpdate{ID: "c", Labels: map[string]string{stopLabel: value}})
 		case "oom":
 			d.emitAt(timestamppb.Now(), "default", "/tasks/oom", &events.TaskOOM{ContainerID: "c"})
+		case "create":
+			d.pid++
+		case "lose":
+			d.emitAt(timestamppb.Now(), "default", "/tasks/exit", &events.TaskExit{ContainerID: "c", ID: "c", ExitStatus: 255, ExitedAt: timestamppb.Now()})
 		case "exit":
 			code, _ := strconv.ParseUint(value, 10, 32)
 			exit := &events.TaskExit{ContainerID: "c", ID: "c", Pid: d.pid, ExitStatus: uint32(code), ExitedAt: timestamppb.Now()}
@@ -88,6 +92,10 @@ func TestCausesAndStatesOfExits(t *testing.T) {
 	for name, c := range map[string]struct{ script, endings, left string }{
 		"an error":                      {"exit 3", "c error 3", "failed"},
 		"an exit that is repeated":      {"exit 3, exit 3", "c error 3", "failed"},
+		"a shim that is cleaned up":     {"exit 3, exit 137, start, exit 0", "c error 3, c completed 0", "stopped"},
+		"a clean-up that fails":         {"exit 3, lose, start, exit 0", "c error 3, c completed 0", "stopped"},
+		"a shim that is lost":           {"lose", "c unknown", "stopped"},
+		"a start that is not announced": {"exit 3, create, exit 4", "c error 3, c error 4", "failed"},
 		"anybody's SIGKILL":             {"exit 137", "c unknown 137", "stopped"},
 		"nerdctl stop":                  {"label true, exit 137", "c stopped 137", "stopped"},
 		"nerdctl stop after a crash":    {"exit 3, label true", "c error 3", "failed"},
