@@ -56,7 +56,8 @@ func startExporters(t *testing.T) {
 	for e, socket := range map[*exporter]string{withLinks: "", withSocket: "/run/containerd/containerd.sock"} {
 		e.collectors = []string{"info", "lifecycle", "state", "exporter"}
 		startUnit(t, e.name, harness.Binary(t), "--web.listen-address="+e.Address, "--containerd.socket="+socket,
-			"--workload.sources=kubernetes", "--no-collector.eru", "--no-collector.rest", "--no-collector.network", "--metrics.step=10s", "--collector.lifecycle.hold=5s")
+			"--workload.sources=kubernetes", "--no-collector.eru", "--no-collector.rest", "--no-collector.network", "--metrics.step=10s", "--collector.lifecycle.hold=5s",
+			"--debug.record-facts=/job/out/"+e.name+".facts")
 	}
 	chart.follow(t, awaitRunning(t, exporterNamespace, release, release))
 	for e, source := range map[*exporter]string{chart: "kubernetes-api", withLinks: "kubernetes", withSocket: "containerd"} {

@@ -51,7 +51,7 @@ type kubernetes struct {
 	// linksNeededAt is the latest step in which a container had no name from a daemon, and none to wait for.
 	linksNeededAt uint64
 	inactive      inactiveList
-	openEnds      []openEnd
+	openEnds      []*openEnd
 }
 
 // A question is put to one daemon that may have a container.
